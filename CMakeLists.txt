@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.18)
+project(hearth VERSION 0.1.0 LANGUAGES C)
+
+option(HEARTH_TESTS "Build the C tests (needs cmocka)" OFF)
+option(HEARTH_WERROR "Treat compiler warnings as errors" OFF)
+set(HEARTH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# A contracted a*b+c rounds differently, and the compiler may contract one copy of a loop and not another.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wformat=2 -Wno-format-nonliteral)
+if(HEARTH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(HEARTH_SANITIZE)
+  add_compile_options(-fsanitize=${HEARTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${HEARTH_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(src)
+foreach(part net app examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(HEARTH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

@@ -1,0 +1,227 @@
+/* Hearth: run AI models on this device.
+ *
+ * Conventions
+ * - A call that can fail returns a hearth_error, or NULL on success. On failure its outputs are NULL or 0, and
+ *   every handle stays usable.
+ * - Text and paths are UTF-8. Returned text ends in a NUL, which its size leaves out; `size` may be NULL.
+ * - What a call returns through a non-const pointer is yours: pass handles to their _free function, and text and
+ *   arrays to hearth_free. Every _free takes NULL, and handles may be freed in any order.
+ * - Options may be NULL, and are copied by the call that takes them.
+ * - Models and tokenizers may be shared by threads. Any other handle serves one thread at a time.
+ * - The library never exits, prints, opens a socket or reads the environment, and writes no file unless asked.
+ */
+#ifndef HEARTH_H
+#define HEARTH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(HEARTH_BUILDING) && defined(__GNUC__)
+#define HEARTH_API __attribute__((visibility("default")))
+#else
+#define HEARTH_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct hearth_error hearth_error;
+typedef struct hearth_options hearth_options;
+typedef struct hearth_model hearth_model;
+typedef struct hearth_tokenizer hearth_tokenizer;
+typedef struct hearth_text_stream hearth_text_stream;
+typedef struct hearth_generator hearth_generator;
+
+/* The release, such as "0.1.0". */
+HEARTH_API const char *hearth_version(void);
+HEARTH_API void hearth_free(void *text_or_array);
+
+/* ---- Errors ---- */
+
+/* Later releases may add values. */
+typedef enum hearth_status {
+    HEARTH_OK = 0,
+    HEARTH_INVALID_INPUT = 1,    /* a wrong argument, option, message or token */
+    HEARTH_CONTEXT_EXCEEDED = 2, /* more tokens than the model's context holds */
+    HEARTH_NOT_FOUND = 3,        /* no such model, or a part of it is missing */
+    HEARTH_DAMAGED = 4,          /* a cut, foreign or inconsistent model file */
+    HEARTH_UNSUPPORTED = 5,      /* a sound model that needs something Hearth lacks */
+    HEARTH_OUT_OF_MEMORY = 6,    /* the system's memory, or the `memory` budget */
+    HEARTH_SYSTEM = 7,           /* a file or thread operation failed */
+    HEARTH_NETWORK = 8,
+    HEARTH_DEVICE = 9,
+    HEARTH_CANCELLED = 10
+} hearth_status;
+
+HEARTH_API hearth_status hearth_error_status(const hearth_error *error);
+/* The status as a word, such as "invalid_input". */
+HEARTH_API const char *hearth_error_code(const hearth_error *error);
+/* The cause and the cure, for a person. Valid until the error is freed. */
+HEARTH_API const char *hearth_error_message(const hearth_error *error);
+HEARTH_API void hearth_error_free(hearth_error *error);
+
+/* ---- Options ---- */
+
+/* One set may hold options of both scopes; each call reads those of its own. Call options given to hearth_model_open
+ * become that model's defaults. */
+typedef enum hearth_option_scope { HEARTH_SCOPE_MODEL = 0, HEARTH_SCOPE_CALL = 1 } hearth_option_scope;
+
+/* Owned by the library. Later releases may add fields at the end. */
+typedef struct hearth_option_info {
+    const char *name;
+    hearth_option_scope scope;
+    const char *type;          /* "boolean", "integer", "number", "bytes", "choice", "text", "path" or "list" */
+    const char *range;         /* in words, such as "0 to 1" or "f16, f32"; "" for any value */
+    const char *default_value; /* in words */
+    const char *help;
+} hearth_option_info;
+
+/* Lists every option: NULL once `index` is past the last. */
+HEARTH_API const hearth_option_info *hearth_option_at(size_t index);
+
+HEARTH_API hearth_error *hearth_options_create(hearth_options **options);
+/* Sets an option from its text, such as ("top_k", "40") or ("memory", "4GiB"). A list grows by one item. A NULL value
+ * unsets the option. */
+HEARTH_API hearth_error *hearth_options_set(hearth_options *options, const char *name, const char *value);
+/* Sets every member of a JSON object, or none on failure. An array replaces a list, and null unsets. */
+HEARTH_API hearth_error *hearth_options_set_json(hearth_options *options, const char *json);
+
+/* Hears of what is no error but worth telling, such as a fallback. It runs on the thread of the call concerned. */
+typedef void hearth_notice_callback(const char *message, void *user);
+HEARTH_API void hearth_options_on_notice(hearth_options *options, hearth_notice_callback *callback, void *user);
+HEARTH_API void hearth_options_free(hearth_options *options);
+
+/* ---- Models ---- */
+
+/* Opens a GGUF file or a Hugging Face folder. With `mmap` on, the files must not be changed in place while open. */
+HEARTH_API hearth_error *hearth_model_open(const char *path, const hearth_options *options, hearth_model **model);
+/* Opens a one-file model from memory, which must stay unchanged until the model and all that it made are freed. */
+HEARTH_API hearth_error *hearth_model_open_memory(const void *data, size_t size, const hearth_options *options,
+                                                  hearth_model **model);
+/* A JSON object that says what the model is, how much memory it takes and what runs where. */
+HEARTH_API hearth_error *hearth_model_describe(const hearth_model *model, char **json);
+HEARTH_API void hearth_model_free(hearth_model *model);
+
+/* What hearth_model_describe would say, without loading the weights. `format` is "json", or "dot" to draw the graph. */
+HEARTH_API hearth_error *hearth_inspect(const char *path, const hearth_options *options, const char *format,
+                                        char **text);
+/* A JSON object with the `threads` and `kernels` that these options would use, and the `providers`. */
+HEARTH_API hearth_error *hearth_devices(const hearth_options *options, char **json);
+
+/* ---- Chat in one call ---- */
+
+typedef struct hearth_message {
+    const char *role; /* "system", "user" or "assistant" */
+    const char *content;
+} hearth_message;
+
+/* Receives the answer in whole characters. Returns false to end the answer there, which is no error. */
+typedef bool hearth_text_callback(const char *text, size_t size, void *user);
+
+HEARTH_API hearth_error *hearth_chat(hearth_model *model, const hearth_message *messages, size_t count,
+                                     const hearth_options *options, hearth_text_callback *callback, void *user);
+
+/* ---- Tokenizers ---- */
+
+/* Flags for encoding and decoding. */
+enum {
+    HEARTH_ADD_SPECIAL = 1,   /* encoding adds what the model expects around a text, such as BOS */
+    HEARTH_PARSE_SPECIAL = 2, /* encoding reads the spelling of a control token as that token */
+    HEARTH_KEEP_SPECIAL = 4   /* decoding spells control tokens out instead of hiding them */
+};
+
+/* Opens only the tokenizer of a model, or a tokenizer.json, or a folder or GGUF file that holds a tokenizer alone. */
+HEARTH_API hearth_error *hearth_tokenizer_open(const char *path, const hearth_options *options,
+                                               hearth_tokenizer **tokenizer);
+HEARTH_API hearth_error *hearth_model_tokenizer(hearth_model *model, hearth_tokenizer **tokenizer);
+HEARTH_API hearth_error *hearth_tokenizer_encode(const hearth_tokenizer *tokenizer, const char *text, size_t size,
+                                                 uint32_t flags, int32_t **tokens, size_t *count);
+/* The text is valid UTF-8: stray bytes become U+FFFD. */
+HEARTH_API hearth_error *hearth_tokenizer_decode(const hearth_tokenizer *tokenizer, const int32_t *tokens, size_t count,
+                                                 uint32_t flags, char **text, size_t *size);
+/* The bytes that one token stands for, which may be part of a character. They belong to the tokenizer. */
+HEARTH_API hearth_error *hearth_tokenizer_piece(const hearth_tokenizer *tokenizer, int32_t token, const char **bytes,
+                                                size_t *size);
+HEARTH_API void hearth_tokenizer_free(hearth_tokenizer *tokenizer);
+
+/* A chat is a JSON object: {"messages": [...], "tools": [...]}, with OpenAI's arrays. "add_generation_prompt" is true
+ * unless given, and any other member becomes a variable of the template. */
+
+HEARTH_API bool hearth_tokenizer_has_template(const hearth_tokenizer *tokenizer);
+HEARTH_API hearth_error *hearth_tokenizer_render_chat(const hearth_tokenizer *tokenizer, const char *chat, char **text,
+                                                      size_t *size);
+/* Unlike rendering and then encoding, this keeps content plain text: a message cannot forge a turn. */
+HEARTH_API hearth_error *hearth_tokenizer_encode_chat(const hearth_tokenizer *tokenizer, const char *chat,
+                                                      int32_t **tokens, size_t *count);
+/* Renders a chat with a Jinja template that belongs to no model. */
+HEARTH_API hearth_error *hearth_template_render(const char *jinja, const char *chat, char **text, size_t *size);
+
+/* Turns tokens into whole characters as they come. The pieces joined equal hearth_tokenizer_decode's text. */
+HEARTH_API hearth_error *hearth_text_stream_create(hearth_tokenizer *tokenizer, uint32_t flags,
+                                                   hearth_text_stream **stream);
+#define HEARTH_NO_TOKEN (-1)
+/* HEARTH_NO_TOKEN ends the text and gives what was held back. `text` may be empty, and lasts until the next call. */
+HEARTH_API hearth_error *hearth_text_stream_push(hearth_text_stream *stream, int32_t token, const char **text,
+                                                 size_t *size);
+HEARTH_API void hearth_text_stream_free(hearth_text_stream *stream);
+
+/* ---- Generators: the loop by hand ---- */
+
+/* A generator holds a sequence: a prompt, then the answer so far. Changing the sequence makes all of it the prompt of
+ * a new answer. The model runs only when a token or the logits are asked for, and only on tokens it has not seen. */
+HEARTH_API hearth_error *hearth_generator_create(hearth_model *model, const hearth_options *options,
+                                                 hearth_generator **generator);
+HEARTH_API hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t *tokens, size_t count);
+/* Keeps the first `length` tokens. */
+HEARTH_API hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length);
+/* Replaces the sequence with a chat's tokens, and keeps the work done on their common start. */
+HEARTH_API hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat);
+
+/* Chooses a token and adds it to the sequence. An end token finishes the answer and is not added: `token`, which may
+ * be NULL, is then HEARTH_NO_TOKEN. */
+HEARTH_API hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token);
+HEARTH_API bool hearth_generator_is_done(const hearth_generator *generator);
+/* The text that the last hearth_generator_next added to the answer: whole characters, and never part of a stop
+ * string. It may be empty, and lasts until the generator next changes. */
+HEARTH_API const char *hearth_generator_text(const hearth_generator *generator, size_t *size);
+/* Prompt and answer, or NULL past the last sequence (0 is the first). They last until the generator next changes. */
+HEARTH_API const int32_t *hearth_generator_sequence(const hearth_generator *generator, size_t index, size_t *count);
+/* The model's scores for the next token, before any penalty. They last until the generator next changes. */
+HEARTH_API hearth_error *hearth_generator_logits(hearth_generator *generator, const float **logits, size_t *count);
+/* Safe from any thread and from a signal handler. The running call, or else the next one that would run the model,
+ * fails with HEARTH_CANCELLED. Changing the sequence withdraws a cancellation that has not yet struck. */
+HEARTH_API void hearth_generator_cancel(hearth_generator *generator);
+
+/* Set `size` to sizeof(hearth_result) first: later releases may add fields at the end. */
+typedef struct hearth_result {
+    size_t size;
+    const char *finish_reason; /* "stop" or "length"; NULL until the answer is done */
+    size_t prompt_tokens;
+    size_t cached_tokens; /* of the prompt, those that did not need computing again */
+    size_t new_tokens;
+    uint64_t seed;
+    const char *provider;  /* where the model runs, such as "cpu" */
+    double prompt_seconds; /* until the first token */
+    double decode_seconds; /* for the tokens after it */
+    size_t decode_steps;   /* how many choices those seconds bought, an end token included */
+} hearth_result;
+
+HEARTH_API void hearth_generator_result(const hearth_generator *generator, hearth_result *result);
+HEARTH_API void hearth_generator_free(hearth_generator *generator);
+
+/* ---- Scoring ---- */
+
+/* Receives the logits that follow the token at `position`. Returns false to cancel. */
+typedef bool hearth_logits_callback(size_t position, const float *logits, size_t count, void *user);
+
+/* Runs the model over the tokens, and hands over every position's logits in order. */
+HEARTH_API hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count,
+                                      hearth_logits_callback *callback, void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

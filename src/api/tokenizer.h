@@ -1,0 +1,21 @@
+/* The public tokenizer handle, as the rest of the API sees it. */
+#ifndef HX_API_TOKENIZER_H
+#define HX_API_TOKENIZER_H
+
+#include <stdatomic.h>
+
+#include "formats/model_files.h"
+#include "text/tokenizer/tokenizer.h"
+
+struct hearth_tokenizer {
+    atomic_size_t references;
+    hx_tokenizer *core;
+    char *template_override; /* the content of the `chat_template` option's file, or NULL */
+};
+
+/* The tokenizer in a model's files, or the one that the `tokenizer` option names. HEARTH_NOT_FOUND if there is none. */
+hearth_error *hx_tokenizer_load(const hx_model_files *files, const hearth_options *options,
+                                hearth_tokenizer **tokenizer);
+hearth_tokenizer *hx_tokenizer_retain(hearth_tokenizer *tokenizer);
+
+#endif

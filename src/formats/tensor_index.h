@@ -1,0 +1,31 @@
+/* The tensors of a model's files, by name. A zeroed index is empty and ready. */
+#ifndef HX_FORMATS_TENSOR_INDEX_H
+#define HX_FORMATS_TENSOR_INDEX_H
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "tensor/shape.h"
+
+typedef struct hx_stored_tensor {
+    const char *name;
+    hx_type type;          /* HX_NO_TYPE for one that Hearth cannot compute with */
+    const char *type_name; /* as the file's format calls it */
+    hx_shape shape;
+    const uint8_t *data; /* inside the file's bytes, and not aligned */
+    size_t size;
+} hx_stored_tensor;
+
+typedef struct hx_tensor_index {
+    hx_stored_tensor *tensors;
+    size_t count, capacity;
+    hx_map by_name;
+    hx_arena arena; /* the names */
+} hx_tensor_index;
+
+/* Takes the name from `name`. A repeated one is HEARTH_DAMAGED. */
+hearth_error *hx_tensor_index_add(hx_tensor_index *index, hx_string name, hx_stored_tensor tensor);
+/* NULL when absent. */
+const hx_stored_tensor *hx_tensor_index_find(const hx_tensor_index *index, const char *name);
+void hx_tensor_index_free(hx_tensor_index *index);
+
+#endif

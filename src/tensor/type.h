@@ -1,0 +1,32 @@
+/* Element types and weight encodings. An encoding stores a row in blocks of several values. */
+#ifndef HX_TENSOR_TYPE_H
+#define HX_TENSOR_TYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum hx_type { HX_NO_TYPE, HX_F32, HX_F16, HX_BF16, HX_I32, HX_Q4_0, HX_Q8_0, HX_Q6_K, HX_TYPE_COUNT } hx_type;
+
+typedef struct hx_type_info {
+    const char *name;
+    size_t block_values, block_bytes;
+} hx_type_info;
+
+const hx_type_info *hx_type_info_of(hx_type type);
+
+static inline const char *hx_type_name(hx_type type) {
+    return hx_type_info_of(type)->name;
+}
+
+static inline bool hx_type_is_float(hx_type type) {
+    return type == HX_F32 || type == HX_F16 || type == HX_BF16;
+}
+
+/* `count` is a whole number of blocks. */
+static inline size_t hx_type_bytes(hx_type type, size_t count) {
+    const hx_type_info *info = hx_type_info_of(type);
+    return count / info->block_values * info->block_bytes;
+}
+
+#endif

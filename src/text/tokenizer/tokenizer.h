@@ -1,0 +1,48 @@
+/* Text to tokens and back, equal to Hugging Face tokenizers. Immutable once loaded, so threads may share it. */
+#ifndef HX_TEXT_TOKENIZER_H
+#define HX_TEXT_TOKENIZER_H
+
+#include "formats/gguf.h"
+
+typedef struct hx_tokenizer hx_tokenizer;
+
+/* A zeroed list is empty and ready; hx_free frees `ids`. */
+typedef struct hx_tokens {
+    int32_t *ids;
+    size_t count, capacity;
+} hx_tokens;
+
+/* Bytes `start` up to `end` of a text. */
+typedef struct hx_span {
+    size_t start, end;
+} hx_span;
+
+/* Copies what it needs. */
+hearth_error *hx_tokenizer_from_gguf(const hx_gguf *gguf, hx_tokenizer **tokenizer);
+/* Reads a tokenizer.json, and beside it the configuration, special tokens and chat template. */
+hearth_error *hx_tokenizer_from_json(const char *path, hx_tokenizer **tokenizer);
+void hx_tokenizer_free(hx_tokenizer *tokenizer);
+
+/* Appends the text's tokens. `flags` are the public ones. No control token is read where it would overlap one of the
+ * `plain` spans, which are sorted and disjoint. */
+hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text, uint32_t flags, const hx_span *plain,
+                                  size_t plain_count, hx_tokens *tokens);
+
+/* One more than the highest id. */
+size_t hx_tokenizer_size(const hx_tokenizer *tokenizer);
+/* The bytes that a token stands for; empty for an id outside the vocabulary. */
+hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token);
+/* The tokens that end an answer, as far as the tokenizer's files and chat template tell. */
+const int32_t *hx_tokenizer_end_tokens(const hx_tokenizer *tokenizer, size_t *count);
+
+typedef struct hx_named_text {
+    const char *name;
+    hx_string text;
+} hx_named_text;
+
+/* What templates see as "bos_token", "eos_token" and so on. */
+const hx_named_text *hx_tokenizer_special_tokens(const hx_tokenizer *tokenizer, size_t *count);
+/* Jinja sources. A lone one is named "default"; another common name is "tool_use". */
+const hx_named_text *hx_tokenizer_templates(const hx_tokenizer *tokenizer, size_t *count);
+
+#endif
