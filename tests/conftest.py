@@ -1,0 +1,48 @@
+"""Fixtures for every Python test."""
+
+import ctypes
+import os
+import shutil
+
+import pytest
+
+from tests.makers.hub import smollm2_snapshot
+from tests.support.command import Hearth
+from tests.support.paths import BUILD, SHARED_DATA
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def built(name):
+    path = BUILD / name
+    if not path.exists():
+        pytest.fail(f"{path} is missing: run `make`, or name another build folder in HEARTH_BUILD", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def hearth(tmp_path_factory):
+    """The command, with a cache that lasts for this run. A test that needs an empty one sets HEARTH_CACHE in `env`."""
+    cache = tmp_path_factory.mktemp("hearth-cache")
+    yield Hearth(built("hearth"), cache)
+    shutil.rmtree(cache, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def libhearth():
+    return ctypes.CDLL(str(built("libhearth.so")))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        reason = f"the public test files are not at {SHARED_DATA}"
+        if os.environ.get("CI") == "true":
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    return smollm2_snapshot()

@@ -1,0 +1,1 @@
+"""Makers of the model files that the tests and the benchmark run."""
