@@ -3,8 +3,18 @@
 #define HX_CLI_LOCATE_H
 
 #include "cli/command.h"
+#include "hearth_net.h"
 
-/* The path, in the call's arena, that the first operand means. A hub model is downloaded if need be. */
-hearth_error *hx_locate_model(hx_call *call, const char **path);
+/* hearth_hub_resolve, with the progress bar, notices and Ctrl-C. */
+hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **model);
+/* The path, in the call's arena, that the first operand means. */
+hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path);
+
+/* These open what the first operand means. `seconds`, which may be NULL, leaves any download out. */
+hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds);
+hearth_error *hx_open_tokenizer(hx_call *call, hearth_tokenizer **tokenizer);
+
+/* A count that hearth_model_describe gives, such as "context_length". */
+hearth_error *hx_model_count(const hearth_model *model, const char *key, size_t *count);
 
 #endif

@@ -1,0 +1,65 @@
+#include "cli/locate.h"
+
+#include "base/os/machine.h"
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+
+static bool show_download(const hearth_progress *progress, void *user) {
+    (void)user;
+    hx_progress_show(progress->name, progress->done, progress->total, HX_PROGRESS_BYTES);
+    return !hx_interrupted();
+}
+
+hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **model) {
+    hearth_hub_settings settings = {
+        .size = sizeof settings, .on_progress = show_download, .on_notice = hx_note_callback};
+    hx_interrupt_catch(NULL);
+    hearth_error *error = hearth_hub_resolve(name, flags, &settings, model);
+    hx_progress_clear();
+    if (hx_interrupt_release() && !error) {
+        hearth_free(*model);
+        *model = NULL;
+        return hx_error(HEARTH_CANCELLED, "interrupted");
+    }
+    return error;
+}
+
+hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path) {
+    hearth_hub_model *model;
+    HX_TRY(hx_locate(call->operands[0], flags, &model));
+    *path = hx_arena_format(&call->arena, "%s", model->path);
+    hearth_free(model);
+    return *path ? NULL : hx_no_memory();
+}
+
+hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds) {
+    const char *path;
+    HX_TRY(hx_locate_model(call, 0, &path));
+    double start = hx_seconds();
+    HX_TRY(hearth_model_open(path, call->options, model));
+    if (seconds)
+        *seconds = hx_seconds() - start;
+    return NULL;
+}
+
+hearth_error *hx_open_tokenizer(hx_call *call, hearth_tokenizer **tokenizer) {
+    const char *path;
+    HX_TRY(hx_locate_model(call, HEARTH_HUB_TOKENIZER_ONLY, &path));
+    return hearth_tokenizer_open(path, call->options, tokenizer);
+}
+
+hearth_error *hx_model_count(const hearth_model *model, const char *key, size_t *count) {
+    char *json;
+    HX_TRY(hearth_model_describe(model, &json));
+    hx_arena arena = {0};
+    const hx_json *description;
+    int64_t value = 0;
+    hearth_error *error = hx_json_parse(&arena, json, hx_string_of(json).size, &description);
+    if (!error && !hx_json_int(hx_json_get(description, key), &value))
+        error = hx_error(HEARTH_UNSUPPORTED, "this command needs a language model, and this one has no %s", key);
+    *count = (size_t)value;
+    hx_arena_free(&arena);
+    hearth_free(json);
+    return error;
+}
