@@ -1,0 +1,70 @@
+"""llama.cpp through llama-cpp-python's low-level API, which adds only the cost of a ctypes call."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
+
+
+def quantize(source: Path, target: Path, kind: str) -> None:
+    """What `llama-quantize SOURCE TARGET KIND` does."""
+    settings = llama_cpp.llama_model_quantize_default_params()
+    settings.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
+    if llama_cpp.llama_model_quantize(bytes(source), bytes(target), settings) != 0:
+        raise RuntimeError(f"llama.cpp could not quantise {source} to {kind}")
+
+
+class LlamaCppModel:
+    """One model with one sequence. Close it, or leave it to the end of the process."""
+
+    def __init__(self, path: Path, context_length: int, threads: int = 2, flash_attention: bool = False) -> None:
+        llama_cpp.llama_backend_init()
+        self.model = llama_cpp.llama_model_load_from_file(bytes(path), llama_cpp.llama_model_default_params())
+        if not self.model:
+            raise RuntimeError(f"llama.cpp could not load {path}")
+        settings = llama_cpp.llama_context_default_params()
+        settings.n_ctx = context_length
+        settings.n_threads = settings.n_threads_batch = threads
+        settings.flash_attn_type = int(flash_attention)
+        self.context = llama_cpp.llama_init_from_model(self.model, settings)
+        if not self.context:
+            raise RuntimeError(f"llama.cpp could not make a context for {path}")
+        self.batch_size = settings.n_batch
+        self.vocabulary_size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(self.model))
+
+    def append(self, tokens: Sequence[int]) -> NDArray[np.float32]:
+        """Runs the tokens, and returns the logits after the last."""
+        for start in range(0, len(tokens), self.batch_size):
+            part = tokens[start : start + self.batch_size]
+            ids = (llama_cpp.llama_token * len(part))(*part)
+            self._decode(llama_cpp.llama_batch_get_one(ids, len(part)))
+        return self._logits(-1)
+
+    def score(self, tokens: Sequence[int]) -> NDArray[np.float32]:
+        """Runs up to one batch of tokens, and returns the logits after each."""
+        ids = (llama_cpp.llama_token * len(tokens))(*tokens)
+        wanted = np.ones(len(tokens), np.int8)
+        batch = llama_cpp.llama_batch_get_one(ids, len(tokens))
+        batch.logits = np.ctypeslib.as_ctypes(wanted)
+        self._decode(batch)
+        return np.stack([self._logits(position) for position in range(len(tokens))])
+
+    def clear(self) -> None:
+        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.context), False)
+
+    def close(self) -> None:
+        llama_cpp.llama_free(self.context)
+        llama_cpp.llama_model_free(self.model)
+
+    def _decode(self, batch: object) -> None:
+        if status := llama_cpp.llama_decode(self.context, batch):
+            raise RuntimeError(f"llama_decode failed with status {status}")
+
+    def _logits(self, position: int) -> NDArray[np.float32]:
+        """A view that lasts until the model next runs."""
+        return np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(self.context, position), (self.vocabulary_size,))
