@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct hx_cursor {
     const uint8_t *data;
@@ -23,5 +24,13 @@ uint32_t hx_cursor_u32(hx_cursor *cursor);
 uint64_t hx_cursor_u64(hx_cursor *cursor);
 float hx_cursor_f32(hx_cursor *cursor);
 double hx_cursor_f64(hx_cursor *cursor);
+
+/* Up to 8 bytes that are known to be there. */
+static inline uint64_t hx_little_endian(const void *bytes, size_t size) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Hearth needs a little-endian processor");
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+    return value;
+}
 
 #endif

@@ -19,7 +19,7 @@ typedef struct hx_map {
     size_t count, capacity;
 } hx_map;
 
-/* Each is false when memory runs out. */
+/* Each is false when memory runs out. Putting a key again replaces its index. */
 bool hx_map_reserve(hx_map *map, size_t count);
 bool hx_map_put(hx_map *map, hx_string key, int32_t index);
 /* -1 when absent. */

@@ -12,5 +12,7 @@ size_t hx_utf8_valid_size(const char *text, size_t size);
 size_t hx_utf8_unfinished_size(const char *text, size_t size);
 /* Appends the text with one U+FFFD for each maximal invalid part, as Python and Rust do. */
 void hx_utf8_append_lossy(hx_buffer *buffer, const char *text, size_t size);
+/* Likewise, but safe to show on one line: white space becomes spaces, and other control characters U+FFFD. */
+void hx_utf8_append_printable(hx_buffer *buffer, const char *text, size_t size);
 
 #endif

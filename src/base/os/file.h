@@ -23,7 +23,7 @@ char *hx_path_join(hx_arena *arena, const char *folder, const char *name);
 char *hx_path_parent(hx_arena *arena, const char *path);
 const char *hx_path_name(const char *path);
 
-/* Appends the whole file, which may be a pipe. Fails past `limit` bytes. */
+/* Appends the whole file, which may be a pipe. More than `limit` bytes is HEARTH_INVALID_INPUT. */
 hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content);
 hearth_error *hx_file_remove(const char *path);
 /* Marks the file as used now. Failure does no harm. */

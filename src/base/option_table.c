@@ -1,0 +1,99 @@
+#include "base/option_table.h"
+
+#include <float.h>
+
+#define MODEL HEARTH_SCOPE_MODEL
+#define CALL HEARTH_SCOPE_CALL
+
+#define BOOLEAN(name, scope, value, help)                                                        \
+    {                                                                                            \
+        .info = {name, scope, "boolean", "true, false", #value, help}, .kind = HX_TAKES_BOOLEAN, \
+        .fallback.integer = (value)                                                              \
+    }
+#define INTEGER(name, scope, low, high, range, value, in_words, help)                                               \
+    {                                                                                                               \
+        .info = {name, scope, "integer", range, in_words, help}, .kind = HX_TAKES_INTEGER, .lowest.integer = (low), \
+        .highest.integer = (high), .fallback.integer = (value)                                                      \
+    }
+#define NUMBER(name, scope, low, high, range, value, help)                                                     \
+    {                                                                                                          \
+        .info = {name, scope, "number", range, #value, help}, .kind = HX_TAKES_NUMBER, .lowest.number = (low), \
+        .highest.number = (high), .fallback.number = (value)                                                   \
+    }
+#define CHOICE(name, scope, choices, value, help) \
+    { .info = {name, scope, "choice", choices, value, help}, .kind = HX_TAKES_CHOICE, .fallback.text.data = (value) }
+#define PATH(name, scope, in_words, help) \
+    { .info = {name, scope, "path", "", in_words, help}, .kind = HX_TAKES_PATH }
+
+const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
+    [HX_OPTION_THREADS] =
+        INTEGER("threads", MODEL, 1, 1024, "1 to 1024", 0, "the usable cores", "How many threads compute"),
+    [HX_OPTION_PROVIDER] = {.info = {"provider", MODEL, "text", "", "auto",
+                                     "Where to run: providers in order of preference, separated by commas"},
+                            .kind = HX_TAKES_TEXT,
+                            .fallback.text.data = "auto"},
+    [HX_OPTION_REQUIRE_PROVIDER] =
+        BOOLEAN("require_provider", MODEL, false, "Fail instead of falling back to another provider"),
+    [HX_OPTION_MEMORY] = {.info = {"memory", MODEL, "bytes", "a size such as 4GiB, 512MB or 1.5G", "no budget",
+                                   "The most memory that the model may use"},
+                          .kind = HX_TAKES_BYTES},
+    [HX_OPTION_MMAP] = BOOLEAN("mmap", MODEL, true, "Map the model's files instead of copying them into memory"),
+    [HX_OPTION_QUANTIZE] =
+        CHOICE("quantize", MODEL, "none, Q4_0, Q8_0", "none", "Quantise float weights while loading"),
+    [HX_OPTION_ACTIVATIONS] = CHOICE("activations", MODEL, "auto, f32", "auto",
+                                     "With f32, activations are never rounded to int8: slower and more exact"),
+    [HX_OPTION_KV_TYPE] = CHOICE("kv_type", MODEL, "f16, f32", "f16", "How the cache stores keys and values"),
+    [HX_OPTION_KERNELS] =
+        CHOICE("kernels", MODEL, "auto, c, avx2, avx512, neon", "auto", "The highest instruction set to use"),
+    [HX_OPTION_PREFILL_CHUNK] = INTEGER("prefill_chunk", MODEL, 1, 65536, "1 to 65536", 256, "256",
+                                        "Prompt tokens computed at once; affects only speed and memory"),
+    [HX_OPTION_TOKENIZER] =
+        PATH("tokenizer", MODEL, "the model's own", "Another tokenizer: a tokenizer.json, a folder or a GGUF file"),
+    [HX_OPTION_CHAT_TEMPLATE] =
+        PATH("chat_template", MODEL, "the model's own", "A file that holds another Jinja chat template"),
+    [HX_OPTION_PACK_CACHE] =
+        PATH("pack_cache", MODEL, "none", "A folder that keeps packed weights for a quicker next start"),
+
+    [HX_OPTION_DO_SAMPLE] = BOOLEAN("do_sample", CALL, false, "Draw tokens at random instead of taking the likeliest"),
+    [HX_OPTION_TEMPERATURE] =
+        NUMBER("temperature", CALL, 0, DBL_MAX, "0 or more", 1, "Higher is more random; 0 takes the likeliest token"),
+    [HX_OPTION_TOP_K] = INTEGER("top_k", CALL, 0, INT64_MAX, "0 or more", 50, "50",
+                                "Draw from this many of the likeliest tokens; 0 keeps all"),
+    [HX_OPTION_TOP_P] =
+        NUMBER("top_p", CALL, 0, 1, "0 to 1", 1, "Draw from the likeliest tokens that add up to this probability"),
+    [HX_OPTION_REPETITION_PENALTY] = NUMBER("repetition_penalty", CALL, DBL_TRUE_MIN, DBL_MAX, "above 0", 1,
+                                            "Above 1, tokens already in the sequence become less likely"),
+    [HX_OPTION_MIN_LENGTH] = INTEGER("min_length", CALL, 0, INT64_MAX, "0 or more", 0, "0",
+                                     "Allow no end token before this many tokens, counting the prompt"),
+    [HX_OPTION_MAX_LENGTH] = INTEGER("max_length", CALL, 1, INT64_MAX, "1 or more", 0, "the model's context",
+                                     "Stop at this many tokens, counting the prompt"),
+    [HX_OPTION_MAX_TOKENS] =
+        INTEGER("max_tokens", CALL, 0, INT64_MAX, "0 or more", 0, "no limit", "Stop after this many new tokens"),
+    [HX_OPTION_SEED] = INTEGER("seed", CALL, 0, UINT64_MAX, "0 to 18446744073709551615", 0, "random",
+                               "The same seed repeats the same draws"),
+    [HX_OPTION_STOP] = {.info = {"stop", CALL, "list", "", "none", "End the answer just before this text"},
+                        .kind = HX_TAKES_LIST},
+    [HX_OPTION_IGNORE_EOS] = BOOLEAN("ignore_eos", CALL, false, "Go on past an end token"),
+    [HX_OPTION_TRUNCATE] =
+        BOOLEAN("truncate", CALL, false, "Drop the oldest messages of a chat that exceeds the context"),
+};
+
+const hearth_option_info *hearth_option_at(size_t index) {
+    return index < HX_OPTION_COUNT ? &hx_option_table[index].info : NULL;
+}
+
+const char *hx_option_name(hx_option option) {
+    return hx_option_table[option].info.name;
+}
+
+hearth_error *hx_option_find(hx_string name, hx_option *option) {
+    for (*option = 0; *option < HX_OPTION_COUNT; ++*option)
+        if (hx_string_is(name, hx_option_name(*option)))
+            return NULL;
+    hx_option nearest = 0;
+    for (hx_option other = 1; other < HX_OPTION_COUNT; other++)
+        if (hx_edit_distance(name.data, hx_option_name(other)) < hx_edit_distance(name.data, hx_option_name(nearest)))
+            nearest = other;
+    return hx_error(HEARTH_INVALID_INPUT, "unknown option \"%.*s\"; did you mean \"%s\"?", HX_QUOTE(name),
+                    hx_option_name(nearest));
+}

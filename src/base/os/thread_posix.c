@@ -1,0 +1,95 @@
+#include "base/os/thread.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+#include "base/memory.h"
+#include "base/os/posix.h"
+
+struct hx_thread {
+    pthread_t handle;
+    void (*run)(void *);
+    void *argument;
+};
+
+struct hx_lock {
+    pthread_mutex_t mutex;
+    pthread_cond_t condition;
+};
+
+static void *run_thread(void *pointer) {
+    const hx_thread *thread = pointer;
+    thread->run(thread->argument);
+    return NULL;
+}
+
+/* A thread inherits its creator's mask. Faults stay unblocked, so that the host's crash handler sees them. */
+static int start_without_signals(hx_thread *thread) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < HX_COUNT(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int code = pthread_create(&thread->handle, NULL, run_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return code;
+}
+
+hearth_error *hx_thread_start(void (*run)(void *), void *argument, hx_thread **thread) {
+    *thread = NULL;
+    hx_thread *started = hx_alloc(1, sizeof *started);
+    if (!started)
+        return hx_no_memory();
+    started->run = run;
+    started->argument = argument;
+    int code = start_without_signals(started);
+    if (code) {
+        hx_free(started);
+        return hx_system_error(code, "start", "a thread");
+    }
+    *thread = started;
+    return NULL;
+}
+
+void hx_thread_join(hx_thread *thread) {
+    pthread_join(thread->handle, NULL);
+    hx_free(thread);
+}
+
+void hx_thread_yield(void) {
+    sched_yield();
+}
+
+hearth_error *hx_lock_create(hx_lock **lock) {
+    *lock = hx_alloc(1, sizeof **lock);
+    if (!*lock)
+        return hx_no_memory();
+    **lock = (hx_lock){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    return NULL;
+}
+
+void hx_lock_acquire(hx_lock *lock) {
+    pthread_mutex_lock(&lock->mutex);
+}
+
+void hx_lock_release(hx_lock *lock) {
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+void hx_lock_wait(hx_lock *lock) {
+    pthread_cond_wait(&lock->condition, &lock->mutex); /* NOLINT(bugprone-spuriously-wake-up-functions): callers loop */
+}
+
+void hx_lock_wake_all(hx_lock *lock) {
+    pthread_cond_broadcast(&lock->condition);
+}
+
+void hx_lock_free(hx_lock *lock) {
+    if (!lock)
+        return;
+    pthread_cond_destroy(&lock->condition);
+    pthread_mutex_destroy(&lock->mutex);
+    hx_free(lock);
+}
