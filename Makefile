@@ -1,0 +1,59 @@
+# A thin layer over CMake. Each target first installs, or names, the system packages that it lacks.
+#
+#   make                 build/hearth and the libraries
+#   make demo            download a small model and stream an answer
+#   make test            the C tests and the quick Python tests
+#   make test-reference  comparisons with transformers and llama.cpp
+#   make lint            formatting, static analysis, warnings as errors, folder dependencies
+#   make sanitize        the C tests under ASan and UBSan
+#   make bench           Hearth against llama.cpp; BENCH_FLAGS=--help lists the options
+#   make clean           remove what was built; made models and Python environments stay
+
+BUILD ?= build
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+DEMO_PROMPT ?= Explain in three sentences why the sky is blue.
+
+export HEARTH_BUILD := $(BUILD)
+MAKEFLAGS += --no-print-directory
+
+# $(call compile,FOLDER,CMAKE OPTIONS)
+compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) --parallel $(JOBS)
+# $(call c_tests,FOLDER)
+c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+.PHONY: all demo test test-reference lint sanitize bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/require build
+	@$(call compile,$(BUILD))
+
+demo: all
+	$(BUILD)/hearth run $(DEMO_MODEL) "$(DEMO_PROMPT)" --quantize Q8_0 --max-tokens 256 --stats </dev/null
+
+test:
+	@scripts/require build cmocka python
+	@$(call compile,$(BUILD),-DHEARTH_TESTS=ON)
+	$(call c_tests,$(BUILD))
+	scripts/python test -m pytest tests/python $(PYTEST_FLAGS)
+
+test-reference: all
+	scripts/python reference -m pytest tests/reference $(PYTEST_FLAGS)
+
+lint:
+	@scripts/require build cmocka python clang
+	@$(call compile,$(BUILD)-lint,-DHEARTH_TESTS=ON -DHEARTH_WERROR=ON)
+	scripts/lint $(BUILD)-lint $(JOBS)
+
+sanitize: SANITIZERS := address,undefined
+sanitize:
+	@scripts/require build cmocka
+	@$(call compile,$(BUILD)-sanitize,-DHEARTH_TESTS=ON -DHEARTH_SANITIZE=$(SANITIZERS) -DCMAKE_BUILD_TYPE=RelWithDebInfo)
+	$(call c_tests,$(BUILD)-sanitize)
+
+bench: all
+	scripts/python reference -m bench $(BENCH_FLAGS)
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize"

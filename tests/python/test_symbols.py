@@ -1,0 +1,30 @@
+"""The shared library is a good guest, judged by its symbols."""
+
+import re
+import subprocess
+
+from tests.support.paths import BUILD, ROOT
+
+# Ending the process, printing, the environment, sockets and the locale. Fortified builds add __ and _chk.
+FORBIDDEN = re.compile(
+    r"_*(exit|Exit|quick_exit|abort|assert_fail|raise|system|popen"
+    r"|v?f?printf|f?puts|putchar|perror|stdout|stderr"
+    r"|(secure_)?getenv|environ|socket|connect|getaddrinfo"
+    r"|setlocale|strto(d|f|ld)|atof|ctype_\w+|strn?casecmp|strcoll|strftime)(_chk)?"
+)
+
+
+def symbols(which):
+    listing = subprocess.check_output(["nm", "--dynamic", "--portability", which, BUILD / "libhearth.so"], text=True)
+    return {re.split("[ @]", line)[0] for line in listing.splitlines()}
+
+
+def test_it_exports_the_public_header_and_nothing_else():
+    declared = re.findall(r"^HEARTH_API [^(;]*\b(hearth_\w+)\(", (ROOT / "include/hearth.h").read_text(), re.MULTILINE)
+    assert symbols("--defined-only") == set(declared)
+
+
+def test_it_cannot_exit_print_or_read_the_environment():
+    imported = symbols("--undefined-only")
+    assert "free" in imported
+    assert not [name for name in imported if FORBIDDEN.fullmatch(name)]
