@@ -22,9 +22,13 @@ def quantize(source: Path, target: Path, kind: str) -> None:
 class LlamaCppModel:
     """One model with one sequence. Close it, or leave it to the end of the process."""
 
-    def __init__(self, path: Path, context_length: int, threads: int = 2, flash_attention: bool = False) -> None:
+    def __init__(
+        self, path: Path, context_length: int, threads: int = 2, flash_attention: bool = False, repack: bool = True
+    ) -> None:
         llama_cpp.llama_backend_init()
-        self.model = llama_cpp.llama_model_load_from_file(bytes(path), llama_cpp.llama_model_default_params())
+        loading = llama_cpp.llama_model_default_params()
+        loading.use_extra_bufts = repack
+        self.model = llama_cpp.llama_model_load_from_file(bytes(path), loading)
         if not self.model:
             raise RuntimeError(f"llama.cpp could not load {path}")
         settings = llama_cpp.llama_context_default_params()

@@ -1,0 +1,1 @@
+"""Hearth against its peers, interleaved on the same files."""
