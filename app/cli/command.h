@@ -46,9 +46,17 @@ extern const hx_command hx_command_run, hx_command_tokenize, hx_command_template
     hx_command_list, hx_command_rm, hx_command_inspect, hx_command_devices, hx_command_bench, hx_command_cache,
     hx_command_help;
 
+/* In the order that help lists them, then NULL. */
+extern const hx_command *const hx_commands[];
+
+hearth_error *hx_command_find(const char *name, const hx_command **command);
+
 /* The last value given, or NULL. */
 const char *hx_flag_text(const hx_call *call, const char *name);
 /* A whole number from `min` to `max`. Leaves `value` alone when the flag is absent. */
 hearth_error *hx_flag_count(const hx_call *call, const char *name, size_t min, size_t max, size_t *value);
+
+/* Makes the result an object with this one member. */
+void hx_put_text_result(hx_call *call, const char *key, const char *text);
 
 #endif

@@ -4,7 +4,14 @@
 
 #include "hearth.h"
 
-/* From here Ctrl-C is only recorded, and cancels `generator` unless that is NULL. */
+enum { HX_EXIT_INTERRUPTED = 130 };
+
+/* The signal handler. */
+void hx_interrupt_handle(void);
+/* Makes the abrupt end print an error as JSON. */
+void hx_interrupt_use_json(void);
+
+/* From here Ctrl-C is only recorded, and cancels `generator` unless that is NULL. Forgets an earlier one. */
 void hx_interrupt_catch(hearth_generator *generator);
 bool hx_interrupted(void);
 /* Stops catching, and says whether Ctrl-C came. */

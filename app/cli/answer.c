@@ -1,0 +1,164 @@
+#include "cli/answer.h"
+
+#include <inttypes.h>
+
+#include "base/os/machine.h"
+#include "cli/interrupt.h"
+#include "cli/locate.h"
+#include "cli/output.h"
+#include "cli/token_list.h"
+
+static hearth_error *choose_raw(hx_answerer *answerer) {
+    answerer->raw = hx_flag_text(answerer->call, "raw") != NULL;
+    if (answerer->raw || hearth_tokenizer_has_template(answerer->tokenizer))
+        return NULL;
+    if (answerer->conversation.count || answerer->conversation.tools)
+        return hx_error(HEARTH_INVALID_INPUT, "the model has no chat template, which --system, --messages and --tools "
+                                              "need; give one with --chat-template, or give a plain prompt");
+    hx_note("the model has no chat template, so it continues the prompt as plain text, as with --raw");
+    answerer->raw = true;
+    return NULL;
+}
+
+hearth_error *hx_answerer_open(hx_answerer *answerer) {
+    hearth_model *model;
+    HX_TRY(hx_open_model(answerer->call, &model, &answerer->load_seconds));
+    hearth_error *error = hx_model_count(model, "context_length", &answerer->context_length);
+    if (!error)
+        error = hearth_model_tokenizer(model, &answerer->tokenizer);
+    if (!error)
+        error = hearth_generator_create(model, answerer->call->options, &answerer->generator);
+    hearth_model_free(model);
+    return error ? error : choose_raw(answerer);
+}
+
+void hx_answerer_close(hx_answerer *answerer) {
+    hearth_generator_free(answerer->generator);
+    hearth_tokenizer_free(answerer->tokenizer);
+    hx_buffer_free(&answerer->text);
+}
+
+static hearth_error *set_raw_prompt(hx_answerer *answerer, hx_string prompt) {
+    HX_TRY(hearth_generator_rewind(answerer->generator, 0));
+    int32_t *tokens;
+    size_t count;
+    HX_TRY(hearth_tokenizer_encode(answerer->tokenizer, prompt.data, prompt.size,
+                                   HEARTH_ADD_SPECIAL | HEARTH_PARSE_SPECIAL, &tokens, &count));
+    hearth_error *error = hearth_generator_append(answerer->generator, tokens, count);
+    hearth_free(tokens);
+    return error;
+}
+
+static hearth_error *set_chat_prompt(hx_answerer *answerer, hx_string prompt) {
+    /* The line end that `echo` or an editor adds is no part of a message. */
+    prompt.size -= hx_string_ends_with(prompt, "\n");
+    if (prompt.size)
+        HX_TRY(hx_conversation_add(&answerer->conversation, "user", prompt));
+    hx_json_writer chat = {0};
+    hx_conversation_begin_chat(&answerer->conversation, &chat);
+    hx_json_end_object(&chat);
+    hearth_error *error = hx_buffer_check(&chat.buffer);
+    if (!error)
+        error = hearth_generator_set_chat(answerer->generator, chat.buffer.data);
+    hx_buffer_free(&chat.buffer);
+    return error;
+}
+
+static hearth_error *generate(hx_answerer *answerer, double start) {
+    hearth_generator *generator = answerer->generator;
+    for (bool first = true; !hearth_generator_is_done(generator) && !hx_print_failed(); first = false) {
+        /* Setting the prompt withdraws a cancellation that came just before. */
+        if (hx_interrupted())
+            return hx_error(HEARTH_CANCELLED, "interrupted");
+        HX_TRY(hearth_generator_next(generator, NULL));
+        if (first)
+            answerer->first_token_seconds = hx_seconds() - start;
+        hx_string piece;
+        piece.data = hearth_generator_text(generator, &piece.size);
+        hx_buffer_append(&answerer->text, piece.data, piece.size);
+        if (!answerer->call->json)
+            hx_print_string(piece);
+    }
+    return hx_buffer_check(&answerer->text);
+}
+
+static double rate(size_t count, double seconds) {
+    return seconds > 0 ? (double)count / seconds : 0;
+}
+
+static double prompt_rate(const hearth_result *result) {
+    return rate(result->prompt_tokens - result->cached_tokens, result->prompt_seconds);
+}
+
+static double decode_rate(const hearth_result *result) {
+    return rate(result->decode_steps, result->decode_seconds);
+}
+
+static void say_stats(const hx_answerer *answerer) {
+    const hearth_result *result = &answerer->result;
+    hx_say("prompt: %zu tokens (%zu cached), %.1f tokens/s | answer: %zu tokens, %.1f tokens/s\n"
+           "load: %.0f ms | first token: %.0f ms | provider: %s | seed: %" PRIu64 "\n",
+           result->prompt_tokens, result->cached_tokens, prompt_rate(result), result->new_tokens, decode_rate(result),
+           1000 * answerer->load_seconds, 1000 * answerer->first_token_seconds, result->provider, result->seed);
+}
+
+static bool was_cut_by_context(const hx_answerer *answerer) {
+    const hearth_result *result = &answerer->result;
+    return hx_string_is(hx_string_of(result->finish_reason), "length") &&
+           result->prompt_tokens + result->new_tokens >= answerer->context_length;
+}
+
+hearth_error *hx_answer(hx_answerer *answerer, hx_string prompt) {
+    double start = hx_seconds();
+    hx_buffer_cut(&answerer->text, 0);
+    answerer->first_token_seconds = 0;
+    HX_TRY(answerer->raw ? set_raw_prompt(answerer, prompt) : set_chat_prompt(answerer, prompt));
+    hearth_error *error = generate(answerer, start);
+    if (!answerer->call->json && (!error || answerer->text.size))
+        hx_print("\n");
+    if (error || hx_print_failed())
+        return error;
+
+    answerer->result.size = sizeof answerer->result;
+    hearth_generator_result(answerer->generator, &answerer->result);
+    if (was_cut_by_context(answerer))
+        hx_note("the answer was cut: the model's context of %zu tokens is full", answerer->context_length);
+    if (hx_flag_text(answerer->call, "stats"))
+        say_stats(answerer);
+    return NULL;
+}
+
+static void put_sequence(const hx_answerer *answerer, hx_json_writer *json) {
+    size_t count;
+    const int32_t *tokens = hearth_generator_sequence(answerer->generator, 0, &count);
+    size_t skipped = answerer->result.prompt_tokens;
+    hx_json_put_string(json, "text", (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
+    hx_token_list_put_json(json, "tokens", tokens + skipped, count - skipped);
+}
+
+void hx_answer_put_json(const hx_answerer *answerer) {
+    hx_json_writer *json = &answerer->call->result;
+    const hearth_result *result = &answerer->result;
+    hx_json_begin_object(json, NULL);
+    put_sequence(answerer, json);
+    hx_json_put_text(json, "finish_reason", result->finish_reason);
+    hx_json_begin_array(json, "tool_calls");
+    hx_json_end_array(json);
+    hx_json_begin_array(json, "sequences");
+    hx_json_begin_object(json, NULL);
+    put_sequence(answerer, json);
+    hx_json_end_object(json);
+    hx_json_end_array(json);
+    hx_json_put_uint(json, "seed", result->seed);
+    hx_json_put_uint(json, "prompt_tokens", result->prompt_tokens);
+    hx_json_put_uint(json, "cached_tokens", result->cached_tokens);
+    hx_json_put_text(json, "source", "local");
+    hx_json_put_text(json, "provider", result->provider);
+    hx_json_begin_object(json, "timings");
+    hx_json_put_double(json, "load_ms", 1000 * answerer->load_seconds);
+    hx_json_put_double(json, "first_token_ms", 1000 * answerer->first_token_seconds);
+    hx_json_put_double(json, "prompt_tps", prompt_rate(result));
+    hx_json_put_double(json, "decode_tps", decode_rate(result));
+    hx_json_end_object(json);
+    hx_json_end_object(json);
+}

@@ -1,0 +1,200 @@
+#include "cli/arguments.h"
+
+#include <string.h>
+
+#include "cli/spelling.h"
+
+const hx_flag hx_common_flags[] = {{"json", NULL, "Make stdout one JSON value, on failure too"},
+                                   {"help", NULL, "Show the help (also -h)"},
+                                   {"version", NULL, "Show the release"},
+                                   {0}};
+
+/* A flag as it was typed. Commands that share a flag's name agree on whether it takes a value, so the line can be
+ * split before its command is known. */
+typedef struct typed_flag {
+    const char *dashes, *name, *value;
+    const hx_flag *own;      /* if it is a common flag or any command's */
+    const hx_command *owner; /* the first such command */
+    const hearth_option_info *option;
+    bool negated;
+} typed_flag;
+
+static const hx_flag *find_flag(const hx_flag *flags, const char *name) {
+    for (; flags && flags->name; flags++)
+        if (strcmp(flags->name, name) == 0)
+            return flags;
+    return NULL;
+}
+
+static const hearth_option_info *find_option(const char *name) {
+    const hearth_option_info *option;
+    for (size_t i = 0; (option = hearth_option_at(i)); i++)
+        if (strcmp(hx_option_flag(option).text, name) == 0)
+            return option;
+    return NULL;
+}
+
+static void identify(typed_flag *flag) {
+    flag->own = find_flag(hx_common_flags, flag->name);
+    for (const hx_command *const *command = hx_commands; *command && !flag->own; command++)
+        if ((flag->own = find_flag((*command)->flags, flag->name)))
+            flag->owner = *command;
+    flag->option = find_option(flag->name);
+    if (!flag->option && strncmp(flag->name, "no-", 3) == 0) {
+        const hearth_option_info *option = find_option(flag->name + 3);
+        flag->negated = option && hx_option_is_switch(option);
+        flag->option = flag->negated ? option : NULL;
+    }
+}
+
+static bool takes_value(const typed_flag *flag) {
+    return flag->own ? flag->own->value != NULL : flag->option && !hx_option_is_switch(flag->option);
+}
+
+/* Texts such as "-5", "- a list" and "--- a title" are operands. */
+static bool looks_like_flag(const char *word) {
+    size_t dashes = strspn(word, "-");
+    char first = (char)(word[dashes] | 0x20);
+    return (dashes == 1 || dashes == 2) && first >= 'a' && first <= 'z' && strcspn(word, "=") <= strcspn(word, " \n");
+}
+
+static hearth_error *read_flag(hx_arena *arena, const char *word, typed_flag *flag) {
+    if (strcmp(word, "-h") == 0)
+        word = "--help";
+    *flag = (typed_flag){.dashes = word[1] == '-' ? "--" : "-"};
+    word += strlen(flag->dashes);
+    size_t size = strcspn(word, "=");
+    if (!(flag->name = hx_arena_strndup(arena, word, size)))
+        return hx_no_memory();
+    flag->value = word[size] ? word + size + 1 : NULL;
+    if (flag->dashes[1])
+        identify(flag);
+    return NULL;
+}
+
+/* In `--system --json` the value was forgotten, but `--stop --end` has one. */
+static bool is_known_flag(const char *word) {
+    if (strncmp(word, "--", 2) != 0)
+        return false;
+    typed_flag flag = {.name = word + 2};
+    identify(&flag);
+    return flag.own || flag.option;
+}
+
+static hearth_error *split(char *const *words, size_t count, hx_call *call, typed_flag *flags) {
+    bool flags_ended = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!flags_ended && strcmp(words[i], "--") == 0) {
+            flags_ended = true;
+        } else if (flags_ended || !looks_like_flag(words[i])) {
+            call->operands[call->operand_count++] = words[i];
+        } else {
+            HX_TRY(read_flag(&call->arena, words[i], flags));
+            if (takes_value(flags) && !flags->value && i + 1 < count && !is_known_flag(words[i + 1]))
+                flags->value = words[++i];
+            call->json |= flags->own && strcmp(flags->name, "json") == 0;
+            flags++;
+        }
+    }
+    return NULL;
+}
+
+typedef struct nearest_flag {
+    hx_flag_name name;
+    size_t distance;
+} nearest_flag;
+
+static void consider(nearest_flag *nearest, const char *typed, const char *name) {
+    /* A name cut short, such as --temp, is nearer than its count of edits says. */
+    size_t distance = strncmp(name, typed, strlen(typed)) == 0 ? 1 : hx_edit_distance(typed, name);
+    if (distance < nearest->distance) {
+        nearest->distance = distance;
+        strncpy(nearest->name.text, name, sizeof nearest->name.text - 1);
+    }
+}
+
+static hearth_error *refuse_unknown(const hx_command *command, const typed_flag *typed) {
+    nearest_flag nearest = {.distance = SIZE_MAX};
+    for (const hx_flag *flag = command ? command->flags : NULL; flag && flag->name; flag++)
+        consider(&nearest, typed->name, flag->name);
+    for (const hx_flag *flag = hx_common_flags; flag->name; flag++)
+        consider(&nearest, typed->name, flag->name);
+    const hearth_option_info *option;
+    for (size_t i = 0; (option = hearth_option_at(i)); i++) {
+        hx_flag_name negated = {"no-"};
+        strncat(negated.text, hx_option_flag(option).text, sizeof negated.text - sizeof "no-");
+        consider(&nearest, typed->name, hx_option_flag(option).text);
+        if (hx_option_is_switch(option))
+            consider(&nearest, typed->name, negated.text);
+    }
+    return hx_error(HEARTH_INVALID_INPUT, "unknown flag %s%s; the nearest is --%s ('hearth help%s%s' lists them)",
+                    typed->dashes, typed->name, nearest.name.text, command ? " " : "", command ? command->name : "");
+}
+
+/* The library's refusal begins with the option's name, which the user typed as a flag. */
+static hearth_error *set_option(hearth_options *options, const typed_flag *flag) {
+    const char *name = flag->option->name, *state = flag->negated ? "false" : "true";
+    hearth_error *error = hearth_options_set(options, name, flag->value ? flag->value : state);
+    if (!error || !hx_string_starts_with(hx_string_of(hearth_error_message(error)), name))
+        return error;
+    hearth_error *respelled =
+        hx_error(hearth_error_status(error), "--%s%s", flag->name, hearth_error_message(error) + strlen(name));
+    hearth_error_free(error);
+    return respelled;
+}
+
+static hearth_error *apply_flag(hx_call *call, const typed_flag *flag) {
+    if (!flag->own && !flag->option)
+        return refuse_unknown(call->command, flag);
+    if (flag->owner && call->command && !find_flag(call->command->flags, flag->name))
+        return hx_error(HEARTH_INVALID_INPUT, "--%s is a flag of %s, not of %s; see 'hearth help %s'", flag->name,
+                        flag->owner->name, call->command->name, call->command->name);
+    if (takes_value(flag) && !flag->value)
+        return hx_error(HEARTH_INVALID_INPUT, "--%s needs a value after it", flag->name);
+    if (!takes_value(flag) && flag->value && (flag->own || flag->negated))
+        return hx_error(HEARTH_INVALID_INPUT, "--%s takes no value", flag->name);
+    if (flag->own) {
+        call->flags[call->flag_count++] = (hx_given_flag){flag->name, flag->value ? flag->value : ""};
+        return NULL;
+    }
+    return set_option(call->options, flag);
+}
+
+static hearth_error *check_operands(const hx_call *call) {
+    const hx_command *command = call->command;
+    if (call->operand_count < command->min_operands)
+        return hx_error(HEARTH_INVALID_INPUT, "too few arguments; usage: hearth %s %s", command->name, command->usage);
+    if (call->operand_count > command->max_operands)
+        return hx_error(HEARTH_INVALID_INPUT, "unexpected argument '%.*s'%s; usage: hearth %s%s%s",
+                        HX_QUOTE(hx_string_of(call->operands[command->max_operands])),
+                        command->max_operands > 1 ? " (put a text of several words in quotes)" : "", command->name,
+                        *command->usage ? " " : "", command->usage);
+    return NULL;
+}
+
+hearth_error *hx_arguments_parse(char *const *words, size_t count, hx_call *call) {
+    typed_flag *flags = hx_arena_alloc(&call->arena, count + 1, sizeof *flags);
+    call->flags = hx_arena_alloc(&call->arena, count + 1, sizeof *call->flags);
+    call->operands = hx_arena_alloc(&call->arena, count + 1, sizeof *call->operands);
+    if (!flags || !call->flags || !call->operands)
+        return hx_no_memory();
+    HX_TRY(split(words, count, call, flags));
+
+    hearth_error *unknown_command = NULL;
+    if (call->operand_count) {
+        unknown_command = hx_command_find(*call->operands++, &call->command);
+        call->operand_count--;
+    }
+    /* The value of a mistyped flag can pass for a command, so a flag before it is blamed first. */
+    if (unknown_command && !looks_like_flag(words[0]))
+        return unknown_command;
+    hearth_error *error = hearth_options_create(&call->options);
+    for (const typed_flag *flag = flags; flag->name && !error; flag++)
+        error = apply_flag(call, flag);
+    if (error) {
+        hearth_error_free(unknown_command);
+        return error;
+    }
+    HX_TRY(unknown_command);
+    return call->command && !hx_flag_text(call, "help") && !hx_flag_text(call, "version") ? check_operands(call) : NULL;
+}

@@ -1,0 +1,114 @@
+#include "base/number.h"
+#include "cli/description.h"
+#include "cli/locate.h"
+#include "cli/output.h"
+
+static void print_label(const char *label) {
+    hx_print("%-14s", label);
+}
+
+static hx_number_text bytes_of(const hx_json *value) {
+    double bytes = 0;
+    hx_json_double(value, &bytes);
+    return hx_format_bytes(bytes < 0x1p64 ? (uint64_t)bytes : UINT64_MAX);
+}
+
+static void print_parameters(const hx_json *model) {
+    double count = 0;
+    hx_json_double(hx_json_get(model, "parameters"), &count);
+    print_label("parameters");
+    hx_print("%.1f %s\n", count / (count < 1e9 ? 1e6 : 1e9), count < 1e9 ? "million" : "billion");
+}
+
+static void print_member(const char *label, const hx_json *object, const char *key, const char *unit) {
+    if (!hx_json_get(object, key))
+        return;
+    print_label(label);
+    hx_print("%s%s\n", hx_member_text(object, key), unit);
+}
+
+/* Each is a name, or an object that has one. */
+static void print_names(const hx_json *model, const char *key) {
+    size_t count;
+    const hx_json *items = hx_member_items(model, key, &count);
+    print_label(key);
+    for (size_t i = 0; i < count; i++)
+        hx_print("%s%s", i ? ", " : "",
+                 hx_json_text(&items[i]) ? items[i].text.data : hx_member_text(&items[i], "name"));
+    hx_print("\n");
+}
+
+static void print_memory(const hx_json *model) {
+    const hx_json *memory = hx_json_get(model, "memory");
+    size_t count;
+    const hx_json *encodings = hx_member_items(model, "encodings", &count);
+    print_label("weights");
+    hx_print("%s", bytes_of(hx_json_get(memory, "weights")).text);
+    for (size_t i = 0; i < count; i++)
+        hx_print("%s%s %s%s", i ? ", " : " (", encodings[i].key.data, bytes_of(&encodings[i]).text,
+                 i + 1 == count ? ")" : "");
+    hx_print("\n");
+    print_label("KV cache");
+    hx_print("%s a token\n", bytes_of(hx_json_get(memory, "kv_per_token")).text);
+    print_label("fits");
+    hx_print("%s, with %s available\n", hx_json_bool(hx_json_get(memory, "fits"), false) ? "yes" : "no",
+             bytes_of(hx_json_get(memory, "available")).text);
+}
+
+static void print_execution(const hx_json *model) {
+    const hx_json *nodes = hx_json_get(model, "nodes");
+    print_member("tier", model, "tier", "");
+    print_label("graph");
+    hx_print("%s nodes, %s once optimised\n", hx_member_text(nodes, "imported"), hx_member_text(nodes, "optimised"));
+    size_t count;
+    const hx_json *items = hx_member_items(model, "placement", &count);
+    for (size_t i = 0; i < count; i++) {
+        print_label("runs on");
+        hx_print("%s (%s nodes)\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "nodes"));
+    }
+    items = hx_member_items(model, "fallbacks", &count);
+    for (size_t i = 0; i < count; i++) {
+        print_label("not on");
+        hx_print("%s: %s\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "reason"));
+    }
+}
+
+static void print_model(const hx_json *model) {
+    print_member("format", model, "format", "");
+    print_member("architecture", model, "architecture", "");
+    print_parameters(model);
+    print_member("layers", model, "layers", "");
+    print_member("vocabulary", model, "vocabulary_size", " tokens");
+    print_member("context", model, "context_length", " tokens");
+    print_names(model, "inputs");
+    print_names(model, "outputs");
+    print_memory(model);
+    print_execution(model);
+}
+
+static hearth_error *inspect(hx_call *call) {
+    bool draws = hx_flag_text(call, "graph") != NULL;
+    const char *path;
+    HX_TRY(hx_locate_model(call, 0, &path));
+    char *text;
+    HX_TRY(hearth_inspect(path, call->options, draws ? "dot" : "json", &text));
+    if (!draws)
+        return hx_show_description(call, text, print_model);
+    if (call->json)
+        hx_put_text_result(call, "graph", text);
+    else
+        hx_print_exactly(hx_string_of(text));
+    hearth_free(text);
+    return NULL;
+}
+
+static const hx_flag flags[] = {{"graph", NULL, "Draw the optimised graph instead, in Graphviz's DOT"}, {0}};
+
+const hx_command hx_command_inspect = {.name = "inspect",
+                                       .usage = "MODEL",
+                                       .summary = "Show what a model is, whether it fits and what runs where",
+                                       .min_operands = 1,
+                                       .max_operands = 1,
+                                       .flags = flags,
+                                       .lists_model_options = true,
+                                       .run = inspect};

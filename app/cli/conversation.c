@@ -1,0 +1,72 @@
+#include "cli/conversation.h"
+
+#include <string.h>
+
+#include "cli/input.h"
+
+static hearth_error *append(hx_conversation *conversation, const hx_json *message) {
+    if (conversation->count == conversation->capacity) {
+        size_t capacity = 2 * conversation->capacity + 8;
+        hx_json *messages = hx_arena_alloc(conversation->arena, capacity, sizeof *messages);
+        if (!messages)
+            return hx_no_memory();
+        if (conversation->count)
+            memcpy(messages, conversation->messages, conversation->count * sizeof *messages);
+        conversation->messages = messages;
+        conversation->capacity = capacity;
+    }
+    conversation->messages[conversation->count++] = *message;
+    return NULL;
+}
+
+hearth_error *hx_conversation_add(hx_conversation *conversation, const char *role, hx_string content) {
+    content.data = hx_arena_strndup(conversation->arena, content.data, content.size);
+    const hx_json members[] = {{.kind = HX_JSON_STRING, .key = hx_string_of("role"), .text = hx_string_of(role)},
+                               {.kind = HX_JSON_STRING, .key = hx_string_of("content"), .text = content}};
+    hx_json message = {.kind = HX_JSON_OBJECT, .count = 2};
+    message.items = hx_arena_copy(conversation->arena, members, message.count, sizeof *members);
+    return content.data && message.items ? append(conversation, &message) : hx_no_memory();
+}
+
+/* The array in the file that --`name` names, or NULL without that flag. */
+static hearth_error *read_array(hx_call *call, const char *name, const char *example, const hx_json **array) {
+    const char *path = hx_flag_text(call, name);
+    *array = NULL;
+    if (!path)
+        return NULL;
+    HX_TRY(hx_error_context(hx_read_json(&call->arena, path, array), "--%s", name));
+    bool is_sound = hx_json_is(*array, HX_JSON_ARRAY);
+    for (size_t i = 0; is_sound && i < (*array)->count; i++)
+        is_sound = hx_json_is(&(*array)->items[i], HX_JSON_OBJECT);
+    if (!is_sound)
+        return hx_error(HEARTH_INVALID_INPUT, "--%s: %s must hold a JSON array of objects, such as [%s]", name,
+                        hx_input_name(path), example);
+    return NULL;
+}
+
+static bool is_system(const hx_json *message) {
+    const char *role = hx_json_text(hx_json_get(message, "role"));
+    return role && strcmp(role, "system") == 0;
+}
+
+hearth_error *hx_conversation_start(hx_call *call, hx_conversation *conversation) {
+    *conversation = (hx_conversation){.arena = &call->arena};
+    const hx_json *messages;
+    HX_TRY(read_array(call, "messages", "{\"role\": \"user\", \"content\": \"Hello\"}", &messages));
+    HX_TRY(read_array(call, "tools", "{\"type\": \"function\", \"function\": {...}}", &conversation->tools));
+    const char *system = hx_flag_text(call, "system");
+    if (system)
+        HX_TRY(hx_conversation_add(conversation, "system", hx_string_of(system)));
+    for (size_t i = 0; messages && i < messages->count; i++)
+        if (!(i == 0 && system && is_system(messages->items)))
+            HX_TRY(append(conversation, &messages->items[i]));
+    return NULL;
+}
+
+void hx_conversation_begin_chat(const hx_conversation *conversation, hx_json_writer *writer) {
+    hx_json_begin_object(writer, NULL);
+    hx_json_put_tree(writer, "messages",
+                     &(hx_json){.kind = HX_JSON_ARRAY, .count = conversation->count, .items = conversation->messages});
+    if (conversation->tools)
+        hx_json_put_tree(writer, "tools", conversation->tools);
+}

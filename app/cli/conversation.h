@@ -1,0 +1,20 @@
+/* Messages and tools, gathered from flags and turns, and written as the chat that the library takes. */
+#ifndef HX_CLI_CONVERSATION_H
+#define HX_CLI_CONVERSATION_H
+
+#include "cli/command.h"
+
+typedef struct hx_conversation {
+    hx_arena *arena; /* holds all of it */
+    hx_json *messages;
+    size_t count, capacity;
+    const hx_json *tools; /* or NULL */
+} hx_conversation;
+
+/* Starts from the call's --messages, --system and --tools. */
+hearth_error *hx_conversation_start(hx_call *call, hx_conversation *conversation);
+hearth_error *hx_conversation_add(hx_conversation *conversation, const char *role, hx_string content);
+/* Opens the chat's object and leaves it open for more members. */
+void hx_conversation_begin_chat(const hx_conversation *conversation, hx_json_writer *writer);
+
+#endif

@@ -1,0 +1,32 @@
+/* The command's own calls to the operating system: standard streams, signals and the environment. */
+#ifndef HX_CLI_SYSTEM_H
+#define HX_CLI_SYSTEM_H
+
+#include "base/arena.h"
+#include "base/text.h"
+
+typedef enum hx_stream { HX_STDIN, HX_STDOUT, HX_STDERR } hx_stream;
+
+/* Call it first. `on_interrupt` runs as the signal handler for Ctrl-C. */
+void hx_system_start(void (*on_interrupt)(void));
+/* A name under which stdin opens as a file. */
+#define HX_STDIN_PATH "/dev/stdin"
+
+/* These three are safe in a signal handler. Writing returns 0 or an errno value. */
+bool hx_system_is_terminal(hx_stream stream);
+int hx_system_write(hx_stream stream, hx_string bytes);
+_Noreturn void hx_system_exit(int code);
+
+/* The columns of the terminal on stderr. */
+size_t hx_system_columns(void);
+/* False if stdin still has nothing to read, and has not ended, after that long. */
+bool hx_system_await_input(int milliseconds);
+/* Waits for some bytes of stdin. `count` is 0 at its end. */
+hearth_error *hx_system_read(char *bytes, size_t capacity, size_t *count);
+
+/* NULL when the variable is unset or empty. */
+const char *hx_system_variable(const char *name);
+/* The folder for Hearth's caches; NULL if the environment names none. */
+hearth_error *hx_system_cache_folder(hx_arena *arena, const char **folder);
+
+#endif
