@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from tokenizers import Tokenizer
 
 from tests.makers.hub import smollm2_snapshot
 from tests.support.command import Hearth
@@ -46,3 +47,10 @@ def shared_data():
 @pytest.fixture(scope="session")
 def smollm2():
     return smollm2_snapshot()
+
+
+@pytest.fixture(scope="session")
+def novel_tokens(smollm2, shared_data):
+    """SmolLM2's first 512 tokens of War and Peace."""
+    text = (shared_data / "war-and-peace.txt").read_text(encoding="utf-8")
+    return Tokenizer.from_file(str(smollm2 / "tokenizer.json")).encode(text[:10_000]).ids[:512]
