@@ -28,4 +28,11 @@ hearth_error *hx_tensor_index_add(hx_tensor_index *index, hx_string name, hx_sto
 const hx_stored_tensor *hx_tensor_index_find(const hx_tensor_index *index, const char *name);
 void hx_tensor_index_free(hx_tensor_index *index);
 
+/* For the readers. */
+
+/* The type that Hearth calls as the file does; HX_NO_TYPE if it has none. */
+hx_type hx_stored_type(const char *type_name);
+/* The size of a tensor in blocks of this many values and bytes. False if it overflows, or a block is left unfilled. */
+bool hx_stored_size(const hx_shape *shape, size_t block_values, size_t block_bytes, size_t *size);
+
 #endif

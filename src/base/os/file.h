@@ -25,6 +25,8 @@ const char *hx_path_name(const char *path);
 
 /* Appends the whole file, which may be a pipe. More than `limit` bytes is HEARTH_INVALID_INPUT. */
 hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content);
+/* Reads up to `capacity` bytes from the start of a regular file. */
+hearth_error *hx_file_read_start(const char *path, void *bytes, size_t capacity, size_t *size);
 hearth_error *hx_file_remove(const char *path);
 /* Marks the file as used now. Failure does no harm. */
 void hx_file_touch(const char *path);

@@ -105,6 +105,16 @@ hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content) {
     return error;
 }
 
+hearth_error *hx_file_read_start(const char *path, void *bytes, size_t capacity, size_t *size) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    ssize_t count = descriptor < 0 ? -1 : pread(descriptor, bytes, capacity, 0);
+    hearth_error *error = count < 0 ? hx_system_error(errno, "read", path) : NULL;
+    *size = count < 0 ? 0 : (size_t)count;
+    if (descriptor >= 0)
+        close(descriptor);
+    return error;
+}
+
 hearth_error *hx_file_remove(const char *path) {
     return unlink(path) == 0 ? NULL : hx_system_error(errno, "remove", path);
 }

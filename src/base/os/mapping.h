@@ -19,7 +19,8 @@ typedef struct hx_mapping {
 } hx_mapping;
 
 hearth_error *hx_mapping_open(const char *path, hx_mapping_mode mode, hx_mapping *mapping);
-/* Stops counting the pages that hold this range as resident; they come back when read. Leaves a copy alone. */
+/* Stops counting the pages that hold this range as resident; they come back when read. Leaves a copy alone, and ignores
+ * a range that starts elsewhere. */
 void hx_mapping_release(const hx_mapping *mapping, const void *start, size_t size);
 void hx_mapping_close(hx_mapping *mapping);
 
