@@ -19,7 +19,7 @@ const hx_command *const hx_commands[] = {&hx_command_run,
                                          NULL};
 
 hearth_error *hx_command_find(const char *name, const hx_command **command) {
-    const hx_command *nearest = hx_commands[0];
+    const hx_command *nearest = &hx_command_run;
     for (const hx_command *const *other = hx_commands; *other; other++)
         if (hx_edit_distance(name, (*other)->name) < hx_edit_distance(name, nearest->name))
             nearest = *other;

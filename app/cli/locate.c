@@ -17,11 +17,9 @@ hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **mod
     hx_interrupt_catch(NULL);
     hearth_error *error = hearth_hub_resolve(name, flags, &settings, model);
     hx_progress_clear();
-    if (hx_interrupt_release() && !error) {
-        hearth_free(*model);
-        *model = NULL;
-        return hx_error(HEARTH_CANCELLED, "interrupted");
-    }
+    /* A Ctrl-C that came too late to stop the download still ends the command. */
+    if (hx_interrupt_release() && !error)
+        hx_interrupt_handle();
     return error;
 }
 

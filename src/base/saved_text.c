@@ -34,7 +34,7 @@ static size_t read_byte_character(const uint8_t *bytes, size_t size, uint32_t *c
     size_t used = hx_utf8_decode((const char *)bytes, size, character);
     if (used)
         return used;
-    *character = bytes[0] < 0xA0 ? windows_1252[bytes[0] - 0x80] : bytes[0];
+    *character = bytes[0] < 0xA0 ? windows_1252[bytes[0] % 32] : bytes[0];
     return 1;
 }
 
