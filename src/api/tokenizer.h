@@ -18,4 +18,8 @@ hearth_error *hx_tokenizer_load(const hx_model_files *files, const hearth_option
                                 hearth_tokenizer **tokenizer);
 hearth_tokenizer *hx_tokenizer_retain(hearth_tokenizer *tokenizer);
 
+/* For what a caller passes in. */
+hearth_error *hx_tokenizer_check_flags(uint32_t flags);
+hearth_error *hx_tokenizer_check_token(const hearth_tokenizer *tokenizer, int32_t token);
+
 #endif

@@ -1,0 +1,60 @@
+#include "api/tokenizer.h"
+#include "base/memory.h"
+#include "text/tokenizer/detokenizer.h"
+
+struct hearth_text_stream {
+    hearth_tokenizer *tokenizer;
+    hx_detokenizer detokenizer;
+    hx_buffer text;
+};
+
+hearth_error *hearth_text_stream_create(hearth_tokenizer *tokenizer, uint32_t flags, hearth_text_stream **stream) {
+    if (stream)
+        *stream = NULL;
+    if (!tokenizer || !stream)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_text_stream_create needs a tokenizer and a place for the stream");
+    HX_TRY(hx_tokenizer_check_flags(flags));
+    *stream = hx_alloc(1, sizeof **stream);
+    if (!*stream)
+        return hx_no_memory();
+    (*stream)->tokenizer = hx_tokenizer_retain(tokenizer);
+    (*stream)->detokenizer = hx_detokenizer_start(tokenizer->core, flags & HEARTH_KEEP_SPECIAL, false);
+    return NULL;
+}
+
+/* The next token begins a new text. */
+static void restart(hx_detokenizer *detokenizer) {
+    hx_detokenizer_free(detokenizer);
+    *detokenizer = hx_detokenizer_start(detokenizer->tokenizer, detokenizer->keep_special, false);
+}
+
+hearth_error *hearth_text_stream_push(hearth_text_stream *stream, int32_t token, const char **text, size_t *size) {
+    if (text)
+        *text = NULL;
+    if (size)
+        *size = 0;
+    if (!stream || !text)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_text_stream_push needs a stream and a place for the text");
+    hx_buffer_cut(&stream->text, 0);
+    if (token == HEARTH_NO_TOKEN) {
+        hx_detokenizer_flush(&stream->detokenizer, &stream->text);
+        restart(&stream->detokenizer);
+    } else {
+        HX_TRY(hx_tokenizer_check_token(stream->tokenizer, token));
+        hx_detokenizer_push(&stream->detokenizer, token, &stream->text);
+    }
+    HX_TRY(hx_buffer_check(&stream->text));
+    *text = hx_buffer_text(&stream->text);
+    if (size)
+        *size = stream->text.size;
+    return NULL;
+}
+
+void hearth_text_stream_free(hearth_text_stream *stream) {
+    if (!stream)
+        return;
+    hx_detokenizer_free(&stream->detokenizer);
+    hx_buffer_free(&stream->text);
+    hearth_tokenizer_free(stream->tokenizer);
+    hx_free(stream);
+}

@@ -1,0 +1,206 @@
+#include "api/tokenizer.h"
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "formats/content.h"
+#include "formats/folder.h"
+#include "text/tokenizer/detokenizer.h"
+#include "text/tokenizer/template_file.h"
+
+/* Leaves `core` NULL if the folder has no tokenizer.json. */
+static hearth_error *load_from_folder(const char *folder, hx_tokenizer **core) {
+    hx_arena arena = {0};
+    const char *path = hx_path_join(&arena, folder, "tokenizer.json");
+    hearth_error *error = path ? NULL : hx_no_memory();
+    if (path && hx_path_kind_of(path) != HX_PATH_MISSING)
+        error = hx_tokenizer_from_json(path, core);
+    hx_arena_free(&arena);
+    return error;
+}
+
+static hearth_error *load_from_model(const hx_model_files *files, hx_tokenizer **core) {
+    if (files->format == HX_FORMAT_GGUF)
+        return hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path);
+    HX_TRY(load_from_folder(files->folder, core));
+    if (*core)
+        return NULL;
+    return hx_error(HEARTH_NOT_FOUND,
+                    "%s has no tokenizer.json; download the model's, or name one with the `tokenizer` option",
+                    files->folder);
+}
+
+static hearth_error *load_from_file(const char *path, hx_tokenizer **core) {
+    hx_file_start start;
+    HX_TRY(hx_read_file_start(path, &start));
+    hx_string bytes = {start.bytes, start.size};
+    if (hx_content_of(bytes) == HX_CONTENT_OTHER && !hx_string_ends_with(hx_string_of(path), HX_SHARD_INDEX))
+        return hx_tokenizer_from_json(path, core);
+    hx_model_files *files;
+    HX_TRY(hx_model_files_open(path, HX_MAP, &files));
+    hearth_error *error = load_from_model(files, core);
+    hx_model_files_free(files);
+    return error;
+}
+
+/* A folder may hold both a GGUF model, which runs with its own tokenizer, and a tokenizer.json. */
+static hearth_error *choose_in_folder(hx_arena *arena, const char *folder, bool prefers_json, hx_tokenizer **core) {
+    const char *weights;
+    hearth_error *no_model = hx_folder_find_model(arena, folder, &weights);
+    bool is_gguf = !no_model && hx_string_ends_with(hx_string_of(weights), ".gguf");
+    hearth_error *error = prefers_json || !is_gguf ? load_from_folder(folder, core) : NULL;
+    if (error || *core) {
+        hearth_error_free(no_model);
+        return error;
+    }
+    if (no_model)
+        return hx_error_context(no_model, "found no tokenizer.json (the `tokenizer` option can name one) and no model");
+    return load_from_file(weights, core);
+}
+
+static hearth_error *load_from_path(const char *path, bool prefers_json, hx_tokenizer **core) {
+    if (hx_path_kind_of(path) != HX_PATH_FOLDER)
+        return load_from_file(path, core);
+    hx_arena arena = {0};
+    hearth_error *error = choose_in_folder(&arena, path, prefers_json, core);
+    hx_arena_free(&arena);
+    return error;
+}
+
+/* A file that an option names is the caller's input. Were its absence HEARTH_NOT_FOUND, it would pass for a model
+ * that has no tokenizer. */
+static hearth_error *blame_option(hearth_error *error, hx_option option) {
+    if (hearth_error_status(error) == HEARTH_NOT_FOUND)
+        error = hx_error_as(error, HEARTH_INVALID_INPUT);
+    return hx_error_context(error, "option %s", hx_option_name(option));
+}
+
+/* The model is `files`, or else at `path`. */
+static hearth_error *load_parts(const hx_model_files *files, const char *path, const hearth_options *options,
+                                hearth_tokenizer *tokenizer) {
+    const char *template_path = hx_option_text(options, HX_OPTION_CHAT_TEMPLATE);
+    if (template_path)
+        HX_TRY(blame_option(hx_template_file_read(template_path, HEARTH_INVALID_INPUT, &tokenizer->template_override),
+                            HX_OPTION_CHAT_TEMPLATE));
+    const char *other = hx_option_text(options, HX_OPTION_TOKENIZER);
+    if (other)
+        return blame_option(load_from_path(other, true, &tokenizer->core), HX_OPTION_TOKENIZER);
+    return files ? load_from_model(files, &tokenizer->core) : load_from_path(path, false, &tokenizer->core);
+}
+
+static hearth_error *load(const hx_model_files *files, const char *path, const hearth_options *options,
+                          hearth_tokenizer **tokenizer) {
+    *tokenizer = NULL;
+    hearth_tokenizer *loaded = hx_alloc(1, sizeof *loaded);
+    if (!loaded)
+        return hx_no_memory();
+    atomic_init(&loaded->references, 1);
+    hearth_error *error = load_parts(files, path, options, loaded);
+    if (error)
+        hearth_tokenizer_free(loaded);
+    else
+        *tokenizer = loaded;
+    return error;
+}
+
+hearth_error *hx_tokenizer_load(const hx_model_files *files, const hearth_options *options,
+                                hearth_tokenizer **tokenizer) {
+    return load(files, NULL, options, tokenizer);
+}
+
+hearth_error *hearth_tokenizer_open(const char *path, const hearth_options *options, hearth_tokenizer **tokenizer) {
+    if (tokenizer)
+        *tokenizer = NULL;
+    if (!path || !tokenizer)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_open needs a path and a place for the tokenizer");
+    return load(NULL, path, options, tokenizer);
+}
+
+hearth_tokenizer *hx_tokenizer_retain(hearth_tokenizer *tokenizer) {
+    atomic_fetch_add(&tokenizer->references, 1);
+    return tokenizer;
+}
+
+void hearth_tokenizer_free(hearth_tokenizer *tokenizer) {
+    if (!tokenizer || atomic_fetch_sub(&tokenizer->references, 1) > 1)
+        return;
+    hx_tokenizer_free(tokenizer->core);
+    hx_free(tokenizer->template_override);
+    hx_free(tokenizer);
+}
+
+hearth_error *hx_tokenizer_check_flags(uint32_t flags) {
+    if (flags & ~(uint32_t)(HEARTH_ADD_SPECIAL | HEARTH_PARSE_SPECIAL | HEARTH_KEEP_SPECIAL))
+        return hx_error(HEARTH_INVALID_INPUT, "the flags 0x%x include one that this release lacks", (unsigned)flags);
+    return NULL;
+}
+
+hearth_error *hx_tokenizer_check_token(const hearth_tokenizer *tokenizer, int32_t token) {
+    size_t size = hx_tokenizer_size(tokenizer->core);
+    if (token >= 0 && (size_t)token < size)
+        return NULL;
+    return hx_error(HEARTH_INVALID_INPUT, "token %ld is not in the vocabulary, whose ids run from 0 to %zu",
+                    (long)token, size - 1);
+}
+
+hearth_error *hearth_tokenizer_encode(const hearth_tokenizer *tokenizer, const char *text, size_t size, uint32_t flags,
+                                      int32_t **tokens, size_t *count) {
+    if (tokens)
+        *tokens = NULL;
+    if (count)
+        *count = 0;
+    if (!tokenizer || (!text && size > 0) || !tokens || !count)
+        return hx_error(HEARTH_INVALID_INPUT,
+                        "hearth_tokenizer_encode needs a tokenizer, a text and places for the tokens and their count");
+    HX_TRY(hx_tokenizer_check_flags(flags));
+    hx_tokens encoded = {0};
+    if (!HX_RESERVE(encoded.ids, encoded.capacity, 1))
+        return hx_no_memory();
+    hearth_error *error = hx_tokenizer_encode(tokenizer->core, (hx_string){text, size}, flags, NULL, 0, &encoded);
+    if (error) {
+        hx_free(encoded.ids);
+        return error;
+    }
+    *tokens = encoded.ids;
+    *count = encoded.count;
+    return NULL;
+}
+
+static void clear_size(size_t *size) {
+    if (size)
+        *size = 0;
+}
+
+hearth_error *hearth_tokenizer_decode(const hearth_tokenizer *tokenizer, const int32_t *tokens, size_t count,
+                                      uint32_t flags, char **text, size_t *size) {
+    if (text)
+        *text = NULL;
+    clear_size(size);
+    if (!tokenizer || (!tokens && count > 0) || !text)
+        return hx_error(HEARTH_INVALID_INPUT,
+                        "hearth_tokenizer_decode needs a tokenizer, tokens and a place for the text");
+    HX_TRY(hx_tokenizer_check_flags(flags));
+    for (size_t i = 0; i < count; i++)
+        HX_TRY(hx_tokenizer_check_token(tokenizer, tokens[i]));
+    hx_buffer decoded = {0};
+    hx_detokenizer detokenizer = hx_detokenizer_start(tokenizer->core, flags & HEARTH_KEEP_SPECIAL, false);
+    for (size_t i = 0; i < count; i++)
+        hx_detokenizer_push(&detokenizer, tokens[i], &decoded);
+    hx_detokenizer_flush(&detokenizer, &decoded);
+    hx_detokenizer_free(&detokenizer);
+    return hx_buffer_take(&decoded, text, size);
+}
+
+hearth_error *hearth_tokenizer_piece(const hearth_tokenizer *tokenizer, int32_t token, const char **bytes,
+                                     size_t *size) {
+    if (bytes)
+        *bytes = NULL;
+    clear_size(size);
+    if (!tokenizer || !bytes)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_piece needs a tokenizer and a place for the bytes");
+    HX_TRY(hx_tokenizer_check_token(tokenizer, token));
+    hx_string piece = hx_tokenizer_piece(tokenizer->core, token);
+    *bytes = piece.data;
+    if (size)
+        *size = piece.size;
+    return NULL;
+}

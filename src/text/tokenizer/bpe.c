@@ -1,0 +1,232 @@
+#include "text/tokenizer/bpe.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define ANY_SPLIT UINT32_MAX
+#define NO_SYMBOL UINT32_MAX
+enum { MAX_WORD_SIZE = 1 << 30 };
+
+typedef struct hx_merge_rule {
+    uint32_t left_size, rank, next;
+} hx_merge_rule;
+
+/* A token of the word so far, in a list that ends with an empty symbol. */
+typedef struct hx_symbol {
+    int32_t token;
+    uint32_t start; /* in the word's spelling */
+    uint32_t previous, next;
+    int32_t merged; /* what it would make with the next one, or HEARTH_NO_TOKEN */
+    uint32_t rank;
+} hx_symbol;
+
+hearth_error *hx_bpe_start(hx_bpe *bpe, const hx_vocabulary *vocabulary) {
+    *bpe = (hx_bpe){.vocabulary = vocabulary, .unknown = HEARTH_NO_TOKEN, .rule_count = 1};
+    for (uint32_t code = 0; code < HX_COUNT(bpe->character_tokens); code++) {
+        char bytes[4];
+        bpe->character_tokens[code] = hx_vocabulary_find(vocabulary, (hx_string){bytes, hx_utf8_encode(code, bytes)});
+    }
+    for (size_t byte = 0; byte < HX_COUNT(bpe->byte_tokens); byte++) {
+        static const char digits[] = "0123456789ABCDEF";
+        char spelling[] = {'<', '0', 'x', digits[byte / 16], digits[byte % 16], '>'};
+        bpe->byte_tokens[byte] = hx_vocabulary_find(vocabulary, (hx_string){spelling, sizeof spelling});
+    }
+    bpe->first_rule = hx_alloc(vocabulary->count, sizeof *bpe->first_rule);
+    return bpe->first_rule && HX_RESERVE(bpe->rules, bpe->rule_capacity, vocabulary->count + 1) ? NULL : hx_no_memory();
+}
+
+static hx_merge_rule *find_rule(const hx_bpe *bpe, int32_t token, uint32_t left_size) {
+    for (uint32_t index = bpe->first_rule[token]; index != 0; index = bpe->rules[index].next)
+        if (bpe->rules[index].left_size == left_size || bpe->rules[index].left_size == ANY_SPLIT)
+            return &bpe->rules[index];
+    return NULL;
+}
+
+static hearth_error *set_rule(hx_bpe *bpe, int32_t token, uint32_t left_size, uint32_t rank) {
+    hx_merge_rule *repeated = find_rule(bpe, token, left_size);
+    if (repeated) {
+        repeated->rank = rank;
+        return NULL;
+    }
+    if (bpe->rule_count == bpe->rule_capacity && !HX_RESERVE(bpe->rules, bpe->rule_capacity, bpe->rule_count + 1))
+        return hx_no_memory();
+    bpe->rules[bpe->rule_count] = (hx_merge_rule){left_size, rank, bpe->first_rule[token]};
+    bpe->first_rule[token] = (uint32_t)bpe->rule_count++;
+    return NULL;
+}
+
+hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string joined, size_t left_size, uint32_t rank, bool *known) {
+    int32_t token = hx_vocabulary_find(bpe->vocabulary, joined);
+    *known = token != HEARTH_NO_TOKEN;
+    return *known ? set_rule(bpe, token, (uint32_t)left_size, rank) : NULL;
+}
+
+hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank, hx_buffer *scratch, bool *known) {
+    const char *space = line.size > 2 ? memchr(line.data + 1, ' ', line.size - 2) : NULL;
+    if (!space)
+        return hx_error(HEARTH_DAMAGED, "the merge \"%.*s\" is not a pair", HX_QUOTE(line));
+    size_t left_size = (size_t)(space - line.data);
+    hx_buffer_cut(scratch, 0);
+    hx_buffer_append(scratch, line.data, left_size);
+    hx_buffer_append(scratch, space + 1, line.size - left_size - 1);
+    HX_TRY(hx_buffer_check(scratch));
+    return hx_bpe_add_merge(bpe, (hx_string){scratch->data, scratch->size}, left_size, rank, known);
+}
+
+hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score) {
+    /* A float's bits grow with its magnitude. */
+    uint32_t bits = 0;
+    if (score != 0)
+        memcpy(&bits, &score, sizeof bits);
+    return set_rule(bpe, token, ANY_SPLIT, bits > INT32_MAX ? bits : INT32_MAX - bits);
+}
+
+void hx_bpe_free(hx_bpe *bpe) {
+    hx_free(bpe->first_rule);
+    hx_free(bpe->rules);
+}
+
+static int32_t find_plain_token(const hx_bpe *bpe, hx_string spelling) {
+    int32_t token = hx_vocabulary_find(bpe->vocabulary, spelling);
+    return hx_vocabulary_kind(bpe->vocabulary, token) == HX_TOKEN_CONTROL ? HEARTH_NO_TOKEN : token;
+}
+
+/* ---- From characters to symbols ---- */
+
+static hearth_error *add_symbol(const hx_bpe *bpe, hx_bpe_work *work, int32_t token) {
+    uint32_t index = (uint32_t)work->symbol_count;
+    if (work->spelling.size > MAX_WORD_SIZE)
+        return hx_error(HEARTH_INVALID_INPUT, "the text has a word of over 1 GiB: encode it in parts");
+    if (index == work->symbol_capacity && !HX_RESERVE(work->symbols, work->symbol_capacity, work->symbol_count + 1))
+        return hx_no_memory();
+    work->symbols[work->symbol_count++] =
+        (hx_symbol){token, (uint32_t)work->spelling.size, index - 1, index + 1, HEARTH_NO_TOKEN, 0};
+    if (token != HEARTH_NO_TOKEN) {
+        hx_string spelling = hx_vocabulary_spelling(bpe->vocabulary, token);
+        hx_buffer_append(&work->spelling, spelling.data, spelling.size);
+    }
+    return NULL;
+}
+
+static int32_t character_token(const hx_bpe *bpe, uint32_t code, hx_string bytes) {
+    return code < HX_COUNT(bpe->character_tokens) ? bpe->character_tokens[code]
+                                                  : hx_vocabulary_find(bpe->vocabulary, bytes);
+}
+
+static bool has_byte_tokens(const hx_bpe *bpe, hx_string bytes) {
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bpe->byte_tokens[(uint8_t)bytes.data[i]] == HEARTH_NO_TOKEN)
+            return false;
+    return true;
+}
+
+static hearth_error *make_symbols(const hx_bpe *bpe, hx_bpe_work *work, hx_string word) {
+    /* The unknown token waits for the next known character, even past fallback bytes, as in Hugging Face. */
+    bool owes_unknown = false;
+    work->symbol_count = 0;
+    hx_buffer_cut(&work->spelling, 0);
+    for (size_t at = 0; at < word.size;) {
+        hx_character character = hx_character_at(word, at);
+        hx_string bytes = hx_substring(word, at, at + character.size);
+        at += character.size;
+        int32_t token = character_token(bpe, character.code, bytes);
+        if (token == HEARTH_NO_TOKEN && bpe->falls_back_to_bytes && has_byte_tokens(bpe, bytes)) {
+            for (size_t i = 0; i < bytes.size; i++)
+                HX_TRY(add_symbol(bpe, work, bpe->byte_tokens[(uint8_t)bytes.data[i]]));
+            continue;
+        }
+        if (owes_unknown && (token != HEARTH_NO_TOKEN || !bpe->fuses_unknown))
+            HX_TRY(add_symbol(bpe, work, bpe->unknown));
+        owes_unknown = token == HEARTH_NO_TOKEN && bpe->unknown != HEARTH_NO_TOKEN;
+        if (token != HEARTH_NO_TOKEN)
+            HX_TRY(add_symbol(bpe, work, token));
+    }
+    if (owes_unknown)
+        HX_TRY(add_symbol(bpe, work, bpe->unknown));
+    HX_TRY(add_symbol(bpe, work, HEARTH_NO_TOKEN));
+    return hx_buffer_check(&work->spelling);
+}
+
+/* ---- Merging: a binary heap of (rank, position), whose stale entries are skipped as they come up ---- */
+
+static hearth_error *enqueue(hx_bpe_work *work, uint64_t entry) {
+    if (work->queue_count == work->queue_capacity &&
+        !HX_RESERVE(work->queue, work->queue_capacity, work->queue_count + 1))
+        return hx_no_memory();
+    size_t at = work->queue_count++;
+    for (; at > 0 && entry < work->queue[(at - 1) / 2]; at = (at - 1) / 2)
+        work->queue[at] = work->queue[(at - 1) / 2];
+    work->queue[at] = entry;
+    return NULL;
+}
+
+static uint64_t dequeue(hx_bpe_work *work) {
+    uint64_t *queue = work->queue;
+    size_t count = --work->queue_count, at = 0;
+    uint64_t first = queue[0], last = queue[count];
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += queue[child + 1] < queue[child];
+        if (last <= queue[child])
+            break;
+        queue[at] = queue[child];
+    }
+    queue[at] = last;
+    return first;
+}
+
+/* Notes what a symbol would make with the next one. */
+static hearth_error *consider_pair(const hx_bpe *bpe, hx_bpe_work *work, uint32_t index) {
+    hx_symbol *left = &work->symbols[index];
+    const hx_symbol *right = &work->symbols[left->next];
+    left->merged = HEARTH_NO_TOKEN;
+    if (right->token == HEARTH_NO_TOKEN)
+        return NULL;
+    hx_string joined = {work->spelling.data + left->start, work->symbols[right->next].start - left->start};
+    int32_t token = find_plain_token(bpe, joined);
+    const hx_merge_rule *rule = token == HEARTH_NO_TOKEN ? NULL : find_rule(bpe, token, right->start - left->start);
+    if (!rule)
+        return NULL;
+    left->merged = token;
+    left->rank = rule->rank;
+    return enqueue(work, (uint64_t)rule->rank << 32 | index);
+}
+
+static hearth_error *merge_symbols(const hx_bpe *bpe, hx_bpe_work *work) {
+    work->queue_count = 0;
+    for (uint32_t index = 0; index + 1 < work->symbol_count; index++)
+        HX_TRY(consider_pair(bpe, work, index));
+    while (work->queue_count > 0) {
+        uint64_t entry = dequeue(work);
+        uint32_t index = (uint32_t)entry;
+        hx_symbol *left = &work->symbols[index];
+        if (left->merged == HEARTH_NO_TOKEN || left->rank != entry >> 32)
+            continue;
+        hx_symbol *right = &work->symbols[left->next];
+        left->token = left->merged;
+        left->next = right->next;
+        work->symbols[left->next].previous = index;
+        right->merged = HEARTH_NO_TOKEN;
+        if (left->previous != NO_SYMBOL)
+            HX_TRY(consider_pair(bpe, work, left->previous));
+        HX_TRY(consider_pair(bpe, work, index));
+    }
+    return NULL;
+}
+
+hearth_error *hx_bpe_encode(const hx_bpe *bpe, hx_bpe_work *work, hx_string word, hx_tokens *tokens) {
+    int32_t whole = bpe->takes_whole_words ? find_plain_token(bpe, word) : HEARTH_NO_TOKEN;
+    if (whole != HEARTH_NO_TOKEN)
+        return hx_tokens_append(tokens, whole);
+    HX_TRY(make_symbols(bpe, work, word));
+    HX_TRY(merge_symbols(bpe, work));
+    for (const hx_symbol *at = work->symbols; at->token != HEARTH_NO_TOKEN; at = &work->symbols[at->next])
+        HX_TRY(hx_tokens_append(tokens, at->token));
+    return NULL;
+}
+
+void hx_bpe_work_free(hx_bpe_work *work) {
+    hx_buffer_free(&work->spelling);
+    hx_free(work->symbols);
+    hx_free(work->queue);
+}

@@ -1,0 +1,28 @@
+/* How spellings turn back into text. What concerns one token alone is worked out at load, as its piece; the rest is
+ * the detokenizer's. */
+#ifndef HX_TEXT_DECODER_H
+#define HX_TEXT_DECODER_H
+
+#include "text/tokenizer/vocabulary.h"
+
+/* Zero it, and set the rules. Their strings are borrowed. */
+typedef struct hx_decoder {
+    bool byte_level;           /* spellings are in the byte-level alphabet */
+    bool reads_byte_tokens;    /* "<0x0A>" is a byte */
+    hx_string marker, meaning; /* one is replaced by the other, which is no longer: "▁" by a space */
+    bool first_drops_markers;  /* in a text's first token, they are replaced by nothing */
+    hx_string stripped;        /* dropped once from the start of a text */
+    hx_string separator;       /* goes between tokens */
+
+    hx_token *pieces; /* by id; they lie in `bytes`, each followed by a NUL */
+    hx_buffer bytes;
+} hx_decoder;
+
+hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary);
+/* Makes a token's piece again, from another spelling. */
+hearth_error *hx_decoder_respell(hx_decoder *decoder, int32_t token, hx_string spelling);
+/* Appends the spelling with `meaning` in place of each marker. */
+void hx_decoder_replace_markers(const hx_decoder *decoder, hx_string spelling, hx_string meaning, hx_buffer *out);
+void hx_decoder_free(hx_decoder *decoder);
+
+#endif

@@ -1,0 +1,239 @@
+/* Reads the tokenizer in a GGUF file's metadata. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "text/tokenizer/gguf_presets.h"
+
+#define KEY(name) "tokenizer.ggml." name
+
+enum { TYPE_NORMAL = 1, TYPE_UNKNOWN, TYPE_CONTROL, TYPE_USER_DEFINED, TYPE_UNUSED };
+
+static bool read_flag(const hx_gguf *gguf, const char *key, bool otherwise) {
+    int64_t value = otherwise;
+    hx_gguf_int(gguf, key, &value);
+    return value != 0;
+}
+
+/* Files write "none" as -1, signed or not, so any id outside the vocabulary is taken for that. */
+static int32_t read_id(const hx_tokenizer *tokenizer, const hx_gguf *gguf, const char *key) {
+    int64_t id = HEARTH_NO_TOKEN;
+    hx_gguf_int(gguf, key, &id);
+    return hx_vocabulary_kind(&tokenizer->vocabulary, id) == HX_TOKEN_ABSENT ? HEARTH_NO_TOKEN : (int32_t)id;
+}
+
+static hearth_error *bad_list(const char *key) {
+    return hx_error(HEARTH_DAMAGED, "%s is missing, too short or of the wrong type", key);
+}
+
+/* Converters fill a vocabulary up to the model's size with "[PAD32011]" and so on, under any type. */
+static bool is_padding(hx_string spelling, size_t id) {
+    uint64_t number;
+    return hx_string_starts_with(spelling, "[PAD") && hx_string_ends_with(spelling, "]") &&
+           hx_parse_uint(hx_substring(spelling, strlen("[PAD"), spelling.size - 1), &number) && number == id;
+}
+
+static hx_token_kind kind_of(int64_t type, hx_string spelling, size_t id) {
+    if (type == TYPE_UNUSED || (type != TYPE_NORMAL && is_padding(spelling, id)))
+        return HX_TOKEN_UNUSED;
+    if (type == TYPE_UNKNOWN || type == TYPE_CONTROL)
+        return HX_TOKEN_CONTROL;
+    return type == TYPE_USER_DEFINED ? HX_TOKEN_ADDED : HX_TOKEN_NORMAL;
+}
+
+static hearth_error *read_vocabulary(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    const hx_gguf_value *all_tokens = hx_gguf_find(gguf, KEY("tokens"));
+    const hx_gguf_value *all_types = hx_gguf_find(gguf, KEY("token_type"));
+    if (!all_tokens || all_tokens->type != HX_GGUF_STRING)
+        return bad_list(KEY("tokens"));
+    hx_gguf_value tokens = *all_tokens, types = all_types ? *all_types : (hx_gguf_value){0};
+    hx_string spelling;
+    for (size_t id = 0; hx_gguf_next_string(&tokens, &spelling); id++) {
+        int64_t type = TYPE_NORMAL;
+        if (all_types && !hx_gguf_next_int(&types, &type))
+            return bad_list(KEY("token_type"));
+        HX_TRY(hx_vocabulary_put(&tokenizer->vocabulary, id, spelling, kind_of(type, spelling, id)));
+    }
+    HX_TRY(hx_vocabulary_index(&tokenizer->vocabulary));
+    return hx_bpe_start(&tokenizer->model, &tokenizer->vocabulary);
+}
+
+static hearth_error *read_scores(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    const hx_gguf_value *all_scores = hx_gguf_find(gguf, KEY("scores"));
+    hx_gguf_value scores = all_scores ? *all_scores : (hx_gguf_value){0};
+    for (int32_t id = 0; (size_t)id < tokenizer->vocabulary.count; id++) {
+        double score = 0;
+        if (all_scores && !hx_gguf_next_number(&scores, &score))
+            return bad_list(KEY("scores"));
+        if (tokenizer->vocabulary.tokens[id].kind != HX_TOKEN_UNUSED)
+            HX_TRY(hx_bpe_add_score(&tokenizer->model, id, (float)score));
+    }
+    return NULL;
+}
+
+static hearth_error *read_merges(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    const hx_gguf_value *all_merges = hx_gguf_find(gguf, KEY("merges"));
+    if (!all_merges || all_merges->type != HX_GGUF_STRING)
+        return bad_list(KEY("merges"));
+    hx_gguf_value merges = *all_merges;
+    hx_buffer scratch = {0};
+    hearth_error *error = NULL;
+    hx_string line;
+    /* Converters respell some tokens and leave their merges behind, so one that makes no token is no fault. */
+    bool known;
+    for (uint32_t rank = 0; !error && hx_gguf_next_string(&merges, &line); rank++)
+        error = hx_bpe_add_merge_line(&tokenizer->model, line, rank, &scratch, &known);
+    hx_buffer_free(&scratch);
+    return error;
+}
+
+/* SentencePiece's way: spaces are spelled "▁", and a character without a token is spelled in bytes. */
+static hearth_error *set_up_sentencepiece(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool prefix_by_default) {
+    hx_string space = hx_string_of(" "), marker = hx_string_of("▁");
+    tokenizer->decoder = (hx_decoder){.reads_byte_tokens = true, .marker = marker, .meaning = space};
+    tokenizer->model.falls_back_to_bytes = tokenizer->model.fuses_unknown = true;
+    tokenizer->model.unknown = read_id(tokenizer, gguf, KEY("unknown_token_id"));
+    if (tokenizer->model.unknown == HEARTH_NO_TOKEN)
+        tokenizer->model.unknown = hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("<unk>"));
+    if (read_flag(gguf, KEY("add_space_prefix"), prefix_by_default)) {
+        tokenizer->decoder.stripped = space;
+        HX_TRY(hx_normalizer_add(&tokenizer->normalizer,
+                                 (hx_normalizer_step){.kind = HX_NORMALIZE_PREPEND, .text = marker}));
+    }
+    hx_normalizer_step replace = {.kind = HX_NORMALIZE_REPLACE, .pattern = {.literal = space}, .text = marker};
+    return hx_normalizer_add(&tokenizer->normalizer, replace);
+}
+
+static hearth_error *read_model(hx_tokenizer *tokenizer, const hx_gguf *gguf, hx_string model, bool *adds_bos) {
+    hx_string preset = {0};
+    hx_gguf_string(gguf, KEY("pre"), &preset);
+    *adds_bos = true;
+    if (hx_string_is(model, "llama")) {
+        HX_TRY(set_up_sentencepiece(tokenizer, gguf, true));
+        return read_scores(tokenizer, gguf);
+    }
+    if (hx_string_is(model, "gemma4") || hx_string_is(preset, "gemma4"))
+        HX_TRY(set_up_sentencepiece(tokenizer, gguf, false));
+    else if (preset.size == 0 || hx_string_is(preset, "default"))
+        return hx_error(HEARTH_UNSUPPORTED,
+                        "the file does not name its pre-tokenizer in %s, and a guess would give the "
+                        "model wrong tokens",
+                        KEY("pre"));
+    else
+        HX_TRY(hx_apply_gguf_preset(tokenizer, preset, adds_bos));
+    return read_merges(tokenizer, gguf);
+}
+
+static const struct role {
+    const char *name, *key;
+    bool delimits, ends;
+} roles[] = {
+    {"bos_token", KEY("bos_token_id"), true, false},      {"eos_token", KEY("eos_token_id"), true, true},
+    {"eot_token", KEY("eot_token_id"), true, true},       {"eom_token", KEY("eom_token_id"), true, true},
+    {"unk_token", KEY("unknown_token_id"), false, false}, {"sep_token", KEY("seperator_token_id"), false, false},
+    {"pad_token", KEY("padding_token_id"), false, false}, {"cls_token", KEY("cls_token_id"), false, false},
+    {"mask_token", KEY("mask_token_id"), false, false},
+};
+
+static hearth_error *read_role(hx_tokenizer *tokenizer, const hx_gguf *gguf, const struct role *role) {
+    int32_t id = read_id(tokenizer, gguf, role->key);
+    if (id == HEARTH_NO_TOKEN)
+        return NULL;
+    hx_string spelling = hx_vocabulary_spelling(&tokenizer->vocabulary, id);
+    /* Some converters leave these typed as text, yet a template must be able to spell them. */
+    if (role->delimits && hx_string_starts_with(spelling, "<") && hx_string_ends_with(spelling, ">"))
+        tokenizer->vocabulary.tokens[id].kind = HX_TOKEN_CONTROL;
+    if (role->ends)
+        HX_TRY(hx_tokenizer_add_end_token(tokenizer, id));
+    return hx_tokenizer_name(tokenizer, &tokenizer->special_tokens, hx_string_of(role->name), spelling);
+}
+
+/* GGUF has no place for a token's flags, so Phi-3's are known by heart. Phi-4 shares the architecture but not the
+ * SentencePiece vocabulary, and converters also file Phi-3 under "llama". */
+static bool is_phi3(const hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    static const char *const markers[] = {"<|user|>", "<|assistant|>", "<|end|>", "<|placeholder1|>"};
+    hx_string architecture = {0};
+    hx_gguf_string(gguf, "general.architecture", &architecture);
+    bool has_markers = true;
+    for (size_t i = 0; i < HX_COUNT(markers); i++)
+        has_markers &= hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of(markers[i])) != HEARTH_NO_TOKEN;
+    return !tokenizer->decoder.byte_level && (has_markers || hx_string_is(architecture, "phi3"));
+}
+
+static bool phi3_strips_after(hx_string spelling) {
+    return !hx_string_is(spelling, "<unk>") && !hx_string_is(spelling, "<s>") &&
+           !hx_string_is(spelling, "<|endoftext|>");
+}
+
+static hearth_error *collect_added_tokens(hx_tokenizer *tokenizer, bool phi3) {
+    hx_vocabulary *vocabulary = &tokenizer->vocabulary;
+    for (int32_t id = 0; (size_t)id < vocabulary->count; id++) {
+        hx_token_kind kind = vocabulary->tokens[id].kind;
+        if (kind != HX_TOKEN_ADDED && kind != HX_TOKEN_CONTROL)
+            continue;
+        hx_added_token token = {
+            .text = hx_vocabulary_spelling(vocabulary, id), .id = id, .is_control = kind == HX_TOKEN_CONTROL};
+        token.strips_right = phi3 && phi3_strips_after(token.text);
+        HX_TRY(hx_added_tokens_put(&tokenizer->added, vocabulary, token));
+    }
+    return NULL;
+}
+
+/* The default one is under the key itself, and the others under the key, a dot and their name. */
+static hearth_error *read_templates(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    static const char key[] = "tokenizer.chat_template";
+    hx_string text, name;
+    if (hx_gguf_string(gguf, key, &text) && text.size > 0)
+        HX_TRY(hx_tokenizer_name(tokenizer, &tokenizer->templates, hx_string_of("default"), text));
+    const hx_gguf_value *all_names = hx_gguf_find(gguf, "tokenizer.chat_templates");
+    hx_gguf_value names = all_names ? *all_names : (hx_gguf_value){0};
+    while (hx_gguf_next_string(&names, &name)) {
+        const char *named_key = hx_arena_format(&tokenizer->arena, "%s.%.*s", key, HX_QUOTE(name));
+        if (!named_key)
+            return hx_no_memory();
+        if (hx_map_get(&tokenizer->templates.by_name, name) < 0 && hx_gguf_string(gguf, named_key, &text))
+            HX_TRY(hx_tokenizer_name(tokenizer, &tokenizer->templates, name, text));
+    }
+    return NULL;
+}
+
+static hearth_error *read_frame(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool adds_bos) {
+    int32_t bos = read_id(tokenizer, gguf, KEY("bos_token_id")), eos = read_id(tokenizer, gguf, KEY("eos_token_id"));
+    if (bos != HEARTH_NO_TOKEN && adds_bos)
+        HX_TRY(hx_tokens_append(&tokenizer->before, bos));
+    if (eos != HEARTH_NO_TOKEN && read_flag(gguf, KEY("add_eos_token"), false))
+        HX_TRY(hx_tokens_append(&tokenizer->after, eos));
+    return NULL;
+}
+
+static hearth_error *check_model(hx_string model) {
+    if (model.size == 0 || hx_string_is(model, "none") || hx_string_is(model, "no_vocab"))
+        return hx_error(HEARTH_NOT_FOUND,
+                        "the file holds no tokenizer; name a tokenizer.json with the `tokenizer` option");
+    if (hx_string_is(model, "llama") || hx_string_is(model, "gpt2") || hx_string_is(model, "gemma4"))
+        return NULL;
+    const char *kind = hx_string_is(model, "bert") ? " (WordPiece)" : hx_string_is(model, "t5") ? " (Unigram)" : "";
+    return hx_error(HEARTH_UNSUPPORTED, "the tokenizer model \"%.*s\"%s is not supported, only BPE", HX_QUOTE(model),
+                    kind);
+}
+
+static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
+    const hx_gguf *gguf = source;
+    hx_string model = {0};
+    hx_gguf_string(gguf, KEY("model"), &model);
+    HX_TRY(check_model(model));
+    HX_TRY(read_vocabulary(tokenizer, gguf));
+    bool adds_bos;
+    HX_TRY(read_model(tokenizer, gguf, model, &adds_bos));
+    for (size_t i = 0; i < HX_COUNT(roles); i++)
+        HX_TRY(read_role(tokenizer, gguf, &roles[i]));
+    HX_TRY(collect_added_tokens(tokenizer, is_phi3(tokenizer, gguf)));
+    /* Early Gemma 4 files wrongly say that they need no BOS. */
+    adds_bos = hx_string_is(model, "gemma4") || read_flag(gguf, KEY("add_bos_token"), adds_bos);
+    HX_TRY(read_frame(tokenizer, gguf, adds_bos));
+    return read_templates(tokenizer, gguf);
+}
+
+hearth_error *hx_tokenizer_from_gguf(const hx_gguf *gguf, hx_tokenizer **tokenizer) {
+    return hx_tokenizer_build(fill, gguf, tokenizer);
+}

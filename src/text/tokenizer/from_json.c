@@ -1,0 +1,222 @@
+/* Reads a tokenizer.json. The vocabulary and the merges, nearly all of it, are streamed; the rest becomes a tree. */
+#include "text/tokenizer/from_json.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/os/mapping.h"
+#include "formats/content.h"
+
+typedef struct loader {
+    hx_tokenizer *tokenizer;
+    hx_json_reader reader;
+    hx_arena scratch;
+    hx_buffer joined;
+    hx_json root, model; /* without what is streamed */
+    bool vocabulary_is_list, has_merges, merges_read;
+} loader;
+
+static hearth_error *read_vocabulary(loader *l) {
+    hx_vocabulary *vocabulary = &l->tokenizer->vocabulary;
+    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END;) {
+        uint64_t id;
+        if (kind != HX_JSON_NUMBER || !hx_parse_uint(l->reader.text, &id) || id >= HX_MAX_VOCABULARY)
+            return hx_error(HEARTH_DAMAGED, "the id of the token \"%.*s\" is not a number from 0 to %d",
+                            HX_QUOTE(l->reader.key), HX_MAX_VOCABULARY - 1);
+        if (hx_vocabulary_kind(vocabulary, (int64_t)id) != HX_TOKEN_ABSENT)
+            return hx_error(HEARTH_DAMAGED, "two tokens have the id %d", (int)id);
+        HX_TRY(hx_vocabulary_put(vocabulary, (size_t)id, l->reader.key, HX_TOKEN_NORMAL));
+    }
+    HX_TRY(hx_vocabulary_index(vocabulary));
+    return hx_bpe_start(&l->tokenizer->model, vocabulary);
+}
+
+static bool append_next_string(loader *l) {
+    if (hx_json_next(&l->reader) != HX_JSON_STRING)
+        return false;
+    hx_buffer_append(&l->joined, l->reader.text.data, l->reader.text.size);
+    return true;
+}
+
+/* A merge is "left right" or ["left", "right"]. */
+static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank, bool *known) {
+    if (kind == HX_JSON_STRING)
+        return hx_bpe_add_merge_line(&l->tokenizer->model, l->reader.text, rank, &l->joined, known);
+    hx_buffer_cut(&l->joined, 0);
+    bool has_left = kind == HX_JSON_ARRAY && append_next_string(l);
+    size_t left_size = l->joined.size;
+    if (!has_left || !append_next_string(l) || hx_json_next(&l->reader) != HX_JSON_END)
+        return hx_error(HEARTH_DAMAGED, "merge %u is not a pair", (unsigned)rank + 1);
+    HX_TRY(hx_buffer_check(&l->joined));
+    hx_string joined = {hx_buffer_text(&l->joined), l->joined.size};
+    return hx_bpe_add_merge(&l->tokenizer->model, joined, left_size, rank, known);
+}
+
+static hearth_error *read_merges(loader *l) {
+    l->merges_read = true;
+    uint32_t rank = 0;
+    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END; rank++) {
+        bool known;
+        HX_TRY(read_merge(l, kind, rank, &known));
+        if (!known)
+            return hx_error(HEARTH_DAMAGED, "merge %u makes \"%.200s\", which is not in the vocabulary",
+                            (unsigned)rank + 1, hx_buffer_text(&l->joined));
+    }
+    return NULL;
+}
+
+/* Adds the member that the reader is at to `object`. */
+static hearth_error *keep_member(loader *l, hx_json_kind kind, hx_json *object) {
+    enum { MAX_MEMBERS = 64 };
+    if (object->count == MAX_MEMBERS)
+        return hx_error(HEARTH_DAMAGED, "it has too many members for a tokenizer");
+    hx_json *items = object->items ? (hx_json *)object->items : hx_arena_alloc(&l->scratch, MAX_MEMBERS, sizeof *items);
+    if (!items)
+        return hx_no_memory();
+    object->items = items;
+    const hx_json *member = hx_json_read_tree(&l->reader, kind, &l->scratch);
+    if (member)
+        items[object->count++] = *member;
+    return NULL;
+}
+
+static hearth_error *check_model_options(const hx_json *model) {
+    static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
+    const char *type = hx_json_text(hx_json_get(model, "type"));
+    if (type && !hx_string_is(hx_string_of(type), "BPE"))
+        return hx_error(HEARTH_UNSUPPORTED, "the model \"%.200s\" is not supported, only BPE", type);
+    for (size_t i = 0; i < HX_COUNT(affixes); i++) {
+        const hx_json *affix = hx_json_get(model, affixes[i]);
+        if (affix && affix->text.size > 0)
+            return hx_error(HEARTH_UNSUPPORTED, "BPE with \"%s\" is not supported", affixes[i]);
+    }
+    double dropout = 0;
+    hx_json_double(hx_json_get(model, "dropout"), &dropout);
+    return dropout == 0 ? NULL : hx_error(HEARTH_UNSUPPORTED, "BPE with \"dropout\" is not supported");
+}
+
+static hearth_error *read_model_member(loader *l, hx_json_kind kind) {
+    bool has_vocabulary = l->tokenizer->model.vocabulary != NULL;
+    if (hx_string_is(l->reader.key, "vocab")) {
+        if (kind == HX_JSON_OBJECT && !has_vocabulary)
+            return read_vocabulary(l);
+        l->vocabulary_is_list = kind == HX_JSON_ARRAY;
+    } else if (hx_string_is(l->reader.key, "merges")) {
+        l->has_merges = kind == HX_JSON_ARRAY;
+        if (l->has_merges && has_vocabulary && !l->merges_read) {
+            HX_TRY(check_model_options(&l->model));
+            return read_merges(l);
+        }
+    } else {
+        return keep_member(l, kind, &l->model);
+    }
+    hx_json_skip(&l->reader, kind);
+    return NULL;
+}
+
+static hearth_error *read_members(loader *l) {
+    if (hx_json_next(&l->reader) != HX_JSON_OBJECT)
+        return hx_error(HEARTH_DAMAGED, "it is not a JSON object");
+    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END;) {
+        if (kind == HX_JSON_OBJECT && hx_string_is(l->reader.key, "model")) {
+            while ((kind = hx_json_next(&l->reader)) != HX_JSON_END)
+                HX_TRY(read_model_member(l, kind));
+        } else {
+            HX_TRY(keep_member(l, kind, &l->root));
+        }
+    }
+    return NULL;
+}
+
+static hearth_error *read_document(loader *l, const hx_mapping *file) {
+    l->root = l->model = (hx_json){.kind = HX_JSON_OBJECT};
+    hx_json_reader_start(&l->reader, file->data, file->size);
+    hearth_error *error = read_members(l);
+    /* Bad syntax cuts a part short, so it explains any other complaint. */
+    hearth_error *syntax = hx_json_reader_finish(&l->reader);
+    if (!syntax)
+        return error;
+    hearth_error_free(error);
+    return hx_error_as(syntax, HEARTH_DAMAGED);
+}
+
+static hearth_error *check_model(const loader *l) {
+    HX_TRY(check_model_options(&l->model));
+    /* Old files leave the type out. */
+    if (l->vocabulary_is_list && !l->has_merges)
+        return hx_error(HEARTH_UNSUPPORTED, "the model \"Unigram\" is not supported, only BPE");
+    if (!l->tokenizer->model.vocabulary)
+        return hx_error(HEARTH_DAMAGED, "it has no \"model\" with a \"vocab\", as a tokenizer.json does");
+    return l->has_merges ? NULL : hx_error(HEARTH_DAMAGED, "its model has no list of \"merges\"");
+}
+
+static void set_model_options(hx_bpe *bpe, const hx_json *model) {
+    bpe->fuses_unknown = hx_json_bool(hx_json_get(model, "fuse_unk"), false);
+    bpe->falls_back_to_bytes = hx_json_bool(hx_json_get(model, "byte_fallback"), false);
+    bpe->takes_whole_words = hx_json_bool(hx_json_get(model, "ignore_merges"), false);
+    const hx_json *unknown = hx_json_get(model, "unk_token");
+    if (hx_json_is(unknown, HX_JSON_STRING))
+        bpe->unknown = hx_vocabulary_find(bpe->vocabulary, unknown->text);
+}
+
+hearth_error *hx_read_added_token(hx_tokenizer *tokenizer, const hx_json *entry, bool special) {
+    const hx_json *content = special && entry->kind == HX_JSON_STRING ? entry : hx_json_get(entry, "content");
+    if (!hx_json_is(content, HX_JSON_STRING))
+        return hx_error(HEARTH_DAMAGED, "an added token has no \"content\"");
+    special |= hx_json_bool(hx_json_get(entry, "special"), false);
+    /* Hugging Face numbers added tokens by their order, whatever ids the file gives. */
+    hx_added_token token = {.text = content->text,
+                            .id = HEARTH_NO_TOKEN,
+                            .is_control = special,
+                            .normalized = hx_json_bool(hx_json_get(entry, "normalized"), !special),
+                            .single_word = hx_json_bool(hx_json_get(entry, "single_word"), false),
+                            .strips_left = hx_json_bool(hx_json_get(entry, "lstrip"), false),
+                            .strips_right = hx_json_bool(hx_json_get(entry, "rstrip"), false)};
+    return hx_added_tokens_put(&tokenizer->added, &tokenizer->vocabulary, token);
+}
+
+hearth_error *hx_read_added_tokens(hx_tokenizer *tokenizer, const hx_json *list) {
+    if (list && list->kind != HX_JSON_ARRAY && list->kind != HX_JSON_OBJECT)
+        return hx_error(HEARTH_DAMAGED, "\"%s\" is not a list", list->key.data);
+    for (size_t i = 0; list && i < list->count; i++)
+        HX_TRY(hx_read_added_token(tokenizer, &list->items[i], false));
+    return NULL;
+}
+
+static hearth_error *read_pipeline(loader *l, const hx_mapping *file) {
+    HX_TRY(read_document(l, file));
+    HX_TRY(check_model(l));
+    /* With sorted keys the merges come before the vocabulary that they need. */
+    if (!l->merges_read)
+        HX_TRY(read_document(l, file));
+    set_model_options(&l->tokenizer->model, &l->model);
+    HX_TRY(hx_read_added_tokens(l->tokenizer, hx_json_get(&l->root, "added_tokens")));
+    return hx_read_tokenizer_steps(l->tokenizer, &l->root);
+}
+
+static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
+    const char *path = source;
+    hx_mapping file;
+    HX_TRY(hx_mapping_open(path, HX_MAP, &file));
+    loader l = {.tokenizer = tokenizer};
+    hearth_error *error = hx_error_context(read_pipeline(&l, &file), "%s", path);
+    if (!error) {
+        const char *folder = hx_path_parent(&l.scratch, path);
+        error = folder ? hx_read_tokenizer_config(tokenizer, folder, &l.scratch) : hx_no_memory();
+    }
+    hx_buffer_free(&l.joined);
+    hx_arena_free(&l.scratch);
+    hx_mapping_close(&file);
+    return error;
+}
+
+hearth_error *hx_tokenizer_from_json(const char *path, hx_tokenizer **tokenizer) {
+    *tokenizer = NULL;
+    hx_file_start start;
+    HX_TRY(hx_read_file_start(path, &start));
+    hx_string bytes = {start.bytes, start.size};
+    hearth_error *foreign = hx_string_find(bytes, hx_string_of("{")) == SIZE_MAX
+                                ? hx_refuse_content(bytes, "a model or a tokenizer.json")
+                                : hx_explain_foreign(bytes);
+    HX_TRY(hx_error_context(foreign, "%s", path));
+    return hx_tokenizer_build(fill, path, tokenizer);
+}

@@ -1,0 +1,153 @@
+/* Reads what transformers keeps beside a tokenizer.json: more added tokens, the names of special ones, and templates.
+ *
+ * As in transformers 5, "add_bos_token" and "add_eos_token" count for nothing beside a tokenizer.json, whose
+ * post-processor decides. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/os/file.h"
+#include "text/tokenizer/from_json.h"
+#include "text/tokenizer/template_file.h"
+
+typedef struct folder_reader {
+    hx_tokenizer *tokenizer;
+    const char *folder;
+    hx_arena *scratch;
+} folder_reader;
+
+/* `path` is NULL unless there is such an entry of that kind. */
+static hearth_error *locate(const folder_reader *r, const char *name, hx_path_kind kind, const char **path) {
+    *path = hx_path_join(r->scratch, r->folder, name);
+    if (!*path)
+        return hx_no_memory();
+    if (hx_path_kind_of(*path) != kind)
+        *path = NULL;
+    return NULL;
+}
+
+/* Hands the file's content to `read`, if it exists. */
+static hearth_error *read_json(const folder_reader *r, const char *name, const hx_json **root,
+                               hearth_error *(*read)(hx_tokenizer *tokenizer, const hx_json *root)) {
+    const char *path;
+    *root = NULL;
+    HX_TRY(locate(r, name, HX_PATH_FILE, &path));
+    if (!path)
+        return NULL;
+    HX_TRY(hx_json_parse_file(r->scratch, path, root));
+    if (!hx_json_is(*root, HX_JSON_OBJECT))
+        return hx_error(HEARTH_DAMAGED, "%s: it is not a JSON object", path);
+    return hx_error_context(read(r->tokenizer, *root), "%s", path);
+}
+
+/* A special token is given as its text, or as an object with "content" and flags. NULL for anything else. */
+static const hx_json *token_text(const hx_json *token) {
+    const hx_json *text = token->kind == HX_JSON_OBJECT ? hx_json_get(token, "content") : token;
+    return hx_json_is(text, HX_JSON_STRING) ? text : NULL;
+}
+
+/* Makes one of the model's tokens a control token. One that has no id at all would have no weights either. */
+static hearth_error *make_control(hx_tokenizer *tokenizer, const hx_json *token) {
+    const hx_json *text = token_text(token);
+    if (!text || hx_added_tokens_get(&tokenizer->added, text->text) ||
+        hx_vocabulary_find(&tokenizer->vocabulary, text->text) == HEARTH_NO_TOKEN)
+        return NULL;
+    return hx_read_added_token(tokenizer, token, true);
+}
+
+static hearth_error *read_named_tokens(hx_tokenizer *tokenizer, const hx_json *object) {
+    for (size_t i = 0; hx_json_is(object, HX_JSON_OBJECT) && i < object->count; i++) {
+        const hx_json *token = &object->items[i], *text = token_text(token);
+        if (!text || !hx_string_ends_with(token->key, "_token"))
+            continue;
+        HX_TRY(hx_tokenizer_name(tokenizer, &tokenizer->special_tokens, token->key, text->text));
+        HX_TRY(make_control(tokenizer, token));
+    }
+    return NULL;
+}
+
+static hearth_error *read_special_tokens(hx_tokenizer *tokenizer, const hx_json *root) {
+    static const char *const lists[] = {"additional_special_tokens", "extra_special_tokens"};
+    HX_TRY(read_named_tokens(tokenizer, root));
+    for (size_t i = 0; i < HX_COUNT(lists); i++) {
+        const hx_json *list = hx_json_get(root, lists[i]);
+        HX_TRY(read_named_tokens(tokenizer, list));
+        for (size_t j = 0; list && j < list->count; j++)
+            HX_TRY(make_control(tokenizer, &list->items[j]));
+    }
+    return NULL;
+}
+
+static hearth_error *read_config_tokens(hx_tokenizer *tokenizer, const hx_json *root) {
+    HX_TRY(hx_read_added_tokens(tokenizer, hx_json_get(root, "added_tokens_decoder")));
+    return read_special_tokens(tokenizer, root);
+}
+
+/* "chat_template" is one template, or a list of names and templates. */
+static hearth_error *read_templates(hx_tokenizer *tokenizer, const hx_json *root) {
+    const hx_json *value = hx_json_get(root, "chat_template");
+    if (!value)
+        return NULL;
+    if (value->kind == HX_JSON_STRING)
+        return hx_tokenizer_name(tokenizer, &tokenizer->templates, hx_string_of("default"), value->text);
+    bool sound = value->kind == HX_JSON_ARRAY;
+    for (size_t i = 0; sound && i < value->count; i++) {
+        const hx_json *name = hx_json_get(&value->items[i], "name"), *text = hx_json_get(&value->items[i], "template");
+        sound = hx_json_is(name, HX_JSON_STRING) && hx_json_is(text, HX_JSON_STRING);
+        if (sound)
+            HX_TRY(hx_tokenizer_name(tokenizer, &tokenizer->templates, name->text, text->text));
+    }
+    return sound ? NULL : hx_error(HEARTH_DAMAGED, "\"chat_template\" is neither a text nor a list of named templates");
+}
+
+static hearth_error *read_template_file(const folder_reader *r, const char *file, hx_string name) {
+    const char *path;
+    HX_TRY(locate(r, file, HX_PATH_FILE, &path));
+    if (!path)
+        return NULL;
+    char *text;
+    HX_TRY(hx_template_file_read(path, HEARTH_DAMAGED, &text));
+    hearth_error *error = hx_tokenizer_name(r->tokenizer, &r->tokenizer->templates, name, hx_string_of(text));
+    hx_free(text);
+    return error;
+}
+
+static hearth_error *read_template_files(const folder_reader *r) {
+    static const char suffix[] = ".jinja";
+    HX_TRY(read_template_file(r, "chat_template.jinja", hx_string_of("default")));
+    folder_reader inner = *r;
+    HX_TRY(locate(r, "additional_chat_templates", HX_PATH_FOLDER, &inner.folder));
+    const char **names = NULL;
+    size_t count = 0;
+    if (inner.folder)
+        HX_TRY(hx_folder_list(r->scratch, inner.folder, &names, &count));
+    for (size_t i = 0; i < count; i++)
+        if (hx_string_ends_with(hx_string_of(names[i]), suffix))
+            HX_TRY(read_template_file(&inner, names[i], (hx_string){names[i], strlen(names[i]) - strlen(suffix)}));
+    return NULL;
+}
+
+static hearth_error *add_named_end_tokens(hx_tokenizer *tokenizer) {
+    static const char *const names[] = {"eos_token", "eot_token", "eom_token"};
+    for (size_t i = 0; i < HX_COUNT(names); i++) {
+        int32_t index = hx_map_get(&tokenizer->special_tokens.by_name, hx_string_of(names[i]));
+        if (index >= 0)
+            HX_TRY(hx_tokenizer_add_end_token(
+                tokenizer, hx_tokenizer_find(tokenizer, tokenizer->special_tokens.items[index].text)));
+    }
+    return NULL;
+}
+
+hearth_error *hx_read_tokenizer_config(hx_tokenizer *tokenizer, const char *folder, hx_arena *scratch) {
+    folder_reader r = {tokenizer, folder, scratch};
+    const hx_json *config, *other;
+    HX_TRY(read_json(&r, "tokenizer_config.json", &config, read_config_tokens));
+    /* The older file, which a configuration that lists the added tokens has superseded. */
+    if (!hx_json_get(config, "added_tokens_decoder"))
+        HX_TRY(read_json(&r, "special_tokens_map.json", &other, read_special_tokens));
+    HX_TRY(add_named_end_tokens(tokenizer));
+
+    HX_TRY(read_template_files(&r));
+    if (tokenizer->templates.count == 0)
+        HX_TRY(hx_error_context(read_templates(tokenizer, config), "%s/tokenizer_config.json", folder));
+    return tokenizer->templates.count == 0 ? read_json(&r, "chat_template.json", &other, read_templates) : NULL;
+}

@@ -1,0 +1,44 @@
+/* A tokenizer from the inside: Hugging Face's pipeline, which both loaders fill. A text loses its added tokens, is
+ * normalised, loses those that are sought after that, and is split into words for the model. */
+#ifndef HX_TEXT_PIPELINE_H
+#define HX_TEXT_PIPELINE_H
+
+#include "text/tokenizer/added_tokens.h"
+#include "text/tokenizer/bpe.h"
+#include "text/tokenizer/decoder.h"
+#include "text/tokenizer/pre_tokenizer.h"
+
+typedef struct hx_named_texts {
+    hx_named_text *items;
+    size_t count, capacity;
+    hx_map by_name;
+} hx_named_texts;
+
+struct hx_tokenizer {
+    hx_vocabulary vocabulary;
+    hx_added_tokens added;
+    hx_normalizer normalizer;
+    hx_pre_tokenizer pre_tokenizer;
+    hx_bpe model;
+    hx_tokens before, after; /* what HEARTH_ADD_SPECIAL puts around a text */
+    hx_decoder decoder;
+
+    hx_tokens end_tokens;
+    hx_named_texts special_tokens, templates;
+    hx_arena arena;
+};
+
+/* Makes a string last as long as the tokenizer. */
+hearth_error *hx_tokenizer_keep(hx_tokenizer *tokenizer, hx_string *string);
+/* Sets an item of one of the tokenizer's lists, and copies both strings. */
+hearth_error *hx_tokenizer_name(hx_tokenizer *tokenizer, hx_named_texts *list, hx_string name, hx_string text);
+/* The id of an added token or one of the model's, or HEARTH_NO_TOKEN. */
+int32_t hx_tokenizer_find(const hx_tokenizer *tokenizer, hx_string spelling);
+/* Ignores HEARTH_NO_TOKEN and repeats. */
+hearth_error *hx_tokenizer_add_end_token(hx_tokenizer *tokenizer, int32_t token);
+
+/* Has `fill` set up an empty tokenizer from `source`, then completes it. */
+hearth_error *hx_tokenizer_build(hearth_error *(*fill)(hx_tokenizer *tokenizer, const void *source), const void *source,
+                                 hx_tokenizer **tokenizer);
+
+#endif
