@@ -1,0 +1,22 @@
+/* The files that make up a variant, and whether the cache has them all. */
+#ifndef HX_NET_HUB_PARTS_H
+#define HX_NET_HUB_PARTS_H
+
+#include "hub/variant.h"
+
+typedef struct hx_hub_parts {
+    hx_hub_files files; /* first those that variants share, and last the variant's own file */
+    size_t shared_count;
+    const char *missing; /* a file that is needed and not among the snapshot's, or NULL */
+    uint64_t bytes;
+} hx_hub_parts;
+
+/* Sharded safetensors are known only once their index is in the cache. */
+hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant);
+bool hx_hub_is_whole(hx_hub *hub, const hx_hub_variant *variant);
+/* Drops the variants that are not whole. */
+hx_hub_variants hx_hub_keep_whole(hx_hub *hub, hx_hub_variants variants);
+/* Its texts last for the call. */
+hearth_hub_model hx_hub_describe(hx_hub *hub, const hx_hub_variant *variant);
+
+#endif

@@ -1,0 +1,39 @@
+/* What this library needs of the operating system beyond base/os. Errors are HEARTH_SYSTEM, and name the path and the
+ * system's reason. */
+#ifndef HX_NET_SYSTEM_H
+#define HX_NET_SYSTEM_H
+
+#include "base/os/file.h"
+
+/* NULL when unset or empty. */
+const char *hx_net_variable(const char *name);
+void hx_net_sleep(double seconds);
+
+/* An open file. A zeroed one is closed, and may be closed again. */
+typedef struct hx_net_file {
+    const char *path; /* borrowed; NULL when closed */
+    int descriptor;
+} hx_net_file;
+
+/* Opens the file to read and write, and makes it if need be. */
+hearth_error *hx_net_file_open(const char *path, hx_net_file *file);
+/* Opens it only to be locked, which others who share the folder may do too. */
+hearth_error *hx_net_file_open_lock(const char *path, hx_net_file *file);
+/* Held until the file is closed. False if another holds it; true on a file system without locks. */
+bool hx_net_file_try_lock(const hx_net_file *file, bool exclusive);
+hearth_error *hx_net_file_read(const hx_net_file *file, uint64_t offset, void *data, size_t size);
+hearth_error *hx_net_file_write(const hx_net_file *file, uint64_t offset, const void *data, size_t size);
+hearth_error *hx_net_file_empty(const hx_net_file *file);
+/* Puts the content on disk, and then gives it its final name. */
+hearth_error *hx_net_file_publish(const hx_net_file *file, const char *path);
+void hx_net_file_close(hx_net_file *file);
+
+/* Makes `path` a link that reads `target` and so leads to the file `source`. On a file system without links, the file
+ * moves to `path`. */
+hearth_error *hx_net_link(const char *path, const char *target, const char *source);
+/* False unless the path is a link, and its text fits. */
+bool hx_net_read_link(const char *path, char *target, size_t size);
+/* Does nothing unless the folder is empty. */
+bool hx_net_remove_folder(const char *path);
+
+#endif

@@ -1,0 +1,78 @@
+#include "words.h"
+
+#include <string.h>
+
+hx_string hx_net_split(hx_string *text, char separator) {
+    hx_string first = {text->data, 0};
+    while (first.size < text->size && text->data[first.size] != separator)
+        first.size++;
+    *text = hx_net_skip(*text, first.size + (first.size < text->size));
+    return first;
+}
+
+static bool is_space(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+hx_string hx_net_trim(hx_string text) {
+    while (text.size && is_space(text.data[0]))
+        text = hx_net_skip(text, 1);
+    while (text.size && is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+bool hx_net_same(hx_string a, hx_string b) {
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++)
+        if (hx_net_lower(a.data[i]) != hx_net_lower(b.data[i]))
+            return false;
+    return true;
+}
+
+bool hx_net_begins(hx_string text, const char *prefix) {
+    hx_string start = hx_string_of(prefix);
+    return text.size >= start.size && hx_net_same((hx_string){text.data, start.size}, start);
+}
+
+bool hx_net_drop_prefix(hx_string *text, const char *prefix) {
+    if (!hx_net_begins(*text, prefix))
+        return false;
+    *text = hx_net_skip(*text, strlen(prefix));
+    return true;
+}
+
+bool hx_net_is_word(hx_string text, const char *others) {
+    for (size_t i = 0; i < text.size; i++) {
+        char c = hx_net_lower(text.data[i]);
+        if (!hx_net_is_digit(c) && !(c >= 'a' && c <= 'z') && !(c && strchr(others, c)))
+            return false;
+    }
+    return true;
+}
+
+void hx_net_append_escaped(hx_buffer *buffer, const char *text, const char *kept) {
+    for (; *text; text++) {
+        if (hx_net_is_word((hx_string){text, 1}, kept))
+            hx_buffer_append_byte(buffer, *text);
+        else
+            hx_buffer_format(buffer, "%%%02X", (unsigned char)*text);
+    }
+}
+
+static int hex_value(char c) {
+    c = hx_net_lower(c);
+    return hx_net_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+void hx_net_append_unescaped(hx_buffer *buffer, hx_string text) {
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (c == '%' && i + 2 < text.size && hex_value(text.data[i + 1]) >= 0 && hex_value(text.data[i + 2]) >= 0) {
+            c = (char)(hex_value(text.data[i + 1]) * 16 + hex_value(text.data[i + 2]));
+            i += 2;
+        }
+        hx_buffer_append_byte(buffer, c);
+    }
+}
