@@ -210,11 +210,17 @@ static bool find_next_member(hx_json_reader *reader) {
     return !in_object || read_key(reader);
 }
 
+/* It starts with a byte-order mark, or with an ASCII character in two bytes. */
+static bool looks_like_utf16(const hx_json_reader *reader) {
+    const char *start = here(reader);
+    return remaining(reader) >= 2 && (peek(reader) >= 0xFE || (start[0] == '\0') != (start[1] == '\0'));
+}
+
 void hx_json_reader_start(hx_json_reader *reader, const void *text, size_t size) {
     *reader = (hx_json_reader){.key = nothing, .text = nothing, .cursor = hx_cursor_over(text, size)};
     if (take_word(reader, "\xEF\xBB\xBF"))
         reader->cursor = hx_cursor_over(here(reader), remaining(reader));
-    else if (peek(reader) >= 0xFE)
+    else if (looks_like_utf16(reader))
         fail(reader, "the text looks like UTF-16; save it as UTF-8");
 }
 

@@ -1,5 +1,6 @@
 #include "base/option_table.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -49,7 +50,7 @@ static bool parse_bytes(hx_string text, uint64_t *value) {
     double amount;
     if (!hx_parse_double(hx_string_trim((hx_string){text.data, split}), &amount))
         return false;
-    amount *= bytes_in_unit((hx_string){text.data + split, text.size - split});
+    amount = round(amount * bytes_in_unit((hx_string){text.data + split, text.size - split}));
     if (!(amount >= 1 && amount < 0x1p63))
         return false;
     *value = (uint64_t)amount;
