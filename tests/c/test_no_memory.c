@@ -1,0 +1,113 @@
+/* Fails each allocation of a job in turn. The linker routes the library's allocations here; ASan finds the leaks. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/os/machine.h"
+#include "formats/model_files.h"
+#include "support/gguf_builder.h"
+#include "support/safetensors_file.h"
+#include "support/scratch.h"
+#include "support/test.h"
+
+void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *real_realloc(void *block, size_t size) __asm__("__real_realloc");
+void *failing_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *failing_realloc(void *block, size_t size) __asm__("__wrap_realloc");
+
+static size_t allocations, doomed_allocation;
+
+void *failing_calloc(size_t count, size_t size) {
+    return ++allocations == doomed_allocation ? NULL : real_calloc(count, size);
+}
+
+void *failing_realloc(void *block, size_t size) {
+    return ++allocations == doomed_allocation ? NULL : real_realloc(block, size);
+}
+
+/* The job must end as it does undisturbed, or say that memory ran out. */
+static void fail_each_allocation(hearth_error *(*job)(const char *), const char *input, hearth_status undisturbed) {
+    size_t doomed = 0;
+    do {
+        allocations = 0;
+        doomed_allocation = ++doomed;
+        hearth_error *error = job(input);
+        doomed_allocation = 0;
+        if (allocations < doomed || hearth_error_status(error) != HEARTH_OUT_OF_MEMORY)
+            assert_int_equal(hearth_error_status(error), undisturbed);
+        hearth_error_free(error);
+    } while (allocations >= doomed);
+    assert_true(doomed > 1);
+}
+
+static hearth_error *set_options(const char *json) {
+    hearth_options *options, *copy = NULL;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set(options, "stop", "first");
+    error = error ? error : hearth_options_set_json(options, json);
+    error = error ? error : hx_options_copy(options, &copy);
+    if (!error)
+        assert_string_equal(hx_option_text(copy, HX_OPTION_TOKENIZER), "a\tb");
+    hearth_options_free(options);
+    hearth_options_free(copy);
+    return error;
+}
+
+TEST(options_and_json) {
+    fail_each_allocation(set_options, "{\"stop\": [\"a\", \"b\"], \"token\\u0069zer\": \"a\\tb\"}", HEARTH_OK);
+    fail_each_allocation(set_options, "{\"stop\": [\"a\", 1]}", HEARTH_INVALID_INPUT);
+}
+
+static hearth_error *open_model(const char *path) {
+    hx_model_files *files;
+    HX_TRY(hx_model_files_open(path, HX_MAP, &files));
+    assert_int_equal(files->tensors.count, 2);
+    hx_model_files_free(files);
+    return NULL;
+}
+
+TEST(a_split_gguf) {
+    static const char *const names[] = {"m-00001-of-00002.gguf", "m-00002-of-00002.gguf"};
+    const char *folder = scratch_folder();
+    for (uint32_t i = 0; i < 2; i++) {
+        fail_each_allocation(open_model, folder, HEARTH_NOT_FOUND);
+        gguf_builder builder = {0};
+        gguf_add_u32(&builder, "split.no", i);
+        gguf_add_u32(&builder, "split.count", 2);
+        gguf_add_tensor(&builder, names[i], HX_F32, hx_vector(1), NULL);
+        gguf_save(&builder, folder, names[i]);
+    }
+    fail_each_allocation(open_model, folder, HEARTH_OK);
+}
+
+TEST(sharded_safetensors) {
+    const char *folder = scratch_folder();
+    scratch_text(folder, "config.json", "{}");
+    scratch_text(folder, "model.safetensors.index.json", "{\"weight_map\": {\"a\": \"1\", \"b\": \"2\"}}");
+    safetensors_save(folder, "1", "a");
+    scratch_text(folder, "2", "<html>");
+    fail_each_allocation(open_model, folder, HEARTH_DAMAGED);
+    safetensors_save(folder, "2", "b");
+    fail_each_allocation(open_model, folder, HEARTH_OK);
+}
+
+static hearth_error *use_the_system(const char *path) {
+    assert_true(hx_usable_cores() >= 1 && hx_available_memory() > 0);
+    hx_new_file *file;
+    HX_TRY(hx_new_file_create(path, &file));
+    return hx_new_file_commit(file);
+}
+
+TEST(limits_and_new_files) {
+    fail_each_allocation(use_the_system, scratch_path(scratch_folder(), "file"), HEARTH_OK);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(options_and_json),
+        cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors),
+        cmocka_unit_test(limits_and_new_files),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
