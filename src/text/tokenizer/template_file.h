@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Reads a chat template, without its byte-order mark, for hx_free. A file that is not text fails with `not_text`. */
-hearth_error *hx_template_file_read(const char *path, hearth_status not_text, char **text);
+/* Reads a chat template for hx_free. A file that cannot be read as text fails with `unreadable`. */
+hearth_error *hx_template_file_read(const char *path, hearth_status unreadable, char **text);
 
 #endif
