@@ -19,6 +19,12 @@ typedef struct typed_flag {
     bool negated;
 } typed_flag;
 
+static const char negation[] = "no-";
+
+static bool is_negation(const char *name) {
+    return hx_string_starts_with(hx_string_of(name), negation);
+}
+
 static const hx_flag *find_flag(const hx_flag *flags, const char *name) {
     for (; flags && flags->name; flags++)
         if (strcmp(flags->name, name) == 0)
@@ -29,7 +35,7 @@ static const hx_flag *find_flag(const hx_flag *flags, const char *name) {
 static const hearth_option_info *find_option(const char *name) {
     const hearth_option_info *option;
     for (size_t i = 0; (option = hearth_option_at(i)); i++)
-        if (strcmp(hx_option_flag(option).text, name) == 0)
+        if (strcmp(hx_flag_name_of(option->name).text, name) == 0)
             return option;
     return NULL;
 }
@@ -40,8 +46,8 @@ static void identify(typed_flag *flag) {
         if ((flag->own = find_flag((*command)->flags, flag->name)))
             flag->owner = *command;
     flag->option = find_option(flag->name);
-    if (!flag->option && strncmp(flag->name, "no-", 3) == 0) {
-        const hearth_option_info *option = find_option(flag->name + 3);
+    if (!flag->option && is_negation(flag->name)) {
+        const hearth_option_info *option = find_option(flag->name + strlen(negation));
         flag->negated = option && hx_option_is_switch(option);
         flag->option = flag->negated ? option : NULL;
     }
@@ -101,34 +107,32 @@ static hearth_error *split(char *const *words, size_t count, hx_call *call, type
 
 typedef struct nearest_flag {
     hx_flag_name name;
+    bool negated;
     size_t distance;
 } nearest_flag;
 
-static void consider(nearest_flag *nearest, const char *typed, const char *name) {
+static void consider(nearest_flag *nearest, const char *typed, const char *name, bool negated) {
     /* A name cut short, such as --temp, is nearer than its count of edits says. */
-    size_t distance = strncmp(name, typed, strlen(typed)) == 0 ? 1 : hx_edit_distance(typed, name);
-    if (distance < nearest->distance) {
-        nearest->distance = distance;
-        strncpy(nearest->name.text, name, sizeof nearest->name.text - 1);
-    }
+    size_t distance = hx_string_starts_with(hx_string_of(name), typed) ? 1 : hx_edit_distance(typed, name);
+    if (distance < nearest->distance)
+        *nearest = (nearest_flag){hx_flag_name_of(name), negated, distance};
 }
 
 static hearth_error *refuse_unknown(const hx_command *command, const typed_flag *typed) {
     nearest_flag nearest = {.distance = SIZE_MAX};
     for (const hx_flag *flag = command ? command->flags : NULL; flag && flag->name; flag++)
-        consider(&nearest, typed->name, flag->name);
+        consider(&nearest, typed->name, flag->name, false);
     for (const hx_flag *flag = hx_common_flags; flag->name; flag++)
-        consider(&nearest, typed->name, flag->name);
+        consider(&nearest, typed->name, flag->name, false);
     const hearth_option_info *option;
     for (size_t i = 0; (option = hearth_option_at(i)); i++) {
-        hx_flag_name negated = {"no-"};
-        strncat(negated.text, hx_option_flag(option).text, sizeof negated.text - sizeof "no-");
-        consider(&nearest, typed->name, hx_option_flag(option).text);
-        if (hx_option_is_switch(option))
-            consider(&nearest, typed->name, negated.text);
+        consider(&nearest, typed->name, hx_flag_name_of(option->name).text, false);
+        if (hx_option_is_switch(option) && is_negation(typed->name))
+            consider(&nearest, typed->name + strlen(negation), hx_flag_name_of(option->name).text, true);
     }
-    return hx_error(HEARTH_INVALID_INPUT, "unknown flag %s%s; the nearest is --%s ('hearth help%s%s' lists them)",
-                    typed->dashes, typed->name, nearest.name.text, command ? " " : "", command ? command->name : "");
+    return hx_error(HEARTH_INVALID_INPUT, "unknown flag %s%s; the nearest is --%s%s ('hearth help%s%s' lists them)",
+                    typed->dashes, typed->name, nearest.negated ? negation : "", nearest.name.text, command ? " " : "",
+                    command ? command->name : "");
 }
 
 /* The library's refusal begins with the option's name, which the user typed as a flag. */

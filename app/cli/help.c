@@ -61,9 +61,9 @@ static void append_option(hx_buffer *page, const hearth_option_info *option) {
     size_t line_start = page->size;
     bool is_switch = hx_option_is_switch(option), has_range = !is_switch && *option->range;
     if (is_switch)
-        hx_buffer_format(page, "  --[no-]%s", hx_option_flag(option).text);
+        hx_buffer_format(page, "  --[no-]%s", hx_flag_name_of(option->name).text);
     else
-        hx_buffer_format(page, "  --%s %s", hx_option_flag(option).text, placeholder(option));
+        hx_buffer_format(page, "  --%s %s", hx_flag_name_of(option->name).text, placeholder(option));
 
     /* The one default that the command changes. */
     const char *default_value = strcmp(option->name, "pack_cache") == 0 ? "$HEARTH_CACHE/packs" : option->default_value;
