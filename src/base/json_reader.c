@@ -52,6 +52,13 @@ static bool fail(hx_json_reader *reader, const char *problem) {
     return false;
 }
 
+/* For a fault between values, where people write things that JSON lacks. */
+static bool fail_outside_string(hx_json_reader *reader, const char *problem) {
+    if (peek(reader) == '/' || peek(reader) == '#')
+        return fail(reader, "JSON has no comments; remove this one");
+    return fail(reader, peek(reader) == '`' ? "remove the Markdown fence around the JSON" : problem);
+}
+
 /* Steps over the characters of a string that stand for themselves. */
 static hx_string take_plain(hx_json_reader *reader) {
     const char *start = here(reader);
@@ -146,7 +153,7 @@ static bool read_number(hx_json_reader *reader) {
     bool negative = take(reader, '-');
     if (!take(reader, '0') && !take_digits(reader))
         return take_word(reader, "Infinity") || (!negative && take_word(reader, "NaN")) ||
-               fail(reader, negative ? "expected a digit" : "expected a value");
+               fail_outside_string(reader, negative ? "expected a digit" : "expected a value");
     if (take(reader, '.') && !take_digits(reader))
         return fail(reader, "expected a digit");
     if (!take(reader, 'e') && !take(reader, 'E'))
@@ -186,7 +193,7 @@ static hx_json_kind read_value(hx_json_reader *reader) {
 
 static bool read_key(hx_json_reader *reader) {
     if (!take(reader, '"'))
-        return fail(reader, "expected a name in double quotes");
+        return fail_outside_string(reader, "expected a name in double quotes");
     if (!read_string(reader, &reader->key_storage, &reader->key))
         return false;
     skip_space(reader);
@@ -199,14 +206,17 @@ static bool read_key(hx_json_reader *reader) {
 /* False at the end of the array or object, and on failure. */
 static bool find_next_member(hx_json_reader *reader) {
     bool in_object = reader->in_object[reader->depth - 1];
-    if (take(reader, in_object ? '}' : ']')) {
+    char closer = in_object ? '}' : ']';
+    if (take(reader, closer)) {
         reader->depth--;
         reader->after_value = true;
         return false;
     }
     if (reader->after_value && !take(reader, ','))
-        return fail(reader, in_object ? "expected ',' or '}'" : "expected ',' or ']'");
+        return fail_outside_string(reader, in_object ? "expected ',' or '}'" : "expected ',' or ']'");
     skip_space(reader);
+    if (peek(reader) == closer)
+        return fail(reader, "remove the comma before this bracket");
     return !in_object || read_key(reader);
 }
 
@@ -234,7 +244,7 @@ hx_json_kind hx_json_next(hx_json_reader *reader) {
     if (!reader->after_value)
         return read_value(reader);
     if (remaining(reader))
-        fail(reader, "expected nothing after the value");
+        fail_outside_string(reader, "expected nothing after the value");
     return HX_JSON_END;
 }
 

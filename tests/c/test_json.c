@@ -75,8 +75,10 @@ TEST(bad_syntax_is_named_with_its_place) {
     static const char *const cases[][2] = {
         {"", "line 1, column 1: expected a value, but the text ends"},
         {"{\r\n  \"é\": 1,\r\n  \"é\" 2}", "line 3, column 7: expected ':'"},
-        {"[1,]", "column 4: expected a value"},
-        {"{\"a\":1,}", "expected a name"},
+        {"[1,]", "column 4: remove the comma"},
+        {"{\"a\":1,}", "remove the comma"},
+        {"[1 // one\n]", "no comments"},
+        {"```json\n1\n```", "Markdown"},
         {"{'a':1}", "double quotes"},
         {"[1 2]", "expected ',' or ']'"},
         {"[1}", "expected ',' or ']'"},
