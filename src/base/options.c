@@ -120,17 +120,14 @@ static hearth_error *set_members(hearth_options *options, hx_arena *arena, const
 hearth_error *hearth_options_set_json(hearth_options *options, const char *json) {
     if (!options || !json)
         return null_argument(options ? "json" : "options");
-    hearth_options *draft;
-    HX_TRY(hx_options_copy(options, &draft));
+    hearth_options draft = {0};
     hx_arena arena = {0};
-    hearth_error *error = set_members(draft, &arena, json);
-    if (!error) {
-        hearth_options before = *options;
-        *options = *draft;
-        *draft = before;
-    }
+    hearth_error *error = hx_options_overlay(&draft, options);
+    if (!error)
+        error = set_members(&draft, &arena, json);
+    for (size_t i = 0; i < HX_OPTION_COUNT; i++)
+        replace(&options->settings[i], &draft.settings[i], error);
     hx_arena_free(&arena);
-    hearth_options_free(draft);
     return error;
 }
 
@@ -159,8 +156,8 @@ hearth_error *hx_options_overlay(hearth_options *options, const hearth_options *
 }
 
 hearth_error *hx_options_copy(const hearth_options *options, hearth_options **copy) {
-    HX_TRY(hearth_options_create(copy));
-    hearth_error *error = hx_options_overlay(*copy, options);
+    *copy = hx_alloc(1, sizeof **copy);
+    hearth_error *error = *copy ? hx_options_overlay(*copy, options) : hx_no_memory();
     if (error) {
         hearth_options_free(*copy);
         *copy = NULL;
