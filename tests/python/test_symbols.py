@@ -10,7 +10,7 @@ FORBIDDEN = re.compile(
     r"_*(exit|Exit|quick_exit|abort|assert_fail|raise|system|popen"
     r"|v?f?printf|f?puts|putchar|perror|stdout|stderr"
     r"|(secure_)?getenv|environ|socket|connect|getaddrinfo"
-    r"|setlocale|strto(d|f|ld)|atof|ctype_\w+|strn?casecmp|strcoll|strftime)(_chk)?"
+    r"|setlocale|strtold|atof|ctype_\w+|strn?casecmp|strcoll|strftime)(_chk)?"
 )
 
 
@@ -28,3 +28,9 @@ def test_it_cannot_exit_print_or_read_the_environment():
     imported = symbols("--undefined-only")
     assert "free" in imported
     assert not [name for name in imported if FORBIDDEN.fullmatch(name)]
+
+
+def test_only_the_number_module_has_the_c_library_read_decimals():
+    """It passes no decimal point, which is all that the locale changes."""
+    listing = subprocess.check_output(["nm", "-A", "--portability", "-u", BUILD / "libhearth.a"], text=True)
+    assert set(re.findall(r"\[(.+)\]: _*strto[df] ", listing)) == {"number.c.o"}
