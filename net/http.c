@@ -83,9 +83,9 @@ static hearth_error *go_to(hx_http *http, hx_string address) {
 
 hx_string hx_http_header(const hx_http *http, const char *name) {
     for (hx_string rest = hx_string_of(hx_buffer_text(&http->headers)); rest.size;) {
-        hx_string line = hx_net_split(&rest, '\n');
-        if (hx_net_same(hx_net_split(&line, ':'), hx_string_of(name)))
-            return hx_net_trim(line);
+        hx_string line = hx_string_split(&rest, '\n');
+        if (hx_string_equal_any_case(hx_string_split(&line, ':'), hx_string_of(name)))
+            return hx_string_trim(line);
     }
     return hx_string_of("");
 }
@@ -107,7 +107,7 @@ static hearth_error *start_body(hx_http *http) {
     uint64_t start = 0;
     if (status_of(http) == 206) {
         hx_string range = hx_http_header(http, "content-range");
-        if (!hx_net_drop_prefix(&range, "bytes ") || !hx_parse_uint(hx_net_split(&range, '-'), &start))
+        if (!hx_net_drop_prefix(&range, "bytes ") || !hx_parse_uint(hx_string_split(&range, '-'), &start))
             start = UINT64_MAX;
     }
     if (start == http->sink->size)
@@ -194,8 +194,8 @@ static hearth_error *transfer(hx_http *http, hx_http_result *result) {
 }
 
 static hearth_error *request(hx_http *http, hx_http_result *result) {
-    *result = (hx_http_result){.from_home =
-                                   hx_net_same(hx_string_of(http->origin.data), hx_string_of(http->home_origin.data))};
+    *result = (hx_http_result){
+        .from_home = hx_string_equal_any_case(hx_string_of(http->origin.data), hx_string_of(http->home_origin.data))};
     hx_buffer range = {0};
     if (http->sink->size)
         hx_buffer_format(&range, "%" PRIu64 "-", http->sink->size);
@@ -227,9 +227,9 @@ hearth_error *hx_http_get(hx_http *http, const char *url, hx_http_sink *sink, hx
 hearth_error *hx_http_next_page(hx_http *http, hx_buffer *url) {
     hx_buffer_cut(url, 0);
     hx_string rest = hx_http_header(http, "link");
-    for (hx_net_split(&rest, '<'); rest.size;) {
-        hx_string address = hx_net_split(&rest, '>');
-        if (hx_string_find(hx_net_split(&rest, '<'), hx_string_of("next")) == SIZE_MAX)
+    for (hx_string_split(&rest, '<'); rest.size;) {
+        hx_string address = hx_string_split(&rest, '>');
+        if (hx_string_find(hx_string_split(&rest, '<'), hx_string_of("next")) == SIZE_MAX)
             continue;
         HX_TRY(go_to(http, address));
         char *whole;

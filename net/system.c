@@ -95,6 +95,11 @@ hearth_error *hx_net_link(const char *path, const char *target, const char *sour
     return failure("write", path);
 }
 
+bool hx_net_is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 bool hx_net_read_link(const char *path, char *target, size_t size) {
     ssize_t count = readlink(path, target, size);
     if (count < 0 || (size_t)count >= size)

@@ -31,6 +31,7 @@ void hx_net_file_close(hx_net_file *file);
 /* Makes `path` a link that reads `target` and so leads to the file `source`. On a file system without links, the file
  * moves to `path`. */
 hearth_error *hx_net_link(const char *path, const char *target, const char *source);
+bool hx_net_is_link(const char *path);
 /* False unless the path is a link, and its text fits. */
 bool hx_net_read_link(const char *path, char *target, size_t size);
 /* Does nothing unless the folder is empty. */

@@ -2,38 +2,13 @@
 
 #include <string.h>
 
-hx_string hx_net_split(hx_string *text, char separator) {
-    hx_string first = {text->data, 0};
-    while (first.size < text->size && text->data[first.size] != separator)
-        first.size++;
-    *text = hx_net_skip(*text, first.size + (first.size < text->size));
-    return first;
-}
-
-static bool is_space(char c) {
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
-hx_string hx_net_trim(hx_string text) {
-    while (text.size && is_space(text.data[0]))
-        text = hx_net_skip(text, 1);
-    while (text.size && is_space(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
-bool hx_net_same(hx_string a, hx_string b) {
-    if (a.size != b.size)
-        return false;
-    for (size_t i = 0; i < a.size; i++)
-        if (hx_net_lower(a.data[i]) != hx_net_lower(b.data[i]))
-            return false;
-    return true;
+static char lower_case(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
 bool hx_net_begins(hx_string text, const char *prefix) {
     hx_string start = hx_string_of(prefix);
-    return text.size >= start.size && hx_net_same((hx_string){text.data, start.size}, start);
+    return text.size >= start.size && hx_string_equal_any_case((hx_string){text.data, start.size}, start);
 }
 
 bool hx_net_drop_prefix(hx_string *text, const char *prefix) {
@@ -45,7 +20,7 @@ bool hx_net_drop_prefix(hx_string *text, const char *prefix) {
 
 bool hx_net_is_word(hx_string text, const char *others) {
     for (size_t i = 0; i < text.size; i++) {
-        char c = hx_net_lower(text.data[i]);
+        char c = lower_case(text.data[i]);
         if (!hx_net_is_digit(c) && !(c >= 'a' && c <= 'z') && !(c && strchr(others, c)))
             return false;
     }
@@ -62,7 +37,7 @@ void hx_net_append_escaped(hx_buffer *buffer, const char *text, const char *kept
 }
 
 static int hex_value(char c) {
-    c = hx_net_lower(c);
+    c = lower_case(c);
     return hx_net_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 

@@ -8,19 +8,11 @@ static inline bool hx_net_is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-static inline char hx_net_lower(char c) {
-    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-}
-
 static inline hx_string hx_net_skip(hx_string text, size_t count) {
     return (hx_string){text.data + count, text.size - count};
 }
 
-/* Takes off and returns what comes before the first separator, or else all of the text. The separator is dropped. */
-hx_string hx_net_split(hx_string *text, char separator);
-hx_string hx_net_trim(hx_string text);
-/* These three ignore case. */
-bool hx_net_same(hx_string a, hx_string b);
+/* Both ignore case. */
 bool hx_net_begins(hx_string text, const char *prefix);
 bool hx_net_drop_prefix(hx_string *text, const char *prefix);
 /* Appends the text percent-encoded, but for letters, digits and the characters of `kept`. */

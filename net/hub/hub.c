@@ -22,7 +22,7 @@ static const char *either_variable(const char *name, const char *older_name) {
 static bool is_on(const char *value) {
     static const char *const words[] = {"1", "on", "yes", "true"};
     for (size_t i = 0; value && i < HX_COUNT(words); i++)
-        if (hx_net_same(hx_string_of(value), hx_string_of(words[i])))
+        if (hx_string_equal_any_case(hx_string_of(value), hx_string_of(words[i])))
             return true;
     return false;
 }
@@ -105,7 +105,7 @@ hearth_error *hx_hub_connect(hx_hub *hub) {
         endpoint.size--;
     hub->endpoint = hx_hub_text(hub, "%.*s", (int)endpoint.size, endpoint.data);
 
-    hx_string token = hx_net_trim(hx_string_of(find_token(hub)));
+    hx_string token = hx_string_trim(hx_string_of(find_token(hub)));
     if (!hx_net_is_word(token, "-._~+/="))
         return hx_error(HEARTH_INVALID_INPUT,
                         "the hub token holds characters that no token has; correct HF_TOKEN, or log in again");
@@ -134,7 +134,7 @@ hearth_error *hx_hub_finish(hx_hub *hub, hearth_error *error, hearth_hub_model *
     return error;
 }
 
-/* ---- Memory ---- */
+/* ---- Memory and errors ---- */
 
 void *hx_hub_array(hx_hub *hub, size_t count, size_t size) {
     void *items = hub->out_of_memory ? NULL : hx_arena_alloc(&hub->arena, HX_MAX(count, 1), size);
@@ -174,6 +174,14 @@ bool hx_hub_failed(hx_hub *hub, hearth_error *error) {
     hub->out_of_memory |= hearth_error_status(error) == HEARTH_OUT_OF_MEMORY;
     hearth_error_free(error);
     return true;
+}
+
+hearth_error *hx_hub_cure(hearth_error *error, const char *cure) {
+    if (!error || hearth_error_status(error) != HEARTH_SYSTEM)
+        return error;
+    hearth_error *cured = hx_error(HEARTH_SYSTEM, "%s; %s", hearth_error_message(error), cure);
+    hearth_error_free(error);
+    return cured;
 }
 
 hearth_error *hx_hub_export(const hearth_hub_model *model, hearth_hub_model **copy) {

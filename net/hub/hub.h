@@ -39,6 +39,8 @@ const char *hx_hub_take(hx_hub *hub, hx_buffer *buffer);
 hearth_error *hx_hub_check(const hx_hub *hub);
 /* Takes the error over, and says whether there was one. */
 bool hx_hub_failed(hx_hub *hub, hearth_error *error);
+/* Takes the error over, and adds the cure if a file operation failed. Passes NULL through. */
+hearth_error *hx_hub_cure(hearth_error *error, const char *cure);
 
 void hx_hub_notice(const hx_hub *hub, const char *message);
 /* Reports the progress; an error if the caller cancels. */

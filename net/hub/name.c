@@ -18,7 +18,7 @@ static bool is_repo_word(hx_string word) {
 }
 
 bool hx_hub_is_repo(hx_string text) {
-    hx_string owner = hx_net_split(&text, '/');
+    hx_string owner = hx_string_split(&text, '/');
     return is_repo_word(owner) && !hx_string_ends_with(owner, "-") && is_repo_word(text);
 }
 
@@ -30,7 +30,7 @@ bool hx_hub_is_safe_path(hx_string text) {
         if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || text.data[i] == '\\')
             return false;
     while (text.size) {
-        hx_string part = hx_net_split(&text, '/');
+        hx_string part = hx_string_split(&text, '/');
         if (!part.size || part.size > MAX_PATH_PART || hx_string_is(part, ".") || hx_string_is(part, ".."))
             return false;
     }
@@ -74,9 +74,9 @@ static hearth_error *keep_escaped_part(hx_hub *hub, hx_string text, const char *
 
 /* owner/repo[@revision][:choice] */
 static hearth_error *parse_plain(hx_hub *hub, hx_string text, hx_hub_name *name) {
-    hx_string choice = text, revision = hx_net_split(&choice, ':');
+    hx_string choice = text, revision = hx_string_split(&choice, ':');
     bool has_choice = revision.size < text.size, has_revision = contains(revision, "@");
-    hx_string repo = hx_net_split(&revision, '@');
+    hx_string repo = hx_string_split(&revision, '@');
     if (!hx_hub_is_repo(repo))
         return NULL;
     name->repo = hx_hub_text(hub, "%.*s", (int)repo.size, repo.data);
@@ -90,7 +90,7 @@ static hearth_error *parse_plain(hx_hub *hub, hx_string text, hx_hub_name *name)
 static hx_string split_parts(hx_string *path, size_t count) {
     hx_string parts = {path->data, 0};
     while (count-- && path->size) {
-        hx_string part = hx_net_split(path, '/');
+        hx_string part = hx_string_split(path, '/');
         parts.size = (size_t)(part.data - parts.data) + part.size;
     }
     return parts;
@@ -98,11 +98,11 @@ static hx_string split_parts(hx_string *path, size_t count) {
 
 /* What follows the host: owner/repo[/blob/REVISION/PATH], or a plain name. */
 static hearth_error *parse_address(hx_hub *hub, hx_string address, hx_hub_name *name) {
-    address = hx_net_split(&address, '#');
-    address = hx_net_split(&address, '?');
+    address = hx_string_split(&address, '#');
+    address = hx_string_split(&address, '?');
     if (hx_net_begins(address, "datasets/") || hx_net_begins(address, "spaces/"))
         return NULL;
-    hx_string rest = address, repo = split_parts(&rest, 2), view = hx_net_split(&rest, '/');
+    hx_string rest = address, repo = split_parts(&rest, 2), view = hx_string_split(&rest, '/');
     HX_TRY(parse_plain(hub, hx_hub_is_repo(repo) ? repo : address, name));
     name->may_be_path = false;
     if (!hx_hub_is_repo(repo) || !view.size)

@@ -107,7 +107,7 @@ static void add_shards(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts 
     const hx_json *index = NULL;
     const hx_json *map =
         hx_hub_failed(hub, hx_json_parse_file(&arena, path, &index)) ? NULL : hx_json_get(index, "weight_map");
-    if (hx_json_is(map, HX_JSON_OBJECT) && map->count)
+    if (map && map->kind == HX_JSON_OBJECT && map->count)
         add_mapped(hub, variant, map, parts);
     else
         parts->missing = "a sound " HX_HUB_INDEX;

@@ -93,17 +93,6 @@ static hearth_error *pull_locked(hx_hub *hub, const hx_hub_variant *variant, con
     return moves ? hx_hub_write_ref(hub, variant->snapshot) : NULL;
 }
 
-/* Every failure to write the cache has the same cures. */
-static hearth_error *add_cure(hearth_error *error) {
-    if (!error || (hearth_error_status(error) != HEARTH_SYSTEM))
-        return error;
-    hearth_error *cured =
-        hx_error(HEARTH_SYSTEM, "%s; give the hub cache room and permission, or name another folder in HF_HUB_CACHE",
-                 hearth_error_message(error));
-    hearth_error_free(error);
-    return cured;
-}
-
 /* Whether the cache knows it as whole, by whichever list of files it has. */
 static bool is_settled(hx_hub *hub, const hx_hub_variant *variant) {
     hx_hub_snapshot cached = {.repo = variant->snapshot->repo, .commit = variant->snapshot->commit};
@@ -126,5 +115,5 @@ hearth_error *hx_hub_pull(hx_hub *hub, const hx_hub_variant *variant, const hx_h
     if (!error)
         error = pull_locked(hub, variant, previous, moves);
     hx_net_file_close(&lock);
-    return add_cure(error);
+    return hx_hub_cure(error, "give the hub cache room and permission, or name another folder in HF_HUB_CACHE");
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "words.h"
 
@@ -48,7 +47,7 @@ static hearth_error *explain_access(hx_hub *hub, const request *asked, hx_string
 static uint64_t requested_pause(const hx_hub *hub) {
     uint64_t seconds = 0;
     for (hx_string rest = hx_http_header(hub->http, "ratelimit"); rest.size;) {
-        hx_string field = hx_net_trim(hx_net_split(&rest, ';'));
+        hx_string field = hx_string_trim(hx_string_split(&rest, ';'));
         if (hx_net_drop_prefix(&field, "t=") && hx_parse_uint(field, &seconds))
             return seconds;
     }

@@ -1,8 +1,9 @@
 /* Deletes one variant, whole or unfinished, and then whatever only it used. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "hub/cached.h"
+
+static const char permission_cure[] = "check that you may change the hub cache";
 
 typedef struct removal {
     hx_hub *hub;
@@ -14,8 +15,7 @@ typedef struct removal {
 } removal;
 
 static bool exists(const char *path) {
-    char target[4096];
-    return hx_path_kind_of(path) != HX_PATH_MISSING || hx_net_read_link(path, target, sizeof target);
+    return hx_path_kind_of(path) != HX_PATH_MISSING || hx_net_is_link(path);
 }
 
 static void read_linked(removal *r) {
@@ -68,29 +68,17 @@ static hx_hub_variants find_in(removal *r, const hx_hub_snapshot *snapshot) {
     return found;
 }
 
-static hearth_error *find(removal *r, const char *text, hx_hub_variant *variant) {
-    hx_hub *hub = r->hub;
-    for (size_t i = 0; i < r->cached.candidate_count; i++) {
-        hx_hub_variants found = find_in(r, r->cached.candidates[i]);
-        if (found.count > 1)
-            return hx_error(HEARTH_INVALID_INPUT, "%s fits several variants in the cache; add a colon and one of: %s",
-                            text, hx_hub_list_choices(hub, found));
-        if (found.count) {
-            *variant = found.items[0];
-            return hx_hub_check(hub);
-        }
-    }
-    const char *others = hx_hub_cached_names(hub, &r->cached);
-    return hx_error(HEARTH_NOT_FOUND, "%s is not in the cache at %s; %s%s", text, hub->cache,
+static hearth_error *not_cached(removal *r, const char *text) {
+    const char *others = hx_hub_cached_names(r->hub, &r->cached);
+    return hx_error(HEARTH_NOT_FOUND, "%s is not in the cache at %s; %s%s", text, r->hub->cache,
                     others[0] ? "it has " : "check the name", others);
 }
 
 /* ---- Deleting ---- */
 
 static hearth_error *remove_file(removal *r, const char *path) {
-    char target[4096];
     uint64_t size = 0;
-    bool is_link = hx_net_read_link(path, target, sizeof target);
+    bool is_link = hx_net_is_link(path);
     if (!is_link && !hx_hub_size_of(r->hub, path, &size))
         return hx_hub_check(r->hub);
     HX_TRY(hx_hub_check(r->hub));
@@ -134,9 +122,8 @@ static hx_hub_files files_to_keep(removal *r, const hx_hub_variant *variant) {
 static hearth_error *remove_blob(removal *r, const char *digest) {
     if (!digest || hx_hub_find_file(&r->linked, digest))
         return NULL;
-    char target[4096];
     const char *path = hx_hub_blob_path(r->hub, r->name.repo, digest);
-    r->left_in_store |= hx_net_read_link(path, target, sizeof target);
+    r->left_in_store |= hx_net_is_link(path);
     HX_TRY(remove_file(r, path));
     return remove_file(r, hx_hub_partial_path(r->hub, r->name.repo, digest));
 }
@@ -195,8 +182,15 @@ static void tell_what_stays(removal *r, const hx_hub_variant *variant) {
 static hearth_error *remove_locked(removal *r, const char *text, hearth_hub_model *model) {
     r->cached = hx_hub_read_cached(r->hub, &r->name);
     read_linked(r);
-    hx_hub_variant variant;
-    HX_TRY(find(r, text, &variant));
+    hx_hub_variants found = {0};
+    for (size_t i = 0; i < r->cached.candidate_count && !found.count; i++)
+        found = find_in(r, r->cached.candidates[i]);
+    if (!found.count)
+        return not_cached(r, text);
+    if (found.count > 1)
+        return hx_error(HEARTH_INVALID_INPUT, "%s fits several variants in the cache; add a colon and one of: %s", text,
+                        hx_hub_list_choices(r->hub, found));
+    hx_hub_variant variant = found.items[0];
     *model = hx_hub_describe(r->hub, &variant);
     hx_hub_files kept = files_to_keep(r, &variant);
     if (hx_hub_find_file(&kept, variant.file->path))
@@ -219,10 +213,10 @@ static hearth_error *remove_named(hx_hub *hub, const char *text, hearth_hub_mode
     HX_TRY(hx_hub_find_cache(hub));
     hx_net_file lock = {0};
     if (hx_path_kind_of(hx_hub_repo_folder(hub, r.name.repo)) == HX_PATH_FOLDER)
-        HX_TRY(hx_hub_open_lock(hub, r.name.repo, NULL, &lock));
+        HX_TRY(hx_hub_cure(hx_hub_open_lock(hub, r.name.repo, NULL, &lock), permission_cure));
     hearth_error *error =
         !lock.path || hx_net_file_try_lock(&lock, true)
-            ? remove_locked(&r, text, model)
+            ? hx_hub_cure(remove_locked(&r, text, model), permission_cure)
             : hx_error(HEARTH_SYSTEM, "another process is using %s in the cache; try again when its download ends",
                        r.name.repo);
     hx_net_file_close(&lock);

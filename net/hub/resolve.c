@@ -5,7 +5,6 @@
 #include "hub/cached.h"
 #include "hub/pull.h"
 #include "hub/remote.h"
-#include "words.h"
 
 enum { KNOWN_FLAGS = HEARTH_HUB_NO_DOWNLOAD | HEARTH_HUB_UPDATE | HEARTH_HUB_TOKENIZER_ONLY };
 
@@ -27,12 +26,12 @@ static hearth_error *missing_path(const char *text) {
 /* "models/x.gguf" has the form of a hub name, but a mistyped path must not be sent to a server. */
 static hearth_error *refuse_likely_path(hx_hub *hub, const search *s) {
     static const char *const suffixes[] = {".gguf", ".onnx", ".safetensors", ".json", ".bin"};
-    hx_string repo = hx_string_of(s->text), owner = hx_net_split(&repo, '/');
+    hx_string repo = hx_string_of(s->text), owner = hx_string_split(&repo, '/');
     bool likely = hx_string_is(owner, "models") ||
                   (!s->update && hx_path_kind_of(hx_hub_text(hub, "%.*s", HX_QUOTE(owner))) == HX_PATH_FOLDER);
     const char *dot = strrchr(repo.data, '.');
     for (size_t i = 0; dot && i < HX_COUNT(suffixes); i++)
-        likely |= hx_net_same(hx_string_of(dot), hx_string_of(suffixes[i]));
+        likely |= hx_string_equal_any_case(hx_string_of(dot), hx_string_of(suffixes[i]));
     if (!likely)
         return NULL;
     return hx_error(HEARTH_NOT_FOUND, "%s: no such file or folder; check the path, or for a hub model write hf.co/%s",

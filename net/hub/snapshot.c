@@ -6,14 +6,13 @@
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "hub/name.h"
-#include "words.h"
 
 enum { LISTING_VERSION = 1, MAX_DEPTH = 64, MAX_LINK = 4096, MAX_REF_BYTES = 256 };
 
 /* ---- Places ---- */
 
 static const char *folder_name(hx_hub *hub, const char *repo) {
-    hx_string rest = hx_string_of(repo), owner = hx_net_split(&rest, '/');
+    hx_string rest = hx_string_of(repo), owner = hx_string_split(&rest, '/');
     return hx_hub_text(hub, "models--%.*s--%s", (int)owner.size, owner.data, rest.data);
 }
 
@@ -173,7 +172,7 @@ const char *hx_hub_cached_commit(hx_hub *hub, const char *repo, const char *revi
     hx_buffer content = {0};
     bool found =
         hx_path_kind_of(path) == HX_PATH_FILE && !hx_hub_failed(hub, hx_file_read(path, MAX_REF_BYTES, &content));
-    hx_string commit = hx_net_trim(hx_string_of(hx_hub_take(hub, &content)));
+    hx_string commit = hx_string_trim(hx_string_of(hx_hub_take(hub, &content)));
     return found && hx_hub_is_commit(commit) ? hx_hub_text(hub, "%.*s", (int)commit.size, commit.data) : NULL;
 }
 

@@ -114,7 +114,7 @@ static int rank_of(hx_string tag) {
             pattern.size--;
             start.size = HX_MIN(start.size, pattern.size);
         }
-        if (hx_net_same(start, pattern))
+        if (hx_string_equal_any_case(start, pattern))
             return rank;
     }
 }
@@ -224,7 +224,7 @@ static hx_hub_variants match_file(hx_hub *hub, const hx_hub_snapshot *snapshot, 
 }
 
 static bool has_tag(const hx_hub_variant *variant, const char *choice) {
-    return hx_net_same(variant->tag, hx_string_of(choice));
+    return hx_string_equal_any_case(variant->tag, hx_string_of(choice));
 }
 
 static bool is_in_folder(const hx_hub_variant *variant, const char *choice) {
@@ -241,7 +241,8 @@ static bool has_name_ending(const hx_hub_variant *variant, const char *choice) {
     if (ending.size > stem.size)
         return false;
     size_t at = stem.size - ending.size;
-    return starts_word(stem, at) && (at == 0 || stem.data[at - 1] != '_') && hx_net_same(hx_net_skip(stem, at), ending);
+    return starts_word(stem, at) && (at == 0 || stem.data[at - 1] != '_') &&
+           hx_string_equal_any_case(hx_net_skip(stem, at), ending);
 }
 
 static bool needs_no_choice(const hx_hub_variant *variant, const char *choice) {
