@@ -28,7 +28,7 @@ hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content);
 /* Reads up to `capacity` bytes from the start of a regular file. */
 hearth_error *hx_file_read_start(const char *path, void *bytes, size_t capacity, size_t *size);
 hearth_error *hx_file_remove(const char *path);
-/* Marks the file as used now. Failure does no harm. */
+/* Marks the file as used now, in its `changed_ns`; `modified_ns` stays. Failure does no harm. */
 void hx_file_touch(const char *path);
 
 /* Makes the missing parents too. */
@@ -45,6 +45,8 @@ typedef struct hx_new_file hx_new_file;
 
 hearth_error *hx_new_file_create(const char *path, hx_new_file **file);
 hearth_error *hx_new_file_write(hx_new_file *file, const void *data, size_t size);
+/* The modification time that committing gives it. */
+void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns);
 /* Both free the file. Committing replaces what had the name; discarding takes NULL. */
 hearth_error *hx_new_file_commit(hx_new_file *file);
 void hx_new_file_discard(hx_new_file *file);

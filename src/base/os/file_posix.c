@@ -120,7 +120,7 @@ hearth_error *hx_file_remove(const char *path) {
 }
 
 void hx_file_touch(const char *path) {
-    utimensat(AT_FDCWD, path, NULL, 0);
+    utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
 }
 
 static hearth_error *create_one_folder(const char *path) {

@@ -16,6 +16,7 @@ struct hx_new_file {
     int failure;   /* the errno of a write that failed */
     bool is_named; /* `unfinished_path` exists */
     uint64_t size;
+    struct timespec modified;
     const char *path, *unfinished_path;
     const char *descriptor_path; /* the only way to a file that has no name */
     hx_arena arena;
@@ -56,6 +57,7 @@ hearth_error *hx_new_file_create(const char *path, hx_new_file **file) {
     if (!*file)
         return hx_no_memory();
     (*file)->descriptor = -1;
+    (*file)->modified.tv_nsec = UTIME_OMIT;
     hearth_error *error = open_new(*file, path);
     if (error) {
         hx_new_file_discard(*file);
@@ -84,8 +86,14 @@ hearth_error *hx_new_file_write(hx_new_file *file, const void *data, size_t size
     return file->failure ? write_error(file, file->failure) : NULL;
 }
 
+void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns) {
+    file->modified = (struct timespec){.tv_sec = modified_ns / 1000000000, .tv_nsec = modified_ns % 1000000000};
+}
+
 /* Returns an errno value, or 0. */
 static int publish(hx_new_file *file) {
+    if (futimens(file->descriptor, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, file->modified}) != 0)
+        return errno;
     if (fsync(file->descriptor) != 0 && errno != EINVAL)
         return errno;
     /* A link cannot replace a file, so the unfinished name comes first. */
