@@ -1,0 +1,27 @@
+#include "kernels/kernels.h"
+
+#include <string.h>
+
+#include "base/os/machine.h"
+
+hx_kernels hx_kernels_choose(const char *ceiling) {
+    hx_kernels kernels = {.name = "c"};
+    hx_install_c_products(&kernels);
+    hx_install_c_attention(&kernels);
+    hx_install_c_elementwise(&kernels);
+    if (strcmp(ceiling, "c") == 0)
+        return kernels;
+#ifdef __x86_64__
+    if (hx_cpu_has_avx2() && strcmp(ceiling, "neon") != 0) {
+        kernels.name = "avx2";
+        hx_install_avx2_float_products(&kernels);
+        hx_install_avx2_rounding(&kernels);
+        hx_install_avx2_q4_0(&kernels);
+        hx_install_avx2_q8_0(&kernels);
+        hx_install_avx2_q6_k(&kernels);
+        hx_install_avx2_attention(&kernels);
+        hx_install_avx2_elementwise(&kernels);
+    }
+#endif
+    return kernels;
+}

@@ -1,0 +1,135 @@
+/* The table of kernels: plain C first, then overwritten per instruction set. Kernels neither allocate nor start
+ * threads. Within one table, an output's bits never depend on how many rows or panels share the call. */
+#ifndef HX_KERNELS_KERNELS_H
+#define HX_KERNELS_KERNELS_H
+
+#include "kernels/panel.h"
+
+/* ---- Matrix products ---- */
+
+/* The form in which a product wants its input rows. */
+typedef enum hx_input_form { HX_INPUT_F32, HX_INPUT_I8, HX_INPUT_I16, HX_INPUT_FORM_COUNT } hx_input_form;
+
+enum {
+    HX_INPUT_BLOCK = 32, /* values that share a scale */
+    HX_INPUT_GROUP = 4,  /* rows whose blocks are interleaved */
+    HX_EXPAND_COLUMNS = 256
+};
+
+/* For 4- and 6-bit weights. Their codes are multiplied unsigned, and these sums take the codes' offset back out. Index
+ * [0] sums the values whose position modulo 4 is 0 or 1, and [1] the others: one 16-bit lane each. */
+typedef struct hx_i8_block {
+    int8_t values[HX_INPUT_BLOCK];
+    int16_t half_sums_by_minus_32[2][2];
+    int16_t sums_by_minus_8[2];
+    float scale;
+} hx_i8_block;
+
+/* For 8-bit weights, whose products with bytes would saturate. It costs no more than working around that. */
+typedef struct hx_i16_block {
+    int16_t values[HX_INPUT_BLOCK];
+    float scale;
+} hx_i16_block;
+
+static inline size_t hx_input_block_bytes(hx_input_form form) {
+    return form == HX_INPUT_I8 ? sizeof(hx_i8_block) : sizeof(hx_i16_block);
+}
+
+/* Rounded rows are stored in groups of four (the last may be smaller), each as [block][row]. */
+typedef struct hx_input_row {
+    size_t first, stride; /* in blocks */
+} hx_input_row;
+
+static inline hx_input_row hx_input_row_at(size_t row, size_t rows, size_t blocks) {
+    size_t group = row - row % HX_INPUT_GROUP;
+    return (hx_input_row){group * blocks + row % HX_INPUT_GROUP, HX_MIN(HX_INPUT_GROUP, rows - group)};
+}
+
+/* output[r][16p + i] = input row r . row i of panel p. The sum runs over the columns, or their blocks, in order. */
+typedef struct hx_product {
+    const uint8_t *weights;
+    size_t panels, panel_bytes;
+    size_t columns;
+    const void *input;
+    size_t rows;
+    float *output; /* [rows][16 * panels], aligned to 32 bytes */
+} hx_product;
+
+/* Gives up to HX_EXPAND_COLUMNS columns of a panel as floats, [column][row]. `first` is a multiple of that. */
+typedef void hx_expand_kernel(const void *panel, size_t first, size_t count, float *values);
+
+typedef struct hx_weight_kernels {
+    hx_input_form input;
+    void (*multiply)(const hx_product *product);
+    hx_expand_kernel *expand;
+} hx_weight_kernels;
+
+/* ---- Attention ---- */
+
+/* A tile holds one head at 32 positions: keys as [head_size][position], values as [position][head_size]. Here a head's
+ * size is a multiple of 8, and padded with zeros to get there. */
+enum { HX_TILE_POSITIONS = 32, HX_HEAD_STEP = 8 };
+
+typedef struct hx_tile_job {
+    const void *tile;
+    const void *next_tile; /* worth fetching meanwhile; never NULL */
+    size_t head_size, rows;
+    float *heads;  /* [rows][head_size] */
+    float *scores; /* [rows][score_stride], from the tile's first position */
+    size_t score_stride;
+    size_t first, end; /* the positions of the tile that `mix` reads */
+} hx_tile_job;
+
+typedef struct hx_cache_kernels {
+    /* Writes one position. Values beyond the type's range are clamped to it. */
+    void (*store)(const float *key, const float *value, size_t head_size, size_t position, void *key_tile,
+                  void *value_tile);
+    /* scores = heads . keys, at all 32 positions. */
+    void (*score)(const hx_tile_job *job);
+    /* heads += scores . values, position by position. */
+    void (*mix)(const hx_tile_job *job);
+} hx_cache_kernels;
+
+/* ---- The table ---- */
+
+typedef struct hx_kernels {
+    const char *name;
+
+    hx_weight_kernels weights[HX_TYPE_COUNT];
+    /* A product of float input with any weights. */
+    void (*multiply_expanded)(const hx_product *product, hx_expand_kernel *expand);
+    /* Writes every `stride`-th block. A NaN or infinity spoils its block's scale, and so the result. */
+    void (*round_input[HX_INPUT_FORM_COUNT])(const float *row, size_t blocks, void *rounded, size_t stride);
+
+    hx_cache_kernels cache[HX_TYPE_COUNT];
+    /* Replaces each score by exp(score - max) and returns their sum. `count` is a multiple of 32. Scores of -infinity
+     * on either side, in whole multiples of 32, leave the sum's bits as they are. */
+    float (*exponentiate)(float *scores, size_t count, float *max);
+
+    /* An output may be one of the inputs. */
+    void (*add)(const float *a, const float *b, size_t count, float *sum);
+    /* total = total * total_scale + part * part_scale */
+    void (*blend)(float *total, float total_scale, const float *part, float part_scale, size_t count);
+    void (*silu_gate)(const float *gate, const float *up, size_t count, float *output);
+    void (*rms_norm)(const float *row, const float *weight, size_t count, float epsilon, float *output);
+    /* Turns `pairs` pairs by their angles. A pair is (i, i + pairs), or with `adjacent` (2i, 2i + 1). */
+    void (*rotate)(const float *head, const float *cosines, const float *sines, size_t pairs, bool adjacent,
+                   float *output);
+} hx_kernels;
+
+/* The best kernels that this CPU runs, up to the level named; "auto" sets no ceiling. */
+hx_kernels hx_kernels_choose(const char *ceiling);
+
+void hx_install_c_products(hx_kernels *kernels);
+void hx_install_c_attention(hx_kernels *kernels);
+void hx_install_c_elementwise(hx_kernels *kernels);
+
+void hx_install_avx2_float_products(hx_kernels *kernels);
+void hx_install_avx2_rounding(hx_kernels *kernels);
+void hx_install_avx2_q4_0(hx_kernels *kernels);
+void hx_install_avx2_q8_0(hx_kernels *kernels);
+void hx_install_avx2_q6_k(hx_kernels *kernels);
+void hx_install_avx2_attention(hx_kernels *kernels);
+void hx_install_avx2_elementwise(hx_kernels *kernels);
+
+#endif

@@ -1,0 +1,51 @@
+/* How the kernels want a weight matrix: in panels of 16 rows, one row per SIMD lane. A panel holds the same bytes as
+ * its rows did, in another order, so packing changes no value. The last panel is filled up with zero rows.
+ * Float panels are [column][row]. Quantised ones are a run of the blocks below. */
+#ifndef HX_KERNELS_PANEL_H
+#define HX_KERNELS_PANEL_H
+
+#include "base/memory.h"
+#include "tensor/type.h"
+
+enum {
+    HX_PANEL_ROWS = 16,
+    HX_PANEL_LAYOUT_VERSION = 1 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
+};
+
+/* nibbles[j][row][i] holds column 4j + i in its low half, and column 16 + 4j + i in its high half. */
+typedef struct hx_q4_0_panel_block {
+    uint16_t scales[HX_PANEL_ROWS];
+    uint8_t nibbles[4][HX_PANEL_ROWS][4];
+} hx_q4_0_panel_block;
+
+/* values[j][row][i] is column 2j + i. */
+typedef struct hx_q8_0_panel_block {
+    uint16_t scales[HX_PANEL_ROWS];
+    int8_t values[16][HX_PANEL_ROWS][2];
+} hx_q8_0_panel_block;
+
+/* 16 columns. codes[j][row][i] holds column 4j + i in its low six bits, and bits 2j and 2j + 1 of column 12 + i in its
+ * top two. */
+typedef struct hx_q6_k_panel_group {
+    int8_t scales[HX_PANEL_ROWS];
+    uint8_t codes[3][HX_PANEL_ROWS][4];
+} hx_q6_k_panel_group;
+
+typedef struct hx_q6_k_panel_block {
+    uint16_t scales[HX_PANEL_ROWS];
+    hx_q6_k_panel_group groups[16];
+} hx_q6_k_panel_block;
+
+static inline size_t hx_panel_count(size_t rows) {
+    return hx_divide_up(rows, HX_PANEL_ROWS);
+}
+
+/* Also the offset of column `columns` in a wider panel. */
+static inline size_t hx_panel_bytes(hx_type type, size_t columns) {
+    return HX_PANEL_ROWS * hx_type_bytes(type, columns);
+}
+
+/* Packs up to 16 consecutive rows, stored as files store them. `panel` is aligned to 32 bytes. */
+void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel);
+
+#endif

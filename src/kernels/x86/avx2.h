@@ -1,0 +1,73 @@
+/* Helpers for the AVX2 kernels. */
+#ifndef HX_KERNELS_X86_AVX2_H
+#define HX_KERNELS_X86_AVX2_H
+
+#include <immintrin.h>
+#include <string.h>
+
+#include "kernels/kernels.h"
+
+/* For bodies whose size arguments are constants at each call, so that arrays of vectors become registers. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+/* Fixes a value in a register here. Without it compilers reorder long integer sums, and spill. */
+#define PIN(vector) __asm__ volatile("" : "+x"(vector))
+
+enum { LANES = 8, CACHE_LINE = 64 };
+
+INLINE __m256i load_bytes(const void *address) {
+    return _mm256_loadu_si256((const __m256i *)address);
+}
+
+INLINE __m128i load_16_bytes(const void *address) {
+    return _mm_loadu_si128((const __m128i *)address);
+}
+
+INLINE __m256i broadcast_4_bytes(const void *address) {
+    int32_t word;
+    memcpy(&word, address, sizeof word);
+    return _mm256_set1_epi32(word);
+}
+
+/* Eight elements of a float array of any type. */
+INLINE __m256 load_floats(hx_type type, const void *array, size_t index) {
+    if (type == HX_F32)
+        return _mm256_loadu_ps((const float *)array + index);
+    __m128i halves = load_16_bytes((const uint16_t *)array + index);
+    if (type == HX_F16)
+        return _mm256_cvtph_ps(halves);
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
+}
+
+/* Takes any address, also one past the end of the data. */
+INLINE void prefetch(const void *base, size_t offset, size_t bytes) {
+    UNROLL for (size_t line = 0; line < bytes; line += CACHE_LINE) {
+        __builtin_prefetch((const void *)((uintptr_t)base + offset + line)); // NOLINT(performance-no-int-to-ptr)
+    }
+}
+
+INLINE float sum_of_lanes(__m256 vector) {
+    __m128 half = _mm_add_ps(_mm256_castps256_ps128(vector), _mm256_extractf128_ps(vector, 1));
+    half = _mm_add_ps(half, _mm_movehl_ps(half, half));
+    return _mm_cvtss_f32(_mm_add_ss(half, _mm_movehdup_ps(half)));
+}
+
+/* exp(x) within 2e-7; exactly 0 below -80, so that no product with it is subnormal; exp(88) above that. */
+INLINE __m256 exponential(__m256 x) {
+    __m256 vanishes = _mm256_cmp_ps(x, _mm256_set1_ps(-80), _CMP_LT_OQ);
+    x = _mm256_min_ps(_mm256_set1_ps(88), x);
+    /* x = n ln 2 + r. Adding 1.5 * 2^23 rounds n, and leaves it in the low bits. */
+    __m256 shifted = _mm256_fmadd_ps(x, _mm256_set1_ps(1.44269504F), _mm256_set1_ps(0x1.8p23F + 127));
+    __m256 n = _mm256_sub_ps(shifted, _mm256_set1_ps(0x1.8p23F + 127));
+    __m256 r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.62e4p-1F), x);
+    r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.7f7d1cp-20F), r);
+    static const float coefficients[] = {0.0083125249F, 0.041890113F, 0.16667114F, 0.49999232F, 1, 1};
+    __m256 series = _mm256_set1_ps(coefficients[0]);
+    UNROLL for (size_t i = 1; i < HX_COUNT(coefficients); i++) {
+        series = _mm256_fmadd_ps(series, r, _mm256_set1_ps(coefficients[i]));
+    }
+    __m256 power = _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(shifted), 23));
+    return _mm256_andnot_ps(vanishes, _mm256_mul_ps(series, power));
+}
+
+#endif

@@ -1,0 +1,166 @@
+/* The loops that the AVX2 matrix products share. A panel's 16 rows are two vectors, called its halves. */
+#ifndef HX_KERNELS_X86_AVX2_PRODUCT_H
+#define HX_KERNELS_X86_AVX2_PRODUCT_H
+
+#include "kernels/x86/avx2.h"
+
+/* ---- One input row: bound by memory ---- */
+
+/* A core reads memory fastest from several far-apart places at once. */
+enum { STREAMS = 4, PREFETCH_DISTANCE = 768 };
+
+/* Adds the products of step `step` (a block, or a few columns) of one panel to its two sums. */
+typedef void product_step(const uint8_t *panel, const void *input, size_t step, __m256 sums[2]);
+
+INLINE void multiply_streams(const hx_product *product, size_t first, size_t spacing, size_t streams, size_t steps,
+                             product_step *add_step) {
+    const uint8_t *panel = product->weights + first * product->panel_bytes;
+    size_t gap = spacing * product->panel_bytes;
+    __m256 sums[STREAMS][2];
+    UNROLL for (size_t s = 0; s < streams; s++) {
+        sums[s][0] = sums[s][1] = _mm256_setzero_ps();
+    }
+    for (size_t step = 0; step < steps; step++) {
+        UNROLL for (size_t s = 0; s < streams; s++) {
+            add_step(panel + s * gap, product->input, step, sums[s]);
+        }
+    }
+    UNROLL for (size_t s = 0; s < streams; s++) {
+        float *output = product->output + (first + s * spacing) * HX_PANEL_ROWS;
+        _mm256_store_ps(output, sums[s][0]);
+        _mm256_store_ps(output + LANES, sums[s][1]);
+    }
+}
+
+INLINE void multiply_one_row(const hx_product *product, size_t steps, product_step *add_step) {
+    size_t spacing = product->panels / STREAMS;
+    for (size_t panel = 0; panel < spacing; panel++)
+        multiply_streams(product, panel, spacing, STREAMS, steps, add_step);
+    for (size_t panel = spacing * STREAMS; panel < product->panels; panel++)
+        multiply_streams(product, panel, 0, 1, steps, add_step);
+}
+
+/* ---- Many input rows: bound by arithmetic ---- */
+
+/* The walk over a product's weights in pieces that fit the first-level cache once unpacked. */
+typedef struct piece {
+    const uint8_t *panel;
+    size_t first, count; /* columns */
+    float *output;
+    size_t output_stride;
+    const uint8_t *upcoming; /* the bytes of the next piece that are still to be fetched */
+    size_t upcoming_size;
+} piece;
+
+INLINE void for_each_piece(const hx_product *product, size_t piece_columns,
+                           void (*multiply)(const hx_product *, piece *, const void *), const void *context) {
+    size_t width = product->panels * HX_PANEL_ROWS;
+    size_t piece_bytes = product->panel_bytes * piece_columns / product->columns;
+    memset(product->output, 0, product->rows * width * sizeof(float));
+    /* Many rows: all panels pass over the same columns of the input while those are cached. Few rows: the input stays
+     * cached anyway, and the weights are read in their order in memory. */
+    size_t pieces = hx_divide_up(product->columns, piece_columns), band = product->rows > 16 ? product->panels : 1;
+    for (size_t start = 0; start < product->panels; start += band)
+        for (size_t index = 0; index < pieces; index++)
+            for (size_t panel = start; panel < start + band; panel++) {
+                size_t next_panel = panel + 1, next_index = index;
+                if (next_panel == start + band && ++next_index < pieces)
+                    next_panel = start;
+                next_index %= pieces;
+                piece current = {
+                    .panel = product->weights + panel * product->panel_bytes,
+                    .first = index * piece_columns,
+                    .count = HX_MIN(piece_columns, product->columns - index * piece_columns),
+                    .output = product->output + panel * HX_PANEL_ROWS,
+                    .output_stride = width,
+                    .upcoming = product->weights + next_panel * product->panel_bytes + next_index * piece_bytes,
+                    .upcoming_size = HX_MIN(piece_bytes, product->panel_bytes - next_index * piece_bytes),
+                };
+                multiply(product, &current, context);
+            }
+}
+
+/* Fetches an even share of the next piece, with `turns` calls to come. */
+INLINE void fetch_upcoming(piece *current, size_t turns) {
+    size_t lines = (uint32_t)(current->upcoming_size / CACHE_LINE + turns) / (uint32_t)turns;
+    for (; lines && current->upcoming_size; lines--) {
+        size_t last = (current->upcoming_size - 1) / CACHE_LINE * CACHE_LINE;
+        __builtin_prefetch(current->upcoming + last, 0, 2);
+        current->upcoming_size = last;
+    }
+}
+
+/* Adds one block's whole-number sums to the running ones. Both paths use it, which is why their bits agree. */
+INLINE __m256 add_block(__m256 sum, __m256i whole, __m256 weight_scales, float input_scale) {
+    return _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole), _mm256_mul_ps(weight_scales, _mm256_set1_ps(input_scale)), sum);
+}
+
+/* Adds the products of one unpacked block with `rows` input blocks to the output. */
+typedef void tile_step(const void *unpacked, size_t block, const void *input, size_t rows, float *output,
+                       size_t output_stride);
+
+INLINE void multiply_tile(const piece *current, const void *unpacked, const uint8_t *input, size_t block_bytes,
+                          size_t rows, float *output, tile_step *add_step) {
+    size_t blocks = current->count / HX_INPUT_BLOCK, stride = current->output_stride;
+    input += current->first / HX_INPUT_BLOCK * rows * block_bytes;
+    for (size_t block = 0; block < blocks; block++)
+        add_step(unpacked, block, input + block * rows * block_bytes, rows, output, stride);
+}
+
+/* Multiplies every group of rounded input rows with an unpacked piece. */
+INLINE void multiply_groups(const hx_product *product, piece *current, const void *unpacked, size_t block_bytes,
+                            tile_step *add_step) {
+    size_t row_bytes = product->columns / HX_INPUT_BLOCK * block_bytes;
+    for (size_t row = 0; row < product->rows; row += HX_INPUT_GROUP) {
+        const uint8_t *input = (const uint8_t *)product->input + row * row_bytes;
+        float *output = current->output + row * current->output_stride;
+        size_t left = product->rows - row;
+        fetch_upcoming(current, hx_divide_up(left, HX_INPUT_GROUP));
+        if (left >= 4)
+            multiply_tile(current, unpacked, input, block_bytes, 4, output, add_step);
+        else if (left == 3)
+            multiply_tile(current, unpacked, input, block_bytes, 3, output, add_step);
+        else if (left == 2)
+            multiply_tile(current, unpacked, input, block_bytes, 2, output, add_step);
+        else
+            multiply_tile(current, unpacked, input, block_bytes, 1, output, add_step);
+    }
+}
+
+/* The end of a tile step: whole[row][half] joins the output. */
+INLINE void add_tile(__m256i whole[][2], const __m256 weight_scales[2], const float *input_scales, size_t block_bytes,
+                     size_t rows, float *output, size_t output_stride) {
+    UNROLL for (size_t row = 0; row < rows; row++) {
+        float input_scale = input_scales[row * block_bytes / sizeof(float)];
+        UNROLL for (size_t half = 0; half < 2; half++) {
+            float *sum = output + row * output_stride + half * LANES;
+            _mm256_store_ps(sum, add_block(_mm256_load_ps(sum), whole[row][half], weight_scales[half], input_scale));
+        }
+    }
+}
+
+/* sums[row][half] += codes[half] . four bytes of each input row, in pairs of 16-bit lanes. */
+INLINE void add_byte_products(__m256i sums[][2], const __m256i codes[2], const hx_i8_block *input, size_t column,
+                              size_t rows) {
+    __m256i low_rows = codes[0], high_rows = codes[1];
+    PIN(low_rows);
+    PIN(high_rows);
+    UNROLL for (size_t row = 0; row < rows; row++) {
+        __m256i values = broadcast_4_bytes(input[row].values + column);
+        sums[row][0] = _mm256_add_epi16(sums[row][0], _mm256_maddubs_epi16(low_rows, values));
+        PIN(sums[row][0]);
+        sums[row][1] = _mm256_add_epi16(sums[row][1], _mm256_maddubs_epi16(high_rows, values));
+        PIN(sums[row][1]);
+    }
+}
+
+/* Writes four columns of unsigned codes, one row per 32-bit lane, as scales * (code - offset). */
+INLINE void expand_codes(__m256i codes, int offset, __m256 scales, float *values) {
+    UNROLL for (size_t i = 0; i < 4; i++) {
+        __m256i code = _mm256_and_si256(_mm256_srli_epi32(codes, 8 * (int)i), _mm256_set1_epi32(255));
+        __m256 whole = _mm256_cvtepi32_ps(_mm256_sub_epi32(code, _mm256_set1_epi32(offset)));
+        _mm256_storeu_ps(values + i * HX_PANEL_ROWS, _mm256_mul_ps(scales, whole));
+    }
+}
+
+#endif
