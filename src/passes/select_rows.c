@@ -1,0 +1,62 @@
+#include "passes/passes.h"
+
+#include "base/memory.h"
+
+typedef struct row_need {
+    size_t selected_uses; /* the uses that read only the selected rows */
+    bool narrowed;        /* it now holds only those rows */
+    hx_value_id selection;
+} row_need;
+
+/* Walks back from the selection, and narrows each row-wise node of which nobody needs other rows. */
+static void mark_narrowed(const hx_graph *graph, const hx_use *uses, const hx_node *select, row_need *needs) {
+    needs[select->inputs[0]].selected_uses++;
+    for (const hx_node *node = select; node-- != graph->nodes;) {
+        hx_value_id output = node->outputs[0];
+        if (!hx_operator_is_row_wise(node->op) || node->output_count != 1 || !uses[output].count ||
+            needs[output].selected_uses != uses[output].count)
+            continue;
+        needs[output].narrowed = true;
+        for (size_t i = 0; i < node->input_count; i++)
+            if (node->inputs[i] != HX_NO_VALUE)
+                needs[node->inputs[i]].selected_uses++;
+    }
+}
+
+/* Makes a narrowed node read selected rows of its other inputs. */
+static void select_inputs(hx_graph *graph, hx_node *node, hx_value_id rows, row_need *needs) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        hx_value_id input = node->inputs[i];
+        if (input == HX_NO_VALUE || needs[input].narrowed || !hx_value_varies(&graph->values[input]))
+            continue;
+        if (!needs[input].selection) /* a selection is never value 0, as it is made after its input */
+            needs[input].selection = hx_graph_apply(graph, HX_OP_SELECT_ROWS, HX_INPUTS(input, rows), HX_NO_ATTRIBUTES);
+        node->inputs[i] = needs[input].selection;
+    }
+}
+
+void hx_select_rows_early(hx_graph *graph, hx_use *uses) {
+    size_t count = graph->node_count;
+    hx_node *nodes = graph->nodes, *select = count ? &nodes[count - 1] : NULL;
+    if (!select || select->op != HX_OP_SELECT_ROWS || graph->values[select->inputs[1]].kind != HX_VALUE_INPUT)
+        return;
+    row_need *needs = hx_alloc(graph->value_count, sizeof *needs);
+    if (!needs) {
+        graph->failed = true;
+        return;
+    }
+    mark_narrowed(graph, uses, select, needs);
+    if (needs[select->inputs[0]].narrowed) {
+        graph->nodes = NULL;
+        graph->node_count = graph->node_capacity = 0;
+        for (hx_node *node = nodes; node != select; node++) {
+            if (needs[node->outputs[0]].narrowed)
+                select_inputs(graph, node, select->inputs[1], needs);
+            if (node->outputs[0] == select->inputs[0])
+                node->outputs[0] = select->outputs[0];
+            hx_graph_add_node(graph, *node);
+        }
+        hx_free(nodes);
+    }
+    hx_free(needs);
+}

@@ -1,0 +1,77 @@
+/* The CPU provider from inside. */
+#ifndef HX_PROVIDERS_CPU_CPU_H
+#define HX_PROVIDERS_CPU_CPU_H
+
+#include "base/os/mapping.h"
+#include "exec/provider.h"
+#include "kernels/kernels.h"
+#include "providers/cpu/pool.h"
+
+/* Every weight's panels, in one block: a mapped file of the pack cache, or else private memory. */
+typedef struct hx_packed_weights {
+    const uint8_t *data;
+    size_t size;
+    size_t *offsets; /* by value */
+    hx_mapping file;
+} hx_packed_weights;
+
+typedef struct hx_cpu {
+    hx_provider provider;
+    const hearth_options *options;
+    hx_kernels kernels;
+    bool float_activations;
+    size_t threads;
+    hx_pool *pool;
+    const hx_graph *graph;
+    hx_packed_weights weights;
+    uint8_t *scratch;
+    size_t scratch_size, shared_scratch_size, thread_scratch_size;
+} hx_cpu;
+
+/* One node about to run. Its first output is not empty. */
+typedef struct hx_cpu_call {
+    hx_cpu *cpu;
+    const hx_node *node;
+    const hx_tensor *tensors;
+    const hx_cache_view *cache;
+} hx_cpu_call;
+
+typedef hearth_error *hx_cpu_operator(const hx_cpu_call *call);
+hx_cpu_operator hx_cpu_linear, hx_cpu_attention, hx_cpu_row_by_row;
+
+hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source);
+void hx_packed_weights_free(hx_packed_weights *weights);
+
+/* Makes room for one job: a part that all threads share, at `scratch`, and one for each. Both are aligned to 64 bytes.
+ */
+hearth_error *hx_cpu_reserve_scratch(hx_cpu *cpu, size_t shared_size, size_t thread_size);
+
+static inline void *hx_cpu_thread_scratch(const hx_cpu *cpu, size_t thread) {
+    return cpu->scratch + cpu->shared_scratch_size + thread * cpu->thread_scratch_size;
+}
+
+/* Into how many tasks to cut `items` light steps that touch `floats` values in all. Handing out a task costs about as
+ * much as a few thousand values. */
+static inline size_t hx_cpu_light_tasks(const hx_cpu *cpu, size_t items, size_t floats) {
+    return HX_MIN(HX_MIN(items, 4 * cpu->threads), 1 + floats / 16384);
+}
+
+static inline const uint8_t *hx_cpu_panels(const hx_cpu *cpu, hx_value_id weight) {
+    return cpu->weights.data + cpu->weights.offsets[weight];
+}
+
+static inline const hx_tensor *hx_cpu_input(const hx_cpu_call *call, size_t index) {
+    return &call->tensors[call->node->inputs[index]];
+}
+
+/* NULL for an absent optional input. */
+static inline const void *hx_cpu_input_data(const hx_cpu_call *call, size_t index) {
+    const hx_tensor *input = hx_node_input(call->node, call->tensors, index);
+    return input ? input->data : NULL;
+}
+
+static inline const hx_tensor *hx_cpu_output(const hx_cpu_call *call, size_t index) {
+    return &call->tensors[call->node->outputs[index]];
+}
+
+#endif

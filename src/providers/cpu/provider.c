@@ -1,0 +1,132 @@
+#include "providers/cpu/provider.h"
+
+#include <fenv.h>
+#include <string.h>
+
+#include "base/options.h"
+#include "base/os/machine.h"
+#include "providers/cpu/cpu.h"
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+size_t hx_cpu_thread_count(const hearth_options *options) {
+    return hx_option_is_set(options, HX_OPTION_THREADS) ? (size_t)hx_option_uint(options, HX_OPTION_THREADS)
+                                                        : hx_usable_cores();
+}
+
+const char *hx_cpu_kernel_level(const hearth_options *options) {
+    return hx_kernels_choose(hx_option_text(options, HX_OPTION_KERNELS)).name;
+}
+
+static void *allocate(__attribute__((unused)) hx_provider *provider, size_t size) {
+    return hx_pages_alloc(size, size >= HUGE_PAGE);
+}
+
+static void release(__attribute__((unused)) hx_provider *provider, void *memory, size_t size) {
+    hx_pages_free(memory, size);
+}
+
+static hearth_error *copy(__attribute__((unused)) hx_provider *provider, void *to, const void *from, size_t size) {
+    memcpy(to, from, size);
+    return NULL;
+}
+
+static void release_scratch(hx_cpu *cpu) {
+    if (cpu->scratch)
+        release(&cpu->provider, cpu->scratch, cpu->scratch_size);
+    cpu->scratch = NULL;
+    cpu->scratch_size = 0;
+}
+
+hearth_error *hx_cpu_reserve_scratch(hx_cpu *cpu, size_t shared_size, size_t thread_size) {
+    /* Neither part shrinks, so each thread keeps its addresses, and they stay in its cache. */
+    cpu->shared_scratch_size = HX_MAX(cpu->shared_scratch_size, hx_round_up(shared_size + 1, 65536));
+    cpu->thread_scratch_size = HX_MAX(cpu->thread_scratch_size, hx_round_up(thread_size, CACHE_LINE));
+    size_t size = cpu->shared_scratch_size + cpu->threads * cpu->thread_scratch_size;
+    if (size <= cpu->scratch_size)
+        return NULL;
+    release_scratch(cpu);
+    cpu->scratch = allocate(&cpu->provider, size);
+    if (!cpu->scratch)
+        return hx_no_memory();
+    cpu->scratch_size = size;
+    return NULL;
+}
+
+static void destroy(hx_provider *provider) {
+    hx_cpu *cpu = (hx_cpu *)provider;
+    hx_pool_free(cpu->pool);
+    hx_packed_weights_free(&cpu->weights);
+    release_scratch(cpu);
+    hx_free(cpu);
+}
+
+static hearth_error *create(const hearth_options *options, hx_provider **provider) {
+    hx_cpu *cpu = hx_alloc(1, sizeof *cpu);
+    if (!cpu)
+        return hx_no_memory();
+    cpu->provider.calls = &hx_cpu_provider;
+    cpu->options = options;
+    cpu->kernels = hx_kernels_choose(hx_option_text(options, HX_OPTION_KERNELS));
+    cpu->float_activations = hx_option_is(options, HX_OPTION_ACTIVATIONS, "f32");
+    cpu->threads = hx_cpu_thread_count(options);
+    hearth_error *error = hx_pool_create(cpu->threads, &cpu->pool);
+    if (error)
+        destroy(&cpu->provider);
+    else
+        *provider = &cpu->provider;
+    return error;
+}
+
+/* The caller's thread computes too, so its rounding and flushing modes must be the workers' meanwhile. */
+static fenv_t use_default_arithmetic(void) {
+    fenv_t host;
+    fegetenv(&host);
+    fesetenv(FE_DFL_ENV);
+    return host;
+}
+
+static hearth_error *prepare(hx_provider *provider, const hx_graph *graph, const hx_weight_source *source) {
+    hx_cpu *cpu = (hx_cpu *)provider;
+    fenv_t host = use_default_arithmetic();
+    cpu->graph = graph;
+    hearth_error *error = hx_cpu_pack_weights(cpu, source);
+    fesetenv(&host);
+    return error;
+}
+
+static hearth_error *run_node(const hx_cpu_call *call) {
+    if (!hx_shape_count(&hx_cpu_output(call, 0)->shape))
+        return NULL;
+    switch (call->node->op) {
+    case HX_OP_LINEAR:
+        return hx_cpu_linear(call);
+    case HX_OP_ATTENTION:
+        return hx_cpu_attention(call);
+    default:
+        return hx_cpu_row_by_row(call);
+    }
+}
+
+static hearth_error *run(hx_provider *provider, const hx_tensor *tensors, size_t first, size_t end,
+                         const hx_cache_view *cache) {
+    hx_cpu *cpu = (hx_cpu *)provider;
+    fenv_t host = use_default_arithmetic();
+    hearth_error *error = NULL;
+    for (size_t n = first; n < end && !error; n++)
+        error = run_node(&(hx_cpu_call){cpu, &cpu->graph->nodes[n], tensors, cache});
+    fesetenv(&host);
+    return error;
+}
+
+const hx_provider_class hx_cpu_provider = {
+    .name = "cpu",
+    .create = create,
+    .prepare = prepare,
+    .allocate = allocate,
+    .release = release,
+    .upload = copy,
+    .download = copy,
+    .run = run,
+    .destroy = destroy,
+};
