@@ -1,0 +1,24 @@
+/* Which provider runs a model. */
+#ifndef HX_API_PROVIDERS_H
+#define HX_API_PROVIDERS_H
+
+#include "exec/provider.h"
+
+enum { HX_MOST_FALLBACKS = 8 };
+
+typedef struct hx_fallback {
+    hx_string provider; /* borrowed from the options */
+    const char *reason;
+} hx_fallback;
+
+typedef struct hx_provider_choice {
+    const hx_provider_class *chosen;
+    hx_fallback fallbacks[HX_MOST_FALLBACKS]; /* those that were asked for first */
+    size_t fallback_count;
+} hx_provider_choice;
+
+/* Follows the `provider` and `require_provider` options. The CPU ends every list. */
+hearth_error *hx_choose_provider(const hearth_options *options, hx_provider_choice *choice);
+void hx_announce_fallbacks(const hx_provider_choice *choice, const hearth_options *options);
+
+#endif

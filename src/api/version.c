@@ -1,0 +1,5 @@
+#include "hearth.h"
+
+const char *hearth_version(void) {
+    return HEARTH_VERSION;
+}

@@ -1,0 +1,28 @@
+/* The pages of one model's KV cache. They come from the provider in slabs, as they are needed, so memory follows the
+ * tokens in use and not the model's context length. The caller does the locking. */
+#ifndef HX_GENERATE_PAGE_POOL_H
+#define HX_GENERATE_PAGE_POOL_H
+
+#include "exec/provider.h"
+
+typedef struct hx_page_pool {
+    hx_provider *provider;
+    size_t page_bytes, slab_pages;
+    size_t most_pages;
+    uint8_t **addresses; /* by page; NULL while its slab is not allocated */
+    bool *in_use;
+    size_t count, address_capacity, in_use_capacity;
+    size_t used_count;
+    size_t first_unused; /* no page below it is free */
+} hx_page_pool;
+
+hx_page_pool hx_page_pool_start(hx_provider *provider, size_t page_bytes, size_t most_pages);
+/* The caller checks `most_pages`. */
+hearth_error *hx_page_take(hx_page_pool *pool, int32_t *page);
+void hx_page_give_back(hx_page_pool *pool, int32_t page);
+/* Returns the slabs that nobody uses to the provider. Addresses of pages in use stay as they are. */
+void hx_page_pool_trim(hx_page_pool *pool);
+/* Once every page is back. */
+void hx_page_pool_free(hx_page_pool *pool);
+
+#endif

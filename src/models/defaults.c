@@ -1,0 +1,80 @@
+#include "models/defaults.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/options.h"
+
+enum { MOST_END_TOKENS = 1024 };
+
+static const struct {
+    hx_option option;
+    const char *gguf_key;
+} search_keys[] = {
+    {HX_OPTION_DO_SAMPLE, NULL},
+    {HX_OPTION_TEMPERATURE, "general.sampling.temp"},
+    {HX_OPTION_TOP_K, "general.sampling.top_k"},
+    {HX_OPTION_TOP_P, "general.sampling.top_p"},
+    {HX_OPTION_REPETITION_PENALTY, "general.sampling.penalty_repeat"},
+    {HX_OPTION_MIN_LENGTH, NULL},
+    {HX_OPTION_MAX_LENGTH, NULL},
+};
+
+hearth_error *hx_token_set_add(hx_token_set *set, int64_t id, size_t vocabulary) {
+    if (id < 0 || (uint64_t)id >= vocabulary)
+        return NULL;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->ids[i] == id)
+            return NULL;
+    if (set->count == MOST_END_TOKENS)
+        return hx_error(HEARTH_DAMAGED, "the model names over %d end tokens; download it again", MOST_END_TOKENS);
+    if (!HX_RESERVE(set->ids, set->capacity, set->count + 1))
+        return hx_no_memory();
+    set->ids[set->count++] = (int32_t)id;
+    return NULL;
+}
+
+static hearth_error *add_json_end_tokens(const hx_json *config, size_t vocabulary, hx_token_set *end_tokens) {
+    const hx_json *given = hx_json_get(config, "eos_token_id");
+    bool is_list = hx_json_is(given, HX_JSON_ARRAY);
+    for (size_t i = 0; i < (is_list ? given->count : 1); i++) {
+        int64_t id = -1;
+        hx_json_int(is_list ? &given->items[i] : given, &id);
+        HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
+    }
+    return NULL;
+}
+
+hearth_error *hx_read_end_tokens(const hx_model_files *files, size_t vocabulary, hx_token_set *end_tokens) {
+    int64_t id = -1;
+    if (files->format == HX_FORMAT_GGUF)
+        hx_gguf_int(&files->gguf, "tokenizer.ggml.eos_token_id", &id);
+    HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
+    HX_TRY(add_json_end_tokens(files->config, vocabulary, end_tokens));
+    return add_json_end_tokens(files->generation_config, vocabulary, end_tokens);
+}
+
+static hearth_error *read_search_key(const hx_model_files *files, size_t index, hearth_options *defaults) {
+    hx_option option = search_keys[index].option;
+    if (files->format != HX_FORMAT_GGUF) {
+        const hx_json *value = hx_json_get(files->generation_config, hx_option_name(option));
+        return value ? hx_option_set_json(defaults, option, value) : NULL;
+    }
+    double number;
+    if (!search_keys[index].gguf_key || !hx_gguf_number(&files->gguf, search_keys[index].gguf_key, &number))
+        return NULL;
+    hx_number_text text = hx_format_float((float)number);
+    return hx_option_set_json(defaults, option, &(hx_json){.kind = HX_JSON_NUMBER, .text = hx_string_of(text.text)});
+}
+
+hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
+                                      hearth_options *defaults) {
+    for (size_t i = 0; i < HX_COUNT(search_keys); i++) {
+        hearth_error *error = read_search_key(files, i, defaults);
+        if (error && hearth_error_status(error) == HEARTH_OUT_OF_MEMORY)
+            return error;
+        if (error)
+            hx_notice(caller, "ignoring a default in the model's files: %s", hearth_error_message(error));
+        hearth_error_free(error);
+    }
+    return NULL;
+}
