@@ -33,8 +33,8 @@ LAYERS = {
 # The system headers that the library may use outside base/os. Of stdio.h that means formatting into memory alone,
 # which the test of the library's imported symbols holds it to.
 PORTABLE_HEADERS = {
-    *("float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h", "stdbool.h"),
-    *("stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"),
+    *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
+    *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"),
     *("immintrin.h", "pcre2.h", "utf8proc.h"),
 }
 
