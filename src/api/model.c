@@ -55,8 +55,8 @@ static hearth_error *cache_budget(const hearth_model *model, size_t *bytes) {
         return NULL;
     if (least > budget)
         return hx_error(HEARTH_OUT_OF_MEMORY,
-                        "the model needs at least %s (%s of weights), over the memory budget of %s; raise memory, or "
-                        "use a smaller or quantised model",
+                        "the model needs at least %s (%s of weights), over the memory budget of %s; raise `memory`, "
+                        "or use a smaller or quantised model",
                         hx_format_bytes(least).text, hx_format_bytes(model->memory.weights).text,
                         hx_format_bytes(budget).text);
     *bytes = (size_t)HX_MIN(budget - least + model->page_layout.page_bytes, SIZE_MAX);

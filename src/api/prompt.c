@@ -36,11 +36,11 @@ static hearth_error *check_length(const hearth_generator *generator, size_t coun
         return hx_error(HEARTH_CONTEXT_EXCEEDED, "the prompt has %zu tokens, but the model's context holds %zu; %s",
                         count, context,
                         generator->search.truncate ? "shorten the last message"
-                                                   : "shorten it, or set truncate to drop its oldest part");
+                                                   : "shorten it, or set `truncate` to drop its oldest part");
     if (count > max_length)
         return hx_error(HEARTH_INVALID_INPUT,
-                        "the prompt has %zu tokens, but max_length, which counts the prompt, is %zu; raise it, or use "
-                        "max_tokens instead",
+                        "the prompt has %zu tokens, but `max_length`, which counts the prompt, is %zu; raise it, or "
+                        "use `max_tokens` instead",
                         count, max_length);
     return NULL;
 }

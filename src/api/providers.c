@@ -50,7 +50,7 @@ hearth_error *hx_choose_provider(const hearth_options *options, hx_provider_choi
     choice->chosen = choice->chosen ? choice->chosen : &hx_cpu_provider;
     if (choice->fallback_count && hx_option_bool(options, HX_OPTION_REQUIRE_PROVIDER))
         return hx_error(HEARTH_DEVICE,
-                        "the provider %.*s is unavailable: %s; use another, or turn require_provider off",
+                        "the provider %.*s is unavailable: %s; use another, or turn `require_provider` off",
                         HX_QUOTE(choice->fallbacks[0].provider), choice->fallbacks[0].reason);
     return NULL;
 }

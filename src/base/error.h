@@ -1,5 +1,5 @@
 /* Errors that gather context on the way up. A message names the cause and the cure, starts in lower case and has no
- * final full stop. */
+ * final full stop. It puts an option's name in backquotes, so that the command can spell it as a flag. */
 #ifndef HX_BASE_ERROR_H
 #define HX_BASE_ERROR_H
 

@@ -58,7 +58,7 @@ static hearth_error *widen_slots(hx_plan *plan, const hx_value_id *values, size_
         const hx_tensor *tensor = &plan->tensors[values[i]];
         size_t bytes;
         if (!hx_shape_bytes(&tensor->shape, tensor->type, &bytes) || bytes > SIZE_MAX / 2 / plan->graph->value_count)
-            return hx_error(HEARTH_OUT_OF_MEMORY, "a tensor of shape %s is too large; lower prefill_chunk",
+            return hx_error(HEARTH_OUT_OF_MEMORY, "a tensor of shape %s is too large; lower `prefill_chunk`",
                             hx_format_shape(&tensor->shape).text);
         if (bytes > plan->slots[values[i]].capacity) {
             plan->slots[values[i]].capacity = hx_round_up(bytes, ALIGNMENT);

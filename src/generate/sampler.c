@@ -125,7 +125,7 @@ hearth_error *hx_sampler_choose(hx_sampler *sampler, const hx_search *search, co
         return hx_error(HEARTH_DAMAGED, "the model's logits are not finite numbers; its weights are probably damaged, "
                                         "so download it again");
     if (best < 0)
-        return hx_error(HEARTH_INVALID_INPUT, "no token is left to choose; relax repetition_penalty or min_length");
+        return hx_error(HEARTH_INVALID_INPUT, "no token is left to choose; relax `repetition_penalty` or `min_length`");
     *token = search->sample ? draw(sampler, search, scores, scores[best], sequence.count) : best;
     return NULL;
 }

@@ -68,7 +68,7 @@ static hearth_error *take_pages(hx_scheduler *scheduler, const hx_request *reque
     if (needed > room)
         return hx_error(
             HEARTH_OUT_OF_MEMORY,
-            "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise memory, "
+            "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise `memory`, "
             "or shorten the text",
             request->count, hx_format_bytes((uint64_t)needed * pool->page_bytes).text, room * HX_PAGE_POSITIONS);
     if (!HX_RESERVE(sequence->pages, sequence->page_capacity, needed))

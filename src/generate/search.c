@@ -53,7 +53,7 @@ hearth_error *hx_search_settle(const hearth_options *caller, const hearth_option
     search->stops = hx_option_list(caller, HX_OPTION_STOP, &search->stop_count);
     settle_sampling(from, search);
     if (size_of(caller, HX_OPTION_MIN_LENGTH) > limit_of(caller, HX_OPTION_MAX_LENGTH))
-        return hx_error(HEARTH_INVALID_INPUT, "min_length (%zu) is above max_length (%zu); change either",
+        return hx_error(HEARTH_INVALID_INPUT, "`min_length` (%zu) is above `max_length` (%zu); change either",
                         search->min_length, search->max_length);
     return NULL;
 }

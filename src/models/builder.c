@@ -141,6 +141,6 @@ hearth_error *hx_build_decoder(const hx_model_files *files, const hx_decoder_con
     HX_TRY(hx_weight_reader_finish(&b.weights, options));
     if (b.quantised != HX_NO_TYPE && !b.weights.quantised_any)
         hx_notice(options,
-                  "quantize changes nothing: it applies only to float weights whose rows are a multiple of 32 long");
+                  "`quantize` changes nothing: it applies only to float weights whose rows are a multiple of 32 long");
     return hx_graph_verify(&decoder->graph);
 }

@@ -147,7 +147,7 @@ static hearth_error *pack_into_memory(hx_cpu *cpu, const hx_weight_source *sourc
     if (size > available)
         return hx_error(HEARTH_OUT_OF_MEMORY,
                         "the weights need %s of memory, but only %s is available; use a smaller or quantised model, or "
-                        "a pack_cache folder, from which they are paged in",
+                        "a `pack_cache` folder, from which they are paged in",
                         hx_format_bytes(size).text, hx_format_bytes(available).text);
     sink out = {.buffer = hx_pages_alloc(size, true)};
     cpu->weights.data = out.buffer;
@@ -170,7 +170,7 @@ hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
         return NULL;
     }
     hx_notice(cpu->options,
-              "cannot write the pack cache (%s), so each start is slower; set pack_cache to another folder",
+              "cannot write the pack cache (%s), so each start is slower; set `pack_cache` to another folder",
               hearth_error_message(error));
     hearth_error_free(error);
     return pack_into_memory(cpu, source);
