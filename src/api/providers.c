@@ -11,18 +11,6 @@ static const struct {
 
 static const char not_built[] = "it is not part of this build";
 
-static hx_string next_name(hx_string *list) {
-    size_t size = HX_MIN(list->size, hx_string_find(*list, hx_string_of(",")));
-    hx_string name = {list->data, size};
-    size += size < list->size;
-    *list = (hx_string){list->data + size, list->size - size};
-    while (hx_string_starts_with(name, " "))
-        name = (hx_string){name.data + 1, name.size - 1};
-    while (hx_string_ends_with(name, " "))
-        name.size--;
-    return name;
-}
-
 static hearth_error *find_provider(hx_string name, const hx_provider_class **calls) {
     *calls = hx_string_is(name, "auto") ? &hx_cpu_provider : NULL;
     if (*calls || hx_string_starts_with(name, "ort:"))
@@ -40,7 +28,7 @@ hearth_error *hx_choose_provider(const hearth_options *options, hx_provider_choi
     const char *asked = hx_option_text(options, HX_OPTION_PROVIDER);
     *choice = (hx_provider_choice){0};
     for (hx_string list = hx_string_of(asked ? asked : ""); list.size;) {
-        hx_string name = next_name(&list);
+        hx_string name = hx_string_trim(hx_string_split(&list, ','));
         const hx_provider_class *calls;
         HX_TRY(find_provider(name, &calls));
         if (!choice->chosen && !calls && choice->fallback_count < HX_MOST_FALLBACKS)

@@ -1,0 +1,27 @@
+/* Runs a kernel at every level that this CPU has, and compares each result with plain C's. With --time on the command
+ * line it also prints how long each takes. */
+#ifndef TESTS_SUPPORT_KERNEL_CHECKER_H
+#define TESTS_SUPPORT_KERNEL_CHECKER_H
+
+#include "kernels/kernels.h"
+
+typedef void kernel_call(const hx_kernels *kernels, const void *inputs, float *output);
+
+typedef struct kernel_case {
+    const char *timed_as; /* NULL for a case that is only checked */
+    kernel_call *call;
+    const void *inputs;
+    size_t output_count;
+    double tolerance; /* as a share of the largest output */
+} kernel_case;
+
+void checker_start(int argc, char **argv);
+/* Level 0 is plain C. NULL past the last. */
+const hx_kernels *kernel_level(size_t index);
+void check_kernel(kernel_case checked);
+void assert_close(const float *actual, const float *expected, size_t count, double tolerance);
+
+/* Aligned, and exactly so large that ASan sees any access past it. Free it with free. */
+void *kernel_buffer(size_t size);
+
+#endif

@@ -1,0 +1,12 @@
+/* Random numbers in the forms that the engine takes. Free each with hx_free. */
+#ifndef TESTS_SUPPORT_RANDOM_WEIGHTS_H
+#define TESTS_SUPPORT_RANDOM_WEIGHTS_H
+
+#include "tensor/type.h"
+
+/* From -scale up to scale. */
+float *random_floats(uint64_t *seed, size_t count, float scale);
+/* As a file would store `count` weights of about that size. Every code of a quantised type occurs. */
+void *random_weights(uint64_t *seed, hx_type type, size_t count, float scale);
+
+#endif

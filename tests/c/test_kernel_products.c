@@ -1,0 +1,220 @@
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/kernel_checker.h"
+#include "support/random_weights.h"
+#include "support/test.h"
+#include "tensor/encoding.h"
+#include "tensor/half.h"
+
+static const hx_type weight_types[] = {HX_F32, HX_F16, HX_BF16, HX_Q4_0, HX_Q8_0, HX_Q6_K};
+static uint64_t seed = 1;
+
+typedef struct problem {
+    hx_type type;
+    size_t rows, panels, columns;
+    bool expanded;
+    uint8_t *stored, *packed;
+    float *input;
+    uint8_t *rounded;
+} problem;
+
+static size_t width_of(const problem *p) {
+    return p->panels * HX_PANEL_ROWS;
+}
+
+static void pack(problem *p) {
+    size_t panel_bytes = hx_panel_bytes(p->type, p->columns);
+    for (size_t panel = 0; panel < p->panels; panel++)
+        hx_pack_panel(p->type, p->stored + panel * panel_bytes, HX_PANEL_ROWS, p->columns,
+                      p->packed + panel * panel_bytes);
+}
+
+static problem make_problem(hx_type type, size_t rows, size_t panels, size_t columns) {
+    problem p = {type, rows, panels, columns, .expanded = false};
+    p.stored = random_weights(&seed, type, width_of(&p) * columns, 1);
+    p.packed = kernel_buffer(panels * hx_panel_bytes(type, columns));
+    p.input = random_floats(&seed, rows * columns, 1);
+    p.rounded = kernel_buffer(rows * (columns / HX_INPUT_BLOCK + 1) * sizeof(hx_i16_block));
+    pack(&p);
+    return p;
+}
+
+/* Rows, panels and columns on both sides of every tile's and piece's edge. */
+static problem random_problem(hx_type type) {
+    size_t block = hx_type_info_of(type)->block_values;
+    return make_problem(type, 1 + random_below(&seed, 21), 1 + random_below(&seed, 9),
+                        block * (1 + random_below(&seed, 1100 / block)));
+}
+
+static void free_problem(problem *p) {
+    hx_free(p->stored);
+    hx_free(p->input);
+    free(p->packed);
+    free(p->rounded);
+}
+
+static void multiply(const hx_kernels *kernels, const void *inputs, float *output) {
+    const problem *p = inputs;
+    const hx_weight_kernels *weights = &kernels->weights[p->type];
+    hx_product product = {p->packed, p->panels, hx_panel_bytes(p->type, p->columns), p->columns, p->input,
+                          p->rows,   output};
+    if (p->expanded) {
+        kernels->multiply_expanded(&product, weights->expand);
+        return;
+    }
+    for (size_t row = 0; weights->input != HX_INPUT_F32 && row < p->rows; row++) {
+        size_t blocks = p->columns / HX_INPUT_BLOCK;
+        hx_input_row at = hx_input_row_at(row, p->rows, blocks);
+        kernels->round_input[weights->input](p->input + row * p->columns, blocks,
+                                             p->rounded + at.first * hx_input_block_bytes(weights->input), at.stride);
+        product.input = p->rounded;
+    }
+    weights->multiply(&product);
+}
+
+static void assert_true_product(const problem *p, double tolerance) {
+    float *expected = kernel_buffer(p->rows * width_of(p) * sizeof(float));
+    float *actual = kernel_buffer(p->rows * width_of(p) * sizeof(float));
+    float *weights = kernel_buffer(p->columns * sizeof(float));
+    for (size_t output = 0; output < width_of(p); output++) {
+        hx_dequantize(p->type, p->stored + output * hx_type_bytes(p->type, p->columns), p->columns, weights);
+        for (size_t row = 0; row < p->rows; row++) {
+            double sum = 0;
+            for (size_t i = 0; i < p->columns; i++)
+                sum += (double)weights[i] * p->input[row * p->columns + i];
+            expected[row * width_of(p) + output] = (float)sum;
+        }
+    }
+    for (size_t level = 0; kernel_level(level); level++) {
+        multiply(kernel_level(level), p, actual);
+        assert_close(actual, expected, p->rows * width_of(p), tolerance);
+    }
+    free(expected);
+    free(actual);
+    free(weights);
+}
+
+static void for_random_problems(void (*check)(problem *)) {
+    for (size_t round = 0; round < 16 * HX_COUNT(weight_types); round++) {
+        problem p = random_problem(weight_types[round % HX_COUNT(weight_types)]);
+        p.expanded = round / HX_COUNT(weight_types) % 4 == 3;
+        check(&p);
+        free_problem(&p);
+    }
+}
+
+static void check_against_truth(problem *p) {
+    hx_input_form form = p->expanded ? HX_INPUT_F32 : kernel_level(0)->weights[p->type].input;
+    assert_true_product(p, form == HX_INPUT_I8 ? 1e-2 : form == HX_INPUT_I16 ? 5e-5 : 3e-6);
+    check_kernel((kernel_case){NULL, multiply, p, p->rows * width_of(p), 3e-6});
+}
+
+TEST(products_equal_plain_c_and_the_true_sums) {
+    for_random_problems(check_against_truth);
+}
+
+static void check_rows_alone(problem *p) {
+    size_t row_bytes = width_of(p) * sizeof(float);
+    float *together = kernel_buffer(p->rows * row_bytes), *alone = kernel_buffer(row_bytes);
+    for (size_t level = 0; kernel_level(level); level++) {
+        multiply(kernel_level(level), p, together);
+        for (size_t row = 0; row < p->rows; row++) {
+            problem one = *p;
+            one.rows = 1;
+            one.input += row * p->columns;
+            multiply(kernel_level(level), &one, alone);
+            assert_memory_equal(alone, together + row * width_of(p), row_bytes);
+        }
+    }
+    free(together);
+    free(alone);
+}
+
+TEST(a_row_has_the_same_bits_alone_and_among_others) {
+    for_random_problems(check_rows_alone);
+}
+
+static void check_expansion(problem *p) {
+    float expanded[HX_EXPAND_COLUMNS * HX_PANEL_ROWS], stored[HX_EXPAND_COLUMNS];
+    for (size_t level = 0; kernel_level(level); level++)
+        for (size_t first = 0; first < p->columns; first += HX_EXPAND_COLUMNS) {
+            size_t count = HX_MIN(HX_EXPAND_COLUMNS, p->columns - first);
+            kernel_level(level)->weights[p->type].expand(p->packed, first, count, expanded);
+            for (size_t row = 0; row < HX_PANEL_ROWS; row++) {
+                hx_dequantize(p->type, p->stored + hx_type_bytes(p->type, row * p->columns + first), count, stored);
+                for (size_t i = 0; i < count; i++)
+                    assert_true(expanded[i * HX_PANEL_ROWS + row] == stored[i]);
+            }
+        }
+}
+
+TEST(packing_changes_no_value) {
+    for_random_problems(check_expansion);
+}
+
+/* Every code at one extreme, times inputs that all round to the limit: where a 16-bit lane would saturate. */
+TEST(extreme_codes_do_not_saturate) {
+    static const uint8_t fills[] = {0x00, 0xFF, 0x7F, 0x80};
+    for (size_t i = 0; i < 3 * HX_COUNT(fills) * 4; i++) {
+        hx_type type = weight_types[3 + i % 3];
+        uint8_t fill = fills[i / 3 % HX_COUNT(fills)];
+        problem p = make_problem(type, i / 12 % 2 ? 5 : 1, 1, 256);
+        size_t block_bytes = hx_type_info_of(type)->block_bytes;
+        uint16_t one = hx_float_to_f16(1);
+        for (uint8_t *block = p.stored; block < p.stored + hx_panel_bytes(type, 256); block += block_bytes) {
+            memset(block, type == HX_Q8_0 && !fill ? 1 : fill, block_bytes);
+            if (type == HX_Q6_K)
+                memset(block + offsetof(hx_q6_k_block, group_scales), 0x80, 16);
+            memcpy(block + (type == HX_Q6_K ? offsetof(hx_q6_k_block, scale) : 0), &one, sizeof one);
+        }
+        for (size_t j = 0; j < p.rows * p.columns; j++)
+            p.input[j] = i / 24 ? -3 : 3;
+        pack(&p);
+        assert_true_product(&p, 1e-6);
+        free_problem(&p);
+    }
+}
+
+static void check_odd_inputs(problem *p) {
+    static const float odd[] = {0, 1e-42F, NAN, INFINITY};
+    float *output = kernel_buffer(p->rows * width_of(p) * sizeof(float));
+    memset(p->input, 0, p->columns * sizeof(float));
+    for (size_t level = 0; kernel_level(level); level++)
+        for (size_t i = 0; i < HX_COUNT(odd); i++) {
+            p->input[p->columns / 2] = odd[i];
+            multiply(kernel_level(level), p, output);
+            assert_true(isfinite(odd[i]) ? fabsf(output[0]) < 1e-30F : !isfinite(output[0]));
+            assert_true(p->rows == 1 || isfinite(output[width_of(p)]));
+        }
+    free(output);
+}
+
+TEST(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only) {
+    for_random_problems(check_odd_inputs);
+}
+
+TEST(model_sized_products) {
+    for (size_t i = 0; i < 2 * HX_COUNT(weight_types); i++) {
+        problem p = make_problem(weight_types[i / 2], i % 2 ? 64 : 1, 8, 3072);
+        char name[64];
+        snprintf(name, sizeof name, "%s 128 x 3072, %zu rows", hx_type_name(p.type), p.rows);
+        check_kernel((kernel_case){name, multiply, &p, p.rows * width_of(&p), 5e-6});
+        free_problem(&p);
+    }
+}
+
+int main(int argc, char **argv) {
+    checker_start(argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_equal_plain_c_and_the_true_sums),
+        cmocka_unit_test(a_row_has_the_same_bits_alone_and_among_others),
+        cmocka_unit_test(packing_changes_no_value),
+        cmocka_unit_test(extreme_codes_do_not_saturate),
+        cmocka_unit_test(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only),
+        cmocka_unit_test(model_sized_products),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

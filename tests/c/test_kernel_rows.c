@@ -1,0 +1,206 @@
+/* The attention and element-wise kernels. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/kernel_checker.h"
+#include "support/random_weights.h"
+#include "support/test.h"
+
+static uint64_t seed = 2;
+
+typedef struct rows {
+    size_t count;
+    float *a, *b;
+} rows;
+
+static void add(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->add(in->a, in->b, in->count, output);
+}
+
+static void blend(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->blend(memcpy(output, in->a, in->count * sizeof *output), 0.3F, in->b, 0.8F, in->count);
+}
+
+static void silu_gate(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->silu_gate(in->a, in->b, in->count, output);
+}
+
+static void rms_norm(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->rms_norm(in->a, in->b, in->count, 0.5F, output);
+}
+
+static void rotate(const hx_kernels *kernels, const rows *in, bool adjacent, float *output) {
+    output[in->count - 1] = 1; /* an odd count leaves it out */
+    kernels->rotate(in->a, in->b, in->b + in->count / 2, in->count / 2, adjacent, output);
+}
+
+static void rotate_halves(const hx_kernels *kernels, const void *inputs, float *output) {
+    rotate(kernels, inputs, false, output);
+}
+
+static void rotate_neighbours(const hx_kernels *kernels, const void *inputs, float *output) {
+    rotate(kernels, inputs, true, output);
+}
+
+TEST(element_wise_kernels_equal_plain_c_at_every_length) {
+    static const struct {
+        const char *name;
+        kernel_call *call;
+    } kernels[] = {{"add", add},
+                   {"blend", blend},
+                   {"silu_gate", silu_gate},
+                   {"rms_norm", rms_norm},
+                   {"rotate halves", rotate_halves},
+                   {"rotate neighbours", rotate_neighbours}};
+    for (size_t step = 1; step <= 70; step++) {
+        size_t count = step < 70 ? step : 3072;
+        rows in = {count, random_floats(&seed, count, 8), random_floats(&seed, count, 1)};
+        for (size_t i = 0; i < HX_COUNT(kernels); i++)
+            check_kernel((kernel_case){count == 3072 ? kernels[i].name : NULL, kernels[i].call, &in, count, 1e-6});
+        hx_free(in.a);
+        hx_free(in.b);
+    }
+}
+
+TEST(silu_holds_at_the_extremes) {
+    const float gate[] = {-1e30F, -200, -88.5F, 0, 88.5F, 1e30F, NAN}, up[] = {1e-30F, 1, 1, 1, 1, 1, 1};
+    for (size_t level = 0; kernel_level(level); level++) {
+        float output[HX_COUNT(gate)];
+        kernel_level(level)->silu_gate(gate, up, HX_COUNT(gate), output);
+        for (size_t i = 0; i < 4; i++)
+            assert_true(fabsf(output[i]) < 1e-30F);
+        assert_true(output[4] == gate[4] && output[5] == gate[5] && isnan(output[6]));
+    }
+}
+
+static void exponentiate(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    memcpy(output, in->a, in->count * sizeof *output);
+    output[in->count] = kernels->exponentiate(output, in->count, &output[in->count + 1]);
+}
+
+TEST(exponentials_are_accurate_and_masks_change_no_bit) {
+    enum { COUNT = 256, MASKED = 32 };
+    rows in = {COUNT, random_floats(&seed, COUNT, 35), NULL};
+    check_kernel((kernel_case){"exponentiate 256", exponentiate, &in, COUNT + 2, 1e-6});
+    for (size_t level = 0; kernel_level(level); level++) {
+        float plain[COUNT + 2], masked[COUNT + 2 * MASKED], max;
+        exponentiate(kernel_level(level), &in, plain);
+        for (size_t i = 0; i < HX_COUNT(masked); i++)
+            masked[i] = i >= MASKED && i < MASKED + COUNT ? in.a[i - MASKED] : -INFINITY;
+        assert_true(kernel_level(level)->exponentiate(masked, HX_COUNT(masked), &max) == plain[COUNT]);
+        assert_true(max == plain[COUNT + 1] && masked[0] == 0);
+        for (size_t i = 0; i < COUNT; i++)
+            assert_true(fabs(plain[i] / exp((double)(in.a[i] - max)) - 1) < 3e-7);
+    }
+    hx_free(in.a);
+}
+
+typedef struct tiles {
+    hx_type type;
+    size_t head_size, rows, first, end;
+    float *keys, *values, *queries; /* [position or row][head_size] */
+    uint8_t *key_tile, *value_tile;
+} tiles;
+
+static void store(const hx_kernels *kernels, const tiles *in) {
+    for (size_t at = 0; at < HX_TILE_POSITIONS; at++)
+        kernels->cache[in->type].store(in->keys + at * in->head_size, in->values + at * in->head_size, in->head_size,
+                                       at, in->key_tile, in->value_tile);
+}
+
+/* The output is the mixed heads, and after them the scores. */
+static void attend(const hx_kernels *kernels, const void *inputs, float *output) {
+    const tiles *in = inputs;
+    hx_tile_job job = {in->key_tile,      in->value_tile, in->head_size,
+                       in->rows,          in->queries,    output + in->rows * in->head_size,
+                       HX_TILE_POSITIONS, in->first,      in->end};
+    kernels->cache[in->type].score(&job);
+    job.tile = in->value_tile;
+    job.heads = memcpy(output, in->queries, in->rows * in->head_size * sizeof *output);
+    kernels->cache[in->type].mix(&job);
+}
+
+static void attend_exactly(const tiles *in, float *output) {
+    size_t size = in->head_size;
+    float *scores = output + in->rows * size;
+    memcpy(output, in->queries, in->rows * size * sizeof *output);
+    for (size_t row = 0; row < in->rows; row++)
+        for (size_t at = 0; at < HX_TILE_POSITIONS; at++) {
+            double score = 0;
+            for (size_t i = 0; i < size; i++)
+                score += (double)in->queries[row * size + i] * in->keys[at * size + i];
+            scores[row * HX_TILE_POSITIONS + at] = (float)score;
+            for (size_t i = 0; at >= in->first && at < in->end && i < size; i++)
+                output[row * size + i] += (float)(score * in->values[at * size + i]);
+        }
+}
+
+static void check_tiles(tiles in, const char *timed_as) {
+    size_t count = HX_TILE_POSITIONS * in.head_size, tile_bytes = hx_type_bytes(in.type, count);
+    size_t outputs = in.rows * (in.head_size + HX_TILE_POSITIONS);
+    in.keys = random_floats(&seed, count, 1);
+    in.values = random_floats(&seed, count, 1);
+    in.queries = random_floats(&seed, in.rows * in.head_size, 1);
+    in.key_tile = kernel_buffer(tile_bytes);
+    in.value_tile = kernel_buffer(tile_bytes);
+    float *exact = kernel_buffer(outputs * sizeof *exact), *actual = kernel_buffer(outputs * sizeof *actual);
+    attend_exactly(&in, exact);
+    for (size_t level = 0; kernel_level(level); level++) {
+        store(kernel_level(level), &in);
+        attend(kernel_level(level), &in, actual);
+        assert_close(actual, exact, outputs, in.type == HX_F16 ? 1e-3 : 2e-6);
+    }
+    check_kernel((kernel_case){timed_as, attend, &in, outputs, 2e-6});
+    hx_free(in.keys);
+    hx_free(in.values);
+    hx_free(in.queries);
+    free(in.key_tile);
+    free(in.value_tile);
+    free(exact);
+    free(actual);
+}
+
+TEST(attention_tiles_equal_plain_c_and_the_formula) {
+    for (size_t round = 0; round < 100; round++) {
+        size_t first = random_below(&seed, HX_TILE_POSITIONS);
+        check_tiles((tiles){.type = round % 2 ? HX_F16 : HX_F32,
+                            .head_size = HX_HEAD_STEP * (1 + random_below(&seed, 16)),
+                            .rows = 1 + random_below(&seed, 9),
+                            .first = first,
+                            .end = first + 1 + random_below(&seed, HX_TILE_POSITIONS - first)},
+                    NULL);
+    }
+    check_tiles((tiles){HX_F16, .head_size = 64, .rows = 3, .end = HX_TILE_POSITIONS}, "f16 tile, head 64, 3 queries");
+    check_tiles((tiles){HX_F16, .head_size = 96, .rows = 24, .end = HX_TILE_POSITIONS},
+                "f16 tile, head 96, 24 queries");
+    check_tiles((tiles){HX_F32, .head_size = 96, .rows = 24, .end = HX_TILE_POSITIONS},
+                "f32 tile, head 96, 24 queries");
+}
+
+TEST(the_f16_cache_clamps_instead_of_overflowing) {
+    const float head[HX_HEAD_STEP] = {1e6F, -1e6F, 65519, 1};
+    for (size_t level = 0; kernel_level(level); level++) {
+        uint16_t keys[HX_HEAD_STEP * HX_TILE_POSITIONS], values[HX_HEAD_STEP * HX_TILE_POSITIONS];
+        kernel_level(level)->cache[HX_F16].store(head, head, HX_HEAD_STEP, 0, keys, values);
+        assert_memory_equal(values, ((uint16_t[]){0x7BFF, 0xFBFF, 0x7BFF, 0x3C00}), 8);
+        assert_int_equal(keys[HX_TILE_POSITIONS], 0xFBFF);
+    }
+}
+
+int main(int argc, char **argv) {
+    checker_start(argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(element_wise_kernels_equal_plain_c_at_every_length),
+        cmocka_unit_test(silu_holds_at_the_extremes),
+        cmocka_unit_test(exponentials_are_accurate_and_masks_change_no_bit),
+        cmocka_unit_test(attention_tiles_equal_plain_c_and_the_formula),
+        cmocka_unit_test(the_f16_cache_clamps_instead_of_overflowing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
