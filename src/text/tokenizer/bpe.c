@@ -56,22 +56,44 @@ static hearth_error *set_rule(hx_bpe *bpe, int32_t token, uint32_t left_size, ui
     return NULL;
 }
 
-hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string joined, size_t left_size, uint32_t rank, bool *known) {
-    int32_t token = hx_vocabulary_find(bpe->vocabulary, joined);
-    *known = token != HEARTH_NO_TOKEN;
-    return *known ? set_rule(bpe, token, (uint32_t)left_size, rank) : NULL;
+static bool is_made_of(const hx_bpe *bpe, int32_t token, hx_string left, hx_string right) {
+    if ((size_t)token >= bpe->vocabulary->count)
+        return false;
+    hx_string spelling = hx_vocabulary_spelling(bpe->vocabulary, token);
+    return spelling.size == left.size + right.size && memcmp(spelling.data, left.data, left.size) == 0 &&
+           memcmp(spelling.data + left.size, right.data, right.size) == 0;
 }
 
-hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank, hx_buffer *scratch, bool *known) {
+static hearth_error *find_merged(hx_bpe *bpe, hx_string left, hx_string right, int32_t *token) {
+    /* Tokens are mostly numbered in the order of their merges, which spares the look-up. */
+    for (*token = bpe->last_merged + 1; *token >= bpe->last_merged && !bpe->vocabulary->has_repeats; --*token)
+        if (is_made_of(bpe, *token, left, right))
+            return NULL;
+    hx_buffer_cut(&bpe->joined, 0);
+    hx_buffer_append(&bpe->joined, left.data, left.size);
+    hx_buffer_append(&bpe->joined, right.data, right.size);
+    *token = hx_vocabulary_find(bpe->vocabulary, (hx_string){bpe->joined.data, bpe->joined.size});
+    return hx_buffer_check(&bpe->joined);
+}
+
+hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string left, hx_string right, uint32_t rank) {
+    int32_t token;
+    HX_TRY(find_merged(bpe, left, right, &token));
+    if (token != HEARTH_NO_TOKEN) {
+        bpe->last_merged = token;
+        return set_rule(bpe, token, (uint32_t)left.size, rank);
+    }
+    if (bpe->skips_idle_merges)
+        return NULL;
+    return hx_error(HEARTH_DAMAGED, "the merge of \"%.*s\" and \"%.*s\" makes no token of the vocabulary", HX_QUOTE(left), HX_QUOTE(right));
+}
+
+hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank) {
     const char *space = line.size > 2 ? memchr(line.data + 1, ' ', line.size - 2) : NULL;
     if (!space)
         return hx_error(HEARTH_DAMAGED, "the merge \"%.*s\" is not a pair", HX_QUOTE(line));
     size_t left_size = (size_t)(space - line.data);
-    hx_buffer_cut(scratch, 0);
-    hx_buffer_append(scratch, line.data, left_size);
-    hx_buffer_append(scratch, space + 1, line.size - left_size - 1);
-    HX_TRY(hx_buffer_check(scratch));
-    return hx_bpe_add_merge(bpe, (hx_string){scratch->data, scratch->size}, left_size, rank, known);
+    return hx_bpe_add_merge(bpe, hx_substring(line, 0, left_size), hx_substring(line, left_size + 1, line.size), rank);
 }
 
 hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score) {
@@ -85,6 +107,7 @@ hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score) {
 void hx_bpe_free(hx_bpe *bpe) {
     hx_free(bpe->first_rule);
     hx_free(bpe->rules);
+    hx_buffer_free(&bpe->joined);
 }
 
 static int32_t find_plain_token(const hx_bpe *bpe, hx_string spelling) {

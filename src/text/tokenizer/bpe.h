@@ -14,21 +14,23 @@ typedef struct hx_bpe {
     int32_t unknown; /* for a character without a token; HEARTH_NO_TOKEN drops it */
     bool fuses_unknown, falls_back_to_bytes;
     bool takes_whole_words; /* a word that is a token skips merging */
+    bool skips_idle_merges; /* one that makes no token is no error */
 
     uint32_t *first_rule; /* for each token; 0 ends a chain */
     struct hx_merge_rule *rules;
     size_t rule_count, rule_capacity;
     int32_t byte_tokens[256];
     int32_t character_tokens[HX_BYTE_ALPHABET_END];
+    int32_t last_merged; /* while loading */
+    hx_buffer joined;
 } hx_bpe;
 
 /* Borrows an indexed vocabulary. Free `bpe` after a failure too. */
 hearth_error *hx_bpe_start(hx_bpe *bpe, const hx_vocabulary *vocabulary);
-/* Lets `joined` form from its first `left_size` bytes and the rest; lower ranks go first. `known` tells whether it is
- * a token: if not, nothing is added. */
-hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string joined, size_t left_size, uint32_t rank, bool *known);
-/* The same for a merge written as "left right". `scratch` is for reuse between calls. */
-hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank, hx_buffer *scratch, bool *known);
+/* Lets a pair join; lower ranks go first. */
+hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string left, hx_string right, uint32_t rank);
+/* The same for a pair written as "left right". */
+hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank);
 /* Lets a token form from any two parts; higher scores go first. */
 hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score);
 void hx_bpe_free(hx_bpe *bpe);

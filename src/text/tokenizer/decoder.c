@@ -1,75 +1,92 @@
 #include "text/tokenizer/decoder.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "text/tokenizer/unicode.h"
 
-void hx_decoder_replace_markers(const hx_decoder *decoder, hx_string spelling, hx_string meaning, hx_buffer *out) {
-    for (size_t at; decoder->marker.size > 0 && (at = hx_string_find(spelling, decoder->marker)) != SIZE_MAX;) {
-        hx_buffer_append(out, spelling.data, at);
-        hx_buffer_append(out, meaning.data, meaning.size);
-        spelling = hx_substring(spelling, at + decoder->marker.size, spelling.size);
-    }
-    hx_buffer_append(out, spelling.data, spelling.size);
-}
+/* Every token passes through here at start-up, so pieces are written straight into room that is reserved once: none is
+ * longer than its spelling. Each writer returns the size. */
 
-/* Writes over a copy of the spelling, which is never shorter. False if it is not in the byte-level alphabet. */
-static bool read_bytes(hx_string spelling, char *bytes, size_t *size) {
-    *size = 0;
+static size_t write_replacing(hx_string spelling, hx_string marker, hx_string meaning, char *out) {
+    size_t size = 0;
     for (size_t at = 0; at < spelling.size;) {
-        hx_character character = hx_character_at(spelling, at);
-        int byte = hx_character_to_byte(character.code);
-        if (byte < 0)
-            return false;
-        bytes[(*size)++] = (char)byte;
-        at += character.size;
+        if (marker.size > 0 && spelling.data[at] == marker.data[0] && marker.size <= spelling.size - at &&
+            memcmp(spelling.data + at, marker.data, marker.size) == 0) {
+            for (size_t i = 0; i < meaning.size; i++)
+                out[size++] = meaning.data[i];
+            at += marker.size;
+        } else {
+            out[size++] = spelling.data[at++];
+        }
     }
-    return true;
+    return size;
 }
 
-static void append_byte_level(hx_buffer *out, hx_string spelling, hx_token_kind kind) {
-    size_t start = out->size, size;
-    hx_buffer_append(out, spelling.data, spelling.size);
-    if (out->failed || spelling.size == 0)
-        return;
-    /* An added token such as "é" only looks like the spelling of a stray byte. */
-    bool are_bytes = read_bytes(spelling, out->data + start, &size) &&
-                     (kind == HX_TOKEN_NORMAL || hx_utf8_valid_size(out->data + start, size) == size);
-    hx_buffer_cut(out, are_bytes ? start + size : start);
-    if (!are_bytes)
-        hx_buffer_append(out, spelling.data, spelling.size);
+/* SIZE_MAX if the spelling is not in the byte-level alphabet, whose characters take one or two bytes. */
+static size_t write_bytes(hx_string spelling, char *out) {
+    const uint8_t *at = (const uint8_t *)spelling.data, *end = at + spelling.size;
+    size_t size = 0;
+    while (at < end) {
+        int byte = *at++;
+        if (byte <= ' ' || byte > '~') {
+            if (byte < 0xC2 || byte > 0xDF || at == end || (*at & 0xC0) != 0x80)
+                return SIZE_MAX;
+            byte = hx_character_to_byte((uint32_t)(byte & 0x1F) << 6 | (*at++ & 0x3F));
+            if (byte < 0)
+                return SIZE_MAX;
+        }
+        out[size++] = (char)byte;
+    }
+    return size;
 }
 
-hearth_error *hx_decoder_respell(hx_decoder *decoder, int32_t token, hx_string spelling) {
-    hx_token *piece = &decoder->pieces[token];
-    hx_buffer *bytes = &decoder->bytes;
-    if (bytes->size > INT32_MAX)
-        return hx_no_memory();
-    piece->offset = (uint32_t)bytes->size;
+static size_t write_piece(const hx_decoder *decoder, hx_string spelling, hx_token_kind kind, char *out) {
+    if (decoder->byte_level) {
+        size_t size = write_bytes(spelling, out);
+        /* An added token such as "é" only looks like the spelling of a stray byte. */
+        if (size != SIZE_MAX && (kind == HX_TOKEN_NORMAL || hx_utf8_valid_size(out, size) == size))
+            return size;
+    }
     int byte = decoder->reads_byte_tokens ? hx_spelled_byte(spelling) : -1;
-    if (byte >= 0)
-        hx_buffer_append_byte(bytes, (char)byte);
-    else if (decoder->byte_level)
-        append_byte_level(bytes, spelling, piece->kind);
-    else
-        hx_decoder_replace_markers(decoder, spelling, decoder->meaning, bytes);
-    piece->size = (uint32_t)bytes->size - piece->offset;
-    hx_buffer_append_byte(bytes, '\0');
-    return hx_buffer_check(bytes);
+    if (byte < 0)
+        return write_replacing(spelling, decoder->marker, decoder->meaning, out);
+    *out = (char)byte;
+    return 1;
 }
 
-hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary) {
+static void set_piece(hx_decoder *decoder, int32_t id, hx_string spelling, hx_token_kind kind, size_t *used) {
+    size_t size = kind == HX_TOKEN_UNUSED ? 0 : write_piece(decoder, spelling, kind, decoder->bytes + *used);
+    decoder->bytes[*used + size] = '\0';
+    decoder->pieces[id] = (hx_piece){(uint32_t)*used, (uint32_t)size};
+    *used += size + 1;
+}
+
+hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary,
+                                     const hx_token_finder *normalized) {
+    uint64_t room = vocabulary->spellings.size + vocabulary->count;
+    for (size_t i = 0; i < normalized->count; i++)
+        room += normalized->tokens[i].text.size + 1;
+    decoder->bytes = room <= INT32_MAX ? hx_realloc(NULL, (size_t)room, 1) : NULL;
     decoder->pieces = hx_alloc(vocabulary->count, sizeof *decoder->pieces);
-    if (!decoder->pieces)
+    if (!decoder->bytes || !decoder->pieces)
         return hx_no_memory();
-    for (int32_t id = 0; (size_t)id < vocabulary->count; id++) {
-        hx_token_kind kind = decoder->pieces[id].kind = vocabulary->tokens[id].kind;
-        hx_string spelling = kind == HX_TOKEN_UNUSED ? hx_string_of("") : hx_vocabulary_spelling(vocabulary, id);
-        HX_TRY(hx_decoder_respell(decoder, id, spelling));
-    }
+    size_t used = 0;
+    for (int32_t id = 0; (size_t)id < vocabulary->count; id++)
+        set_piece(decoder, id, hx_vocabulary_spelling(vocabulary, id), vocabulary->tokens[id].kind, &used);
+    for (size_t i = 0; i < normalized->count; i++)
+        set_piece(decoder, normalized->tokens[i].id, normalized->tokens[i].text, HX_TOKEN_ADDED, &used);
     return NULL;
+}
+
+void hx_decoder_append_without_markers(const hx_decoder *decoder, hx_string spelling, hx_buffer *out) {
+    size_t start = out->size;
+    hx_buffer_append(out, spelling.data, spelling.size);
+    if (!out->failed && spelling.size > 0)
+        hx_buffer_cut(out, start + write_replacing(spelling, decoder->marker, hx_string_of(""), out->data + start));
 }
 
 void hx_decoder_free(hx_decoder *decoder) {
     hx_free(decoder->pieces);
-    hx_buffer_free(&decoder->bytes);
+    hx_free(decoder->bytes);
 }

@@ -3,7 +3,11 @@
 #ifndef HX_TEXT_DECODER_H
 #define HX_TEXT_DECODER_H
 
-#include "text/tokenizer/vocabulary.h"
+#include "text/tokenizer/added_tokens.h"
+
+typedef struct hx_piece {
+    uint32_t offset, size;
+} hx_piece;
 
 /* Zero it, and set the rules. Their strings are borrowed. */
 typedef struct hx_decoder {
@@ -14,15 +18,13 @@ typedef struct hx_decoder {
     hx_string stripped;        /* dropped once from the start of a text */
     hx_string separator;       /* goes between tokens */
 
-    hx_token *pieces; /* by id; they lie in `bytes`, each followed by a NUL */
-    hx_buffer bytes;
+    hx_piece *pieces; /* by id; they lie in `bytes`, each followed by a NUL */
+    char *bytes;
 } hx_decoder;
 
-hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary);
-/* Makes a token's piece again, from another spelling. */
-hearth_error *hx_decoder_respell(hx_decoder *decoder, int32_t token, hx_string spelling);
-/* Appends the spelling with `meaning` in place of each marker. */
-void hx_decoder_replace_markers(const hx_decoder *decoder, hx_string spelling, hx_string meaning, hx_buffer *out);
+/* The `normalized` added tokens decode as they are matched: with the space that a normaliser puts before them, say. */
+hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary, const hx_token_finder *normalized);
+void hx_decoder_append_without_markers(const hx_decoder *decoder, hx_string spelling, hx_buffer *out);
 void hx_decoder_free(hx_decoder *decoder);
 
 #endif

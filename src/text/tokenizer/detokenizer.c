@@ -51,8 +51,7 @@ void hx_detokenizer_push(hx_detokenizer *detokenizer, int32_t token, hx_buffer *
         return;
     if (!detokenizer->started && decoder->first_drops_markers) {
         detokenizer->started = true;
-        hx_decoder_replace_markers(decoder, hx_vocabulary_spelling(&tokenizer->vocabulary, token), hx_string_of(""),
-                                   held);
+        hx_decoder_append_without_markers(decoder, hx_vocabulary_spelling(&tokenizer->vocabulary, token), held);
     } else {
         if (detokenizer->started && decoder->separator.size > 0)
             hx_buffer_append(held, decoder->separator.data, decoder->separator.size);

@@ -76,15 +76,12 @@ static hearth_error *read_merges(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
     if (!all_merges || all_merges->type != HX_GGUF_STRING)
         return bad_list(KEY("merges"));
     hx_gguf_value merges = *all_merges;
-    hx_buffer scratch = {0};
-    hearth_error *error = NULL;
+    /* Converters respell some tokens and leave their merges behind. */
+    tokenizer->model.skips_idle_merges = true;
     hx_string line;
-    /* Converters respell some tokens and leave their merges behind, so one that makes no token is no fault. */
-    bool known;
-    for (uint32_t rank = 0; !error && hx_gguf_next_string(&merges, &line); rank++)
-        error = hx_bpe_add_merge_line(&tokenizer->model, line, rank, &scratch, &known);
-    hx_buffer_free(&scratch);
-    return error;
+    for (uint32_t rank = 0; hx_gguf_next_string(&merges, &line); rank++)
+        HX_TRY(hx_bpe_add_merge_line(&tokenizer->model, line, rank));
+    return NULL;
 }
 
 /* SentencePiece's way: spaces are spelled "▁", and a character without a token is spelled in bytes. */

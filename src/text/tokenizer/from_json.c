@@ -38,29 +38,24 @@ static bool append_next_string(loader *l) {
 }
 
 /* A merge is "left right" or ["left", "right"]. */
-static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank, bool *known) {
+static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank) {
     if (kind == HX_JSON_STRING)
-        return hx_bpe_add_merge_line(&l->tokenizer->model, l->reader.text, rank, &l->joined, known);
+        return hx_bpe_add_merge_line(&l->tokenizer->model, l->reader.text, rank);
     hx_buffer_cut(&l->joined, 0);
     bool has_left = kind == HX_JSON_ARRAY && append_next_string(l);
     size_t left_size = l->joined.size;
     if (!has_left || !append_next_string(l) || hx_json_next(&l->reader) != HX_JSON_END)
         return hx_error(HEARTH_DAMAGED, "merge %u is not a pair", (unsigned)rank + 1);
     HX_TRY(hx_buffer_check(&l->joined));
-    hx_string joined = {hx_buffer_text(&l->joined), l->joined.size};
-    return hx_bpe_add_merge(&l->tokenizer->model, joined, left_size, rank, known);
+    hx_string both = {hx_buffer_text(&l->joined), l->joined.size};
+    return hx_bpe_add_merge(&l->tokenizer->model, hx_substring(both, 0, left_size), hx_substring(both, left_size, both.size), rank);
 }
 
 static hearth_error *read_merges(loader *l) {
     l->merges_read = true;
     uint32_t rank = 0;
-    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END; rank++) {
-        bool known;
-        HX_TRY(read_merge(l, kind, rank, &known));
-        if (!known)
-            return hx_error(HEARTH_DAMAGED, "merge %u makes \"%.200s\", which is not in the vocabulary",
-                            (unsigned)rank + 1, hx_buffer_text(&l->joined));
-    }
+    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END; rank++)
+        HX_TRY(read_merge(l, kind, rank));
     return NULL;
 }
 

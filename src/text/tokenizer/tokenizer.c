@@ -73,18 +73,9 @@ static hearth_error *add_known_end_tokens(hx_tokenizer *tokenizer) {
     return hx_tokenizer_add_end_token(tokenizer, find_marker(tokenizer, "<|end|>"));
 }
 
-/* Such a token is decoded as it was matched: with the space that the normaliser put before it, say. */
-static hearth_error *respell_normalized_tokens(hx_tokenizer *tokenizer) {
-    const hx_token_finder *finder = &tokenizer->added.normalized;
-    for (size_t i = 0; i < finder->count; i++)
-        HX_TRY(hx_decoder_respell(&tokenizer->decoder, finder->tokens[i].id, finder->tokens[i].text));
-    return NULL;
-}
-
 static hearth_error *complete(hx_tokenizer *tokenizer) {
     HX_TRY(hx_added_tokens_finish(&tokenizer->added, &tokenizer->normalizer));
-    HX_TRY(hx_decoder_make_pieces(&tokenizer->decoder, &tokenizer->vocabulary));
-    HX_TRY(respell_normalized_tokens(tokenizer));
+    HX_TRY(hx_decoder_make_pieces(&tokenizer->decoder, &tokenizer->vocabulary, &tokenizer->added.normalized));
     return add_known_end_tokens(tokenizer);
 }
 
@@ -147,7 +138,7 @@ hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token) {
     if (hx_vocabulary_kind(&tokenizer->vocabulary, token) == HX_TOKEN_ABSENT)
         return hx_string_of("");
     const hx_decoder *decoder = &tokenizer->decoder;
-    return (hx_string){decoder->bytes.data + decoder->pieces[token].offset, decoder->pieces[token].size};
+    return (hx_string){decoder->bytes + decoder->pieces[token].offset, decoder->pieces[token].size};
 }
 
 const int32_t *hx_tokenizer_end_tokens(const hx_tokenizer *tokenizer, size_t *count) {

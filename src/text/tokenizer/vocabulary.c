@@ -51,6 +51,7 @@ hearth_error *hx_vocabulary_index(hx_vocabulary *vocabulary) {
             continue;
         uint32_t tag;
         uint32_t *slot = slot_of(vocabulary, hx_vocabulary_spelling(vocabulary, id), &tag);
+        vocabulary->has_repeats |= *slot != 0;
         *slot = tag | (uint32_t)(id + 1);
     }
     return NULL;

@@ -26,6 +26,7 @@ typedef struct hx_vocabulary {
     hx_buffer spellings;
     uint32_t *slots; /* an open-addressed index; a quarter of hx_map's size, which start-up would feel */
     size_t slot_mask;
+    bool has_repeats; /* of a spelling */
 } hx_vocabulary;
 
 /* `id`, below HX_MAX_VOCABULARY, must not be taken. Spellings handed out earlier become invalid. */
