@@ -25,7 +25,7 @@ def cut_out_by(splitter: pre_tokenizers.PreTokenizer) -> set[str]:
 def normalizable() -> set[str]:
     """The characters that decompose, that another decomposes into, or that are reordered."""
     nfd, nfkd = normalizers.NFD().normalize_str, normalizers.NFKD().normalize_str
-    found = set()
+    found: set[str] = set()
     for character in CHARACTERS:
         # These two marks have the highest and the lowest combining class: only a starter keeps them apart.
         between_marks = f"\u0345{character}\u0334"

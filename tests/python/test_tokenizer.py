@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 
 import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, processors
@@ -76,9 +75,8 @@ def test_phi3_from_gguf(libhearth, phi3, shared_data):
     reference = Tokenizer.from_file(str(phi3 / "tokenizer.json"))
     # This older file adds BOS.
     reference.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
-    # SentencePiece scores all runs of spaces alike, while the merges put them in an order.
-    texts = [re.sub("[ ▁]{4,}", "   ", text) for text in random_texts(3, 4000, markers_of(reference))]
-    assert_agree(ours, reference, texts)
+    indents = [" " * width + "the" for width in range(70)]
+    assert_agree(ours, reference, indents + random_texts(3, 4000, markers_of(reference)))
 
 
 # ---- Small tokenizers with the other pipelines ----
@@ -305,7 +303,10 @@ def assert_same_text(actual, expected):
     assert len(actual) == len(expected)
 
 
-@pytest.mark.parametrize("kind", [r"\s", r"\d", *(rf"\p{{{name}}}" for name in "L Lu Ll Lt Lm Lo M N P S".split())])
+CATEGORIES = ["L", "Lu", "Ll", "Lt", "Lm", "Lo", "M", "N", "P", "S"]
+
+
+@pytest.mark.parametrize("kind", [r"\s", r"\d", *(rf"\p{{{name}}}" for name in CATEGORIES)])
 def test_categories_of_every_character(kind, every_character, what_remains):
     others = normalizers.Replace(Regex(f"[^{kind}]+"), "")
     assert_same_text(what_remains(every_character, others), others.normalize_str(every_character))

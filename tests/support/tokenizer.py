@@ -6,7 +6,7 @@ import json
 import random
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_void_p
 from pathlib import Path
 
@@ -71,9 +71,10 @@ class HearthTokenizer:
 
 WORDS = (
     "the quick brown Fox JUMPED camelCaseWord HTTPServer naïve Führer ǅ straße привет МИР Ωμέγα 中文 日本語 カタカナ、"
-    " ひらがな。 한국어 \u1112\u1161\u11ab\u11a7 नमस्ते ภาษาไทย مرحبا 's 't 're 'VE 'M 'll 'D 'ſ don't 0 12 345 67890 3.14"
-    " ²½Ⅷ٣ ... !? -> // /* $+<=>^`|~ _ ▁ ▁▁ Ġ <0x41> 🙂 👩‍👩‍👧 🇫🇷 ﬁ ＡＢ！ \u212b \ufeff \ufffd \0 \x04 \x1a \x7f \xad"
-).split(" ")
+    " ひらがな。 한국어 \u1112\u1161\u11ab\u11a7 नमस्ते ภาษาไทย مرحبا 's 't 're 'VE 'M 'll 'D 'ſ don't"
+    " 0 12 345 67890 3.14 ²½Ⅷ٣ ... !? -> // /* $+<=>^`|~ _ ▁ ▁▁ Ġ <0x41> 🙂 👩\u200d👩\u200d👧 🇫🇷 ﬁ ＡＢ！"
+    " \u212b \ufeff \ufffd \0 \x04 \x1a \x7f \xad"
+)
 SPACES = [" "] * 12 + ["\n"] * 4 + ["\r\n", *"\t\r\v\f\x1c\x85\xa0\u1680\u180e\u2003\u200b\u2028\u2029\u202f\u3000"]
 
 
@@ -89,12 +90,12 @@ def characters_by_category() -> dict[str, list[str]]:
 def random_texts(seed: int, count: int, markers: Sequence[str] = ()) -> list[str]:
     """Words, odd whitespace, marks and characters of every category and plane, among `markers` and parts of them."""
     generator = random.Random(seed)
-    choice, groups = generator.choice, characters_by_category()
+    choice, groups, words = generator.choice, characters_by_category(), WORDS.split(" ")
     categories = list(groups.values())
     # Later versions of Unicode have filled many of these.
     recent = [character for character in groups["Cn"] if character < "\U0001fc00"]
-    makers = [
-        *[lambda: choice(WORDS)] * 5,
+    makers: list[Callable[[], str]] = [
+        *[lambda: choice(words)] * 5,
         *[lambda: choice(SPACES)] * 4,
         lambda: choice(SPACES) * generator.randint(2, 20),
         lambda: choice(choice(categories)),
@@ -112,15 +113,15 @@ def write_bpe_gguf(path: Path, tokenizer: Tokenizer, pre: str, model: str = "gpt
     merges = json.loads(tokenizer.to_str())["model"]["merges"]
     added = tokenizer.get_added_tokens_decoder()
     types = {index: TokenType.CONTROL if token.special else TokenType.USER_DEFINED for index, token in added.items()}
-    ids = range(tokenizer.get_vocab_size())
+    ids = tokenizer.get_vocab()
     writer = GGUFWriter(path, "llama")
     writer.add_tokenizer_model(model)
     writer.add_tokenizer_pre(pre)
-    writer.add_token_list([tokenizer.id_to_token(index) for index in ids])
-    writer.add_token_types([types.get(index, TokenType.NORMAL) for index in ids])
+    writer.add_token_list(sorted(ids, key=ids.__getitem__))
+    writer.add_token_types([types.get(index, TokenType.NORMAL) for index in range(len(ids))])
     writer.add_token_merges([" ".join(pair) for pair in merges])
-    writer.add_bos_token_id(tokenizer.token_to_id("<s>"))
-    writer.add_eos_token_id(tokenizer.token_to_id("</s>"))
+    writer.add_bos_token_id(ids["<s>"])
+    writer.add_eos_token_id(ids["</s>"])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()

@@ -85,7 +85,8 @@ hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string left, hx_string right, uin
     }
     if (bpe->skips_idle_merges)
         return NULL;
-    return hx_error(HEARTH_DAMAGED, "the merge of \"%.*s\" and \"%.*s\" makes no token of the vocabulary", HX_QUOTE(left), HX_QUOTE(right));
+    return hx_error(HEARTH_DAMAGED, "the merge of \"%.*s\" and \"%.*s\" makes no token of the vocabulary",
+                    HX_QUOTE(left), HX_QUOTE(right));
 }
 
 hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank) {

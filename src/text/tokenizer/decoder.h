@@ -23,7 +23,8 @@ typedef struct hx_decoder {
 } hx_decoder;
 
 /* The `normalized` added tokens decode as they are matched: with the space that a normaliser puts before them, say. */
-hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary, const hx_token_finder *normalized);
+hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary,
+                                     const hx_token_finder *normalized);
 void hx_decoder_append_without_markers(const hx_decoder *decoder, hx_string spelling, hx_buffer *out);
 void hx_decoder_free(hx_decoder *decoder);
 

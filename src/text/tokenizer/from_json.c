@@ -48,7 +48,8 @@ static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank) {
         return hx_error(HEARTH_DAMAGED, "merge %u is not a pair", (unsigned)rank + 1);
     HX_TRY(hx_buffer_check(&l->joined));
     hx_string both = {hx_buffer_text(&l->joined), l->joined.size};
-    return hx_bpe_add_merge(&l->tokenizer->model, hx_substring(both, 0, left_size), hx_substring(both, left_size, both.size), rank);
+    return hx_bpe_add_merge(&l->tokenizer->model, hx_substring(both, 0, left_size),
+                            hx_substring(both, left_size, both.size), rank);
 }
 
 static hearth_error *read_merges(loader *l) {
@@ -74,10 +75,21 @@ static hearth_error *keep_member(loader *l, hx_json_kind kind, hx_json *object) 
     return NULL;
 }
 
-static hearth_error *check_model_options(const hx_json *model) {
+/* Old files leave the type out. */
+static const char *model_type(const loader *l) {
+    const char *type = hx_json_text(hx_json_get(&l->model, "type"));
+    if (type)
+        return type;
+    if (hx_json_get(&l->model, "max_input_chars_per_word"))
+        return "WordPiece";
+    return l->vocabulary_is_list ? "Unigram" : "BPE";
+}
+
+static hearth_error *check_supported(const loader *l) {
     static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
-    const char *type = hx_json_text(hx_json_get(model, "type"));
-    if (type && !hx_string_is(hx_string_of(type), "BPE"))
+    const hx_json *model = &l->model;
+    const char *type = model_type(l);
+    if (!hx_string_is(hx_string_of(type), "BPE"))
         return hx_error(HEARTH_UNSUPPORTED, "the model \"%.200s\" is not supported, only BPE", type);
     for (size_t i = 0; i < HX_COUNT(affixes); i++) {
         const hx_json *affix = hx_json_get(model, affixes[i]);
@@ -98,7 +110,7 @@ static hearth_error *read_model_member(loader *l, hx_json_kind kind) {
     } else if (hx_string_is(l->reader.key, "merges")) {
         l->has_merges = kind == HX_JSON_ARRAY;
         if (l->has_merges && has_vocabulary && !l->merges_read) {
-            HX_TRY(check_model_options(&l->model));
+            HX_TRY(check_supported(l));
             return read_merges(l);
         }
     } else {
@@ -135,10 +147,7 @@ static hearth_error *read_document(loader *l, const hx_mapping *file) {
 }
 
 static hearth_error *check_model(const loader *l) {
-    HX_TRY(check_model_options(&l->model));
-    /* Old files leave the type out. */
-    if (l->vocabulary_is_list && !l->has_merges)
-        return hx_error(HEARTH_UNSUPPORTED, "the model \"Unigram\" is not supported, only BPE");
+    HX_TRY(check_supported(l));
     if (!l->tokenizer->model.vocabulary)
         return hx_error(HEARTH_DAMAGED, "it has no \"model\" with a \"vocab\", as a tokenizer.json does");
     return l->has_merges ? NULL : hx_error(HEARTH_DAMAGED, "its model has no list of \"merges\"");

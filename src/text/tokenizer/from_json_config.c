@@ -9,6 +9,9 @@
 #include "text/tokenizer/from_json.h"
 #include "text/tokenizer/template_file.h"
 
+#define CONFIG_FILE "tokenizer_config.json"
+#define PROCESSOR_FILE "chat_template.json"
+
 typedef struct folder_reader {
     hx_tokenizer *tokenizer;
     const char *folder;
@@ -25,18 +28,15 @@ static hearth_error *locate(const folder_reader *r, const char *name, hx_path_ki
     return NULL;
 }
 
-/* Hands the file's content to `read`, if it exists. */
-static hearth_error *read_json(const folder_reader *r, const char *name, const hx_json **root,
-                               hearth_error *(*read)(hx_tokenizer *tokenizer, const hx_json *root)) {
+/* `root` is NULL if there is no such file. */
+static hearth_error *read_json(const folder_reader *r, const char *name, const hx_json **root) {
     const char *path;
     *root = NULL;
     HX_TRY(locate(r, name, HX_PATH_FILE, &path));
     if (!path)
         return NULL;
     HX_TRY(hx_json_parse_file(r->scratch, path, root));
-    if (!hx_json_is(*root, HX_JSON_OBJECT))
-        return hx_error(HEARTH_DAMAGED, "%s: it is not a JSON object", path);
-    return hx_error_context(read(r->tokenizer, *root), "%s", path);
+    return hx_json_is(*root, HX_JSON_OBJECT) ? NULL : hx_error(HEARTH_DAMAGED, "%s: it is not a JSON object", path);
 }
 
 /* A special token is given as its text, or as an object with "content" and flags. NULL for anything else. */
@@ -54,10 +54,12 @@ static hearth_error *make_control(hx_tokenizer *tokenizer, const hx_json *token)
     return hx_read_added_token(tokenizer, token, true);
 }
 
+/* A name keeps the first token that it is given. */
 static hearth_error *read_named_tokens(hx_tokenizer *tokenizer, const hx_json *object) {
-    for (size_t i = 0; hx_json_is(object, HX_JSON_OBJECT) && i < object->count; i++) {
+    for (size_t i = 0; object && i < object->count; i++) {
         const hx_json *token = &object->items[i], *text = token_text(token);
-        if (!text || !hx_string_ends_with(token->key, "_token"))
+        if (!text || !hx_string_ends_with(token->key, "_token") ||
+            hx_map_get(&tokenizer->special_tokens.by_name, token->key) >= 0)
             continue;
         HX_TRY(hx_tokenizer_name(tokenizer, &tokenizer->special_tokens, token->key, text->text));
         HX_TRY(make_control(tokenizer, token));
@@ -75,11 +77,6 @@ static hearth_error *read_special_tokens(hx_tokenizer *tokenizer, const hx_json 
             HX_TRY(make_control(tokenizer, &list->items[j]));
     }
     return NULL;
-}
-
-static hearth_error *read_config_tokens(hx_tokenizer *tokenizer, const hx_json *root) {
-    HX_TRY(hx_read_added_tokens(tokenizer, hx_json_get(root, "added_tokens_decoder")));
-    return read_special_tokens(tokenizer, root);
 }
 
 /* "chat_template" is one template, or a list of names and templates. */
@@ -137,17 +134,26 @@ static hearth_error *add_named_end_tokens(hx_tokenizer *tokenizer) {
     return NULL;
 }
 
+static hearth_error *read_tokens(const folder_reader *r, const hx_json *config) {
+    const hx_json *added = hx_json_get(config, "added_tokens_decoder"), *older_map = NULL;
+    HX_TRY(hx_error_context(hx_read_added_tokens(r->tokenizer, added), "%s/" CONFIG_FILE, r->folder));
+    /* The older file wins, unless a configuration that lists the added tokens has superseded it. */
+    if (!added)
+        HX_TRY(read_json(r, "special_tokens_map.json", &older_map));
+    HX_TRY(read_special_tokens(r->tokenizer, older_map));
+    HX_TRY(read_special_tokens(r->tokenizer, config));
+    return add_named_end_tokens(r->tokenizer);
+}
+
 hearth_error *hx_read_tokenizer_config(hx_tokenizer *tokenizer, const char *folder, hx_arena *scratch) {
     folder_reader r = {tokenizer, folder, scratch};
-    const hx_json *config, *other;
-    HX_TRY(read_json(&r, "tokenizer_config.json", &config, read_config_tokens));
-    /* The older file, which a configuration that lists the added tokens has superseded. */
-    if (!hx_json_get(config, "added_tokens_decoder"))
-        HX_TRY(read_json(&r, "special_tokens_map.json", &other, read_special_tokens));
-    HX_TRY(add_named_end_tokens(tokenizer));
-
+    const hx_json *config, *processor = NULL;
+    HX_TRY(read_json(&r, CONFIG_FILE, &config));
+    HX_TRY(read_tokens(&r, config));
     HX_TRY(read_template_files(&r));
     if (tokenizer->templates.count == 0)
-        HX_TRY(hx_error_context(read_templates(tokenizer, config), "%s/tokenizer_config.json", folder));
-    return tokenizer->templates.count == 0 ? read_json(&r, "chat_template.json", &other, read_templates) : NULL;
+        HX_TRY(hx_error_context(read_templates(tokenizer, config), "%s/" CONFIG_FILE, folder));
+    if (tokenizer->templates.count == 0)
+        HX_TRY(read_json(&r, PROCESSOR_FILE, &processor));
+    return hx_error_context(read_templates(tokenizer, processor), "%s/" PROCESSOR_FILE, folder);
 }

@@ -74,7 +74,7 @@ static hearth_error *decompose(hx_string text, bool compatibility, code_list *li
 hearth_error *hx_append_normal_form(hx_buffer *out, hx_string text, hx_normal_form form) {
     code_list list = {0};
     hearth_error *error = decompose(text, form == HX_NFKC || form == HX_NFKD, &list);
-    if (!error) {
+    if (!error && list.count > 0) {
         utf8proc_ssize_t count = (utf8proc_ssize_t)list.count;
         if (form == HX_NFC || form == HX_NFKC)
             count = utf8proc_normalize_utf32(list.codes, count, UTF8PROC_COMPOSE | UTF8PROC_STABLE);

@@ -1,4 +1,5 @@
-/* Text to tokens and back, equal to Hugging Face tokenizers. Immutable once loaded, so threads may share it. */
+/* Text to tokens and back, equal to Hugging Face tokenizers but for what docs/tokenizers.md lists. Immutable once
+ * loaded, so threads may share it. */
 #ifndef HX_TEXT_TOKENIZER_H
 #define HX_TEXT_TOKENIZER_H
 
