@@ -17,12 +17,23 @@ struct hx_line_editor {
     EditLine *line;
     History *history;
     hx_buffer message;
+    bool dropped; /* by Ctrl-C */
 };
 
-static char *prompt(EditLine *line) {
+static hx_line_editor *owner(EditLine *line) {
     hx_line_editor *editor;
     el_get(line, EL_CLIENTDATA, &editor);
-    return editor->message.size ? "... " : ">>> ";
+    return editor;
+}
+
+static char *prompt(EditLine *line) {
+    return owner(line)->message.size ? "... " : ">>> ";
+}
+
+static unsigned char drop_message(EditLine *line, int key) {
+    (void)key;
+    owner(line)->dropped = true;
+    return CC_EOF;
 }
 
 /* A pasted line end joins the message instead of sending it, and no pasted character acts as a key. */
@@ -40,10 +51,11 @@ static unsigned char insert_paste(EditLine *line, int key) {
 }
 
 static void configure(hx_line_editor *editor) {
-    static const char *const bindings[][2] = {{paste_start, "insert-paste"}, {"^W", "ed-delete-prev-word"},
-                                              {"^R", "em-inc-search-prev"},  {"\033[3~", "ed-delete-next-char"},
-                                              {"\033[1~", "ed-move-to-beg"}, {"\033[4~", "ed-move-to-end"},
-                                              {"\033[1;5C", "em-next-word"}, {"\033[1;5D", "ed-prev-word"}};
+    static const char *const bindings[][2] = {{paste_start, "insert-paste"},      {"^C", "drop-message"},
+                                              {"^W", "ed-delete-prev-word"},      {"^R", "em-inc-search-prev"},
+                                              {"\033[3~", "ed-delete-next-char"}, {"\033[1~", "ed-move-to-beg"},
+                                              {"\033[4~", "ed-move-to-end"},      {"\033[1;5C", "em-next-word"},
+                                              {"\033[1;5D", "ed-prev-word"}};
     HistEvent event;
     history(editor->history, &event, H_SETSIZE, HISTORY_SIZE);
     history(editor->history, &event, H_SETUNIQUE, 1);
@@ -52,6 +64,9 @@ static void configure(hx_line_editor *editor) {
     el_set(editor->line, EL_HIST, history, editor->history);
     el_set(editor->line, EL_EDITOR, "emacs");
     el_set(editor->line, EL_SIGNAL, 1);
+    /* While editing, Ctrl-C is a key: a signal that came between two reads would go unnoticed. */
+    el_set(editor->line, EL_SETTY, "-d", "intr=", NULL);
+    el_set(editor->line, EL_ADDFN, "drop-message", "Drop the message", drop_message);
     el_set(editor->line, EL_ADDFN, "insert-paste", "Insert pasted text", insert_paste);
     for (size_t i = 0; i < HX_COUNT(bindings); i++)
         el_set(editor->line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
@@ -78,9 +93,11 @@ hearth_error *hx_line_editor_create(hx_line_editor **editor) {
 /* False at the end of input, and after Ctrl-C. */
 static bool read_lines(hx_line_editor *editor) {
     for (bool continues = true; continues;) {
+        /* libedit would show the prompt first, and keys typed at once would miss the editor. */
+        el_set(editor->line, EL_PREP_TERM, 1);
         int size;
         const char *text = el_gets(editor->line, &size);
-        if (!text || hx_interrupted())
+        if (!text)
             return false;
         hx_string line = hx_string_of(text);
         line.size -= hx_string_ends_with(line, "\n");
@@ -94,13 +111,14 @@ static bool read_lines(hx_line_editor *editor) {
 
 hearth_error *hx_line_editor_read(hx_line_editor *editor, const char **message) {
     hx_buffer_cut(&editor->message, 0);
+    editor->dropped = false;
     hx_interrupt_catch(NULL);
     hx_terminal_control("\033[?2004h");
     bool is_whole = read_lines(editor);
     hx_terminal_control("\033[?2004l");
     if (!is_whole) {
-        hx_say("%s", hx_interrupted() ? "\n(/exit or Ctrl-D leaves)\n" : "\n");
-        *message = hx_interrupted() ? "" : NULL;
+        *message = editor->dropped || hx_interrupted() ? "" : NULL;
+        hx_say("%s", *message ? "\n(/exit or Ctrl-D leaves)\n" : "\n");
         return NULL;
     }
     HistEvent event;
