@@ -295,10 +295,15 @@ TEST(options_replace_the_tokenizer_and_the_template) {
     assert_string_equal(tokenizer->template_override, "{{ x }}");
     hearth_tokenizer_free(tokenizer);
 
+    scratch_text(folder, "mine", "caf\xE9");
+    assert_ok(hearth_tokenizer_open(model, options, &tokenizer));
+    assert_string_equal(tokenizer->template_override, "café");
+    hearth_tokenizer_free(tokenizer);
+
     assert_ok(hearth_options_set(options, "tokenizer", scratch_path(folder, "absent")));
     assert_fails(try_open(model, options), HEARTH_INVALID_INPUT, "option tokenizer");
-    scratch_text(folder, "mine", "caf\xE9");
-    assert_fails(try_open(model, options), HEARTH_INVALID_INPUT, "UTF-8");
+    assert_ok(hearth_options_set(options, "chat_template", scratch_path(folder, "absent")));
+    assert_fails(try_open(model, options), HEARTH_INVALID_INPUT, "option chat_template");
     hearth_options_free(options);
 }
 
