@@ -1,5 +1,7 @@
 #include "exec/plan.h"
 
+#include "graph/operator_info.h"
+
 enum { ALIGNMENT = 64 };
 
 typedef struct hx_slot {
@@ -79,7 +81,7 @@ hearth_error *hx_plan_shape(hx_plan *plan, const hx_shape *input_shapes) {
         return NULL;
     HX_TRY(widen_slots(plan, graph->inputs, graph->input_count));
     for (size_t n = 0; n < graph->node_count; n++) {
-        HX_TRY(hx_node_infer(&graph->nodes[n], plan->tensors));
+        HX_TRY(hx_operator_info_of(graph->nodes[n].op)->rule(&graph->nodes[n], plan->tensors));
         HX_TRY(widen_slots(plan, graph->nodes[n].outputs, graph->nodes[n].output_count));
     }
     if (!plan->size) {

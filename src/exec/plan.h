@@ -1,5 +1,6 @@
 /* A plan gives every value of a graph a shape and a place in one block of a provider's memory. Values whose lifetimes
- * do not overlap share a place. Places only grow, so once the largest step has run nothing is allocated again. */
+ * do not overlap share a place. Places only grow, so once the largest step has run nothing is allocated again.
+ * It is for graphs whose every shape follows from the inputs' shapes and from constants, as a paged decoder's do. */
 #ifndef HX_EXEC_PLAN_H
 #define HX_EXEC_PLAN_H
 

@@ -1,5 +1,5 @@
-/* A provider runs graphs on one kind of device. An instance serves one graph, and one thread at a time, except that
- * `allocate` and `release` may be called during a run. */
+/* A provider runs graphs on one kind of device. An instance serves one graph. Once that is prepared, any number of
+ * threads may call it. */
 #ifndef HX_EXEC_PROVIDER_H
 #define HX_EXEC_PROVIDER_H
 
@@ -17,6 +17,15 @@ typedef struct hx_weight_source {
     const void *context;
 } hx_weight_source;
 
+/* What one run of a graph works on. */
+typedef struct hx_run {
+    hx_tensor *tensors; /* by value */
+    const hx_cache_view *cache;
+    /* For an operator without a shape rule: gives an output whose type and shape it has set its memory. */
+    hearth_error *(*allocate)(struct hx_run *run, hx_value_id output);
+    hx_arena *strings; /* holds the bytes of the strings that operators make */
+} hx_run;
+
 typedef struct hx_provider_class {
     const char *name;
     /* Probes the device; the error says why it cannot be used. The options outlive the provider. */
@@ -31,9 +40,9 @@ typedef struct hx_provider_class {
     /* Waits for the runs before it. */
     hearth_error *(*download)(hx_provider *provider, void *host, const void *memory, size_t size);
 
-    /* Runs nodes `first` up to `end` on the tensors of a plan. */
-    hearth_error *(*run)(hx_provider *provider, const hx_tensor *tensors, size_t first, size_t end,
-                         const hx_cache_view *cache);
+    /* Runs the nodes in order. Their outputs have shapes and memory, unless they have no shape rule. A node that reads
+     * no weight may run before `prepare`, which is how constants are folded. */
+    hearth_error *(*run)(hx_provider *provider, const hx_node *nodes, size_t count, hx_run *run);
     void (*destroy)(hx_provider *provider);
 } hx_provider_class;
 

@@ -121,11 +121,13 @@ hearth_error *hx_step(hx_stepper *stepper, hx_request *requests, const hx_cache_
     HX_TRY(shape_plan(plan, size));
     HX_TRY(hx_plan_bind(plan));
     HX_TRY(upload_inputs(stepper, requests, size));
+    hx_run run = {plan->tensors, .cache = cache};
     size_t nodes = plan->graph->node_count, stride = size.rows > UNINTERRUPTED_ROWS ? NODES_PER_CHECK : nodes;
     for (size_t first = 0; first < nodes; first += stride) {
         if (are_all_cancelled(requests))
             return NULL;
-        HX_TRY(plan->provider->calls->run(plan->provider, plan->tensors, first, HX_MIN(nodes, first + stride), cache));
+        HX_TRY(plan->provider->calls->run(plan->provider, plan->graph->nodes + first, HX_MIN(stride, nodes - first),
+                                          &run));
     }
     HX_TRY(download_logits(stepper, requests));
     for (hx_request *request = requests; request; request = request->next_in_step)

@@ -1,5 +1,5 @@
 /* Draws a graph in Graphviz's language. Weights and constants are lines in the box of the node that uses them. */
-#include "graph/graph.h"
+#include "graph/operator_info.h"
 
 #include "base/memory.h"
 
@@ -20,7 +20,7 @@ static void write_terminal(const hx_graph *graph, const char *prefix, hx_value_i
 static void write_box(const hx_graph *graph, size_t index, hx_buffer *dot) {
     const hx_node *node = &graph->nodes[index];
     bool gated = node->op == HX_OP_LINEAR && node->attributes.linear.gated;
-    hx_buffer_format(dot, "  node%zu [label=\"%s%s", index, gated ? "gated " : "", hx_operator_name(node->op));
+    hx_buffer_format(dot, "  node%zu [label=\"%s%s", index, gated ? "gated " : "", hx_operator_info_of(node->op)->name);
     for (size_t i = 0; i < node->input_count; i++) {
         const hx_value *value = node->inputs[i] == HX_NO_VALUE ? NULL : &graph->values[node->inputs[i]];
         if (!value || hx_value_varies(value))

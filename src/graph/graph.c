@@ -29,6 +29,12 @@ hx_value_id hx_graph_add_value(hx_graph *graph, hx_value value) {
     return (hx_value_id)graph->value_count++;
 }
 
+hx_value_id hx_graph_add_weight(hx_graph *graph, const char *name, hx_type type, hx_shape shape,
+                                hx_stored_matrix stored) {
+    const hx_stored_matrix *copy = copy_into(graph, &stored, 1, sizeof stored);
+    return hx_graph_add_value(graph, (hx_value){HX_VALUE_WEIGHT, name, {type, shape, NULL}, copy});
+}
+
 hx_value_id hx_graph_add_input(hx_graph *graph, const char *name, hx_type type) {
     hx_value_id input =
         hx_graph_add_value(graph, (hx_value){.kind = HX_VALUE_INPUT, .name = name, .tensor.type = type});

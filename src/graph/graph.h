@@ -5,23 +5,21 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "graph/operators.h"
+#include "tensor/stored_matrix.h"
 #include "tensor/tensor.h"
-
-typedef int32_t hx_value_id;
-enum { HX_NO_VALUE = -1 };
 
 typedef enum hx_value_kind {
     HX_VALUE_COMPUTED,
     HX_VALUE_INPUT,
-    HX_VALUE_CONSTANT, /* aligned data that the graph owns */
-    HX_VALUE_WEIGHT    /* a matrix in a model's file, readable only until a provider has prepared it */
+    HX_VALUE_CONSTANT, /* aligned data in the graph's arena, or in a file that stays open */
+    HX_VALUE_WEIGHT    /* a matrix for embed and linear nodes, readable only until a provider has prepared it */
 } hx_value_kind;
 
 typedef struct hx_value {
     hx_value_kind kind;
     const char *name;
-    hx_tensor tensor;    /* an input has only a type, and a computed value nothing: plans give them shapes */
-    hx_type stored_type; /* of a weight's data; it differs from the tensor's when the caller asked to quantise */
+    hx_tensor tensor;               /* a weight has no data here, an input only a type, a computed value nothing */
+    const hx_stored_matrix *stored; /* of a weight; floats are quantised if the tensor's type says so */
 } hx_value;
 
 typedef struct hx_node {
@@ -47,6 +45,9 @@ typedef struct hx_graph {
 void *hx_graph_alloc(hx_graph *graph, size_t count, size_t size);
 /* Copies the name. */
 hx_value_id hx_graph_add_value(hx_graph *graph, hx_value value);
+/* `type` is hx_stored_matrix_type's, or one to quantise floats to. The name must tell it from any other weight. */
+hx_value_id hx_graph_add_weight(hx_graph *graph, const char *name, hx_type type, hx_shape shape,
+                                hx_stored_matrix stored);
 hx_value_id hx_graph_add_input(hx_graph *graph, const char *name, hx_type type);
 void hx_graph_add_output(hx_graph *graph, hx_value_id value, const char *name);
 /* Appends a node, with copies of its input and output lists. */
@@ -59,8 +60,6 @@ hx_value_id hx_graph_apply(hx_graph *graph, hx_operator op, const hx_value_id *i
 
 /* Checks that every value is made once, and before its use. */
 hearth_error *hx_graph_verify(const hx_graph *graph);
-/* Sets the type and shape of the node's outputs from those of its inputs. `tensors` is indexed by value. */
-hearth_error *hx_node_infer(const hx_node *node, hx_tensor *tensors);
 void hx_graph_write_dot(const hx_graph *graph, hx_buffer *dot);
 void hx_graph_free(hx_graph *graph);
 

@@ -1,30 +1,46 @@
-/* The operators. They are coarse, and know no file format. Activations are F32, indices I32. */
+/* The operators. They are coarse, and know no file format. Those listed here are the ones that networks spend their
+ * time in; they take F32, and see a tensor [..., width] as rows. */
 #ifndef HX_GRAPH_OPERATORS_H
 #define HX_GRAPH_OPERATORS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "graph/exported_operators.h"
+#include "graph/ml_operators.h"
+#include "graph/tensor_operators.h"
+#include "tensor/activation.h"
+
+typedef int32_t hx_value_id;
+enum { HX_NO_VALUE = -1 };
 
 typedef enum hx_operator {
     HX_OP_NONE,        /* a node that a pass has emptied */
-    HX_OP_EMBED,       /* weight [vocabulary, width], ids [rows] -> [rows, width] */
-    HX_OP_SELECT_ROWS, /* x [rows, width], indices [count] -> [count, width] */
-    HX_OP_ADD,         /* a, b -> a + b */
-    HX_OP_SILU_GATE,   /* gate, up -> silu(gate) * up */
-    HX_OP_RMS_NORM,    /* x [rows, width], scale [width] -> [rows, width] */
+    HX_OP_EMBED,       /* weight [vocabulary, width], I32 or I64 ids [...] -> [..., width] */
+    HX_OP_SELECT_ROWS, /* x [tokens, ...], I32 indices [count] -> [count, ...] */
+    HX_OP_ADD,         /* a, b of one shape -> a + b */
+    HX_OP_ACTIVATE,    /* x -> activation(x) */
+    HX_OP_GATE,        /* gate, up of one shape -> activation(gate) * up */
+    HX_OP_RMS_NORM,    /* x, scale [width] */
     HX_OP_LINEAR,      /* see below */
     HX_OP_ROPE_ANGLES, /* see below -> [rows, 2 * pairs]: the cosines, then the sines */
-    HX_OP_ROPE,        /* x [rows, heads * head_size], angles -> x with the start of each head turned */
-    HX_OP_ATTENTION,   /* see below -> [rows, heads * head_size] */
+    HX_OP_ROPE,        /* x [..., heads * head_size], angles -> x with the start of each head turned */
+    HX_OP_ATTENTION,   /* see below -> the shape of the queries */
+    /* Control flow, which the executor runs itself: see hx_control. */
+    HX_OP_IF,   /* condition */
+    HX_OP_LOOP, /* optional trip count, optional condition, states -> states, stacked outputs */
+    HX_OP_SCAN, /* states, scanned inputs -> states, stacked outputs */
+    HX_TENSOR_OPERATORS,
+    HX_ML_OPERATORS,
+    HX_EXPORTED_OPERATORS,
     HX_OP_COUNT
 } hx_operator;
 
-/* x [rows, columns], an optional residual, then up to three pairs of a weight [outputs, columns] and an optional bias.
- * Each pair gives one output, x . weight' + bias; when gated, two pairs give silu(first) * second. The residual is
- * added to a lone output. */
+/* x [..., columns], an optional residual, then up to three pairs of a weight [outputs, columns] and an optional bias.
+ * Each pair gives one output, activation(x . weight' + bias); when gated, two pairs give activation(first) * second.
+ * The residual, of the same shape, is added to a lone output last. */
 enum { HX_LINEAR_INPUT, HX_LINEAR_RESIDUAL, HX_LINEAR_WEIGHT, HX_LINEAR_BIAS, HX_LINEAR_MAX_WEIGHTS = 3 };
 
-/* Positions and whole sequence lengths [rows]; frequencies [pairs], and optionally those for long sequences. */
+/* I32 positions and whole sequence lengths [rows], a constant, and optionally another for long sequences. A constant
+ * holds frequencies [pairs], or the finished rows [positions, 2 * pairs] of which the last serves any later position.
+ */
 enum { HX_ANGLES_POSITIONS, HX_ANGLES_LENGTHS, HX_ANGLES_FREQUENCIES, HX_ANGLES_LONG_FREQUENCIES };
 
 /* Causal attention over the paged cache, into which it first writes the keys and values. Each row has a position and a
@@ -43,28 +59,53 @@ typedef struct hx_attention_attributes {
     size_t heads, kv_heads, head_size;
     size_t window; /* how many positions a query sees, its own included; 0 for all */
     float scale;
+    float softcap; /* a scaled score x becomes softcap * tanh(x / softcap); 0 for none */
 } hx_attention_attributes;
+
+/* Nodes that run under a control node. They share the graph's values, and live in its arena. */
+typedef struct hx_body {
+    struct hx_node *nodes;
+    size_t node_count;
+    hx_value_id *inputs, *outputs; /* a loop's begin with the iteration and the condition, and the condition */
+    size_t input_count, output_count;
+} hx_body;
+
+typedef struct hx_scan_axis {
+    int64_t axis;
+    bool reversed;
+} hx_scan_axis;
+
+/* After its own inputs, a control node lists every outer value that its bodies read, so that it needs no special case
+ * in passes or lifetimes. */
+typedef struct hx_control {
+    size_t own_input_count;
+    hx_body body, otherwise;
+    size_t state_count;
+    hx_scan_axis *input_axes, *output_axes; /* of a scan */
+} hx_control;
 
 typedef union hx_attributes {
     hx_attention_attributes attention;
+    hx_activation activation;
     struct {
         float epsilon;
     } norm;
     struct {
+        hx_activation activation;
         bool gated;
     } linear;
     struct {
-        float magnitude;
-        size_t long_above; /* sequences longer than this take the long frequencies */
+        float magnitude;   /* of angles made from frequencies */
+        size_t long_above; /* sequences longer than this take the second constant */
     } angles;
     struct {
         size_t head_size;
         bool adjacent; /* pairs are (2i, 2i + 1), not (i, i + pairs) */
     } rope;
+    hx_control *control;
+    hx_tensor_attributes tensor;
+    hx_ml_attributes ml;
+    hx_exported_attributes exported;
 } hx_attributes;
-
-const char *hx_operator_name(hx_operator op);
-/* Whether each output row depends only on the same row of the inputs that are no constants or weights. */
-bool hx_operator_is_row_wise(hx_operator op);
 
 #endif

@@ -4,6 +4,7 @@
 #define HX_KERNELS_KERNELS_H
 
 #include "kernels/panel.h"
+#include "tensor/activation.h"
 
 /* ---- Matrix products ---- */
 
@@ -110,7 +111,8 @@ typedef struct hx_kernels {
     void (*add)(const float *a, const float *b, size_t count, float *sum);
     /* total = total * total_scale + part * part_scale */
     void (*blend)(float *total, float total_scale, const float *part, float part_scale, size_t count);
-    void (*silu_gate)(const float *gate, const float *up, size_t count, float *output);
+    /* activation(x), times `factors` unless that is NULL. */
+    void (*activate[HX_ACTIVATION_COUNT])(const float *x, const float *factors, size_t count, float *output);
     void (*rms_norm)(const float *row, const float *weight, size_t count, float epsilon, float *output);
     /* Turns `pairs` pairs by their angles. A pair is (i, i + pairs), or with `adjacent` (2i, 2i + 1). */
     void (*rotate)(const float *head, const float *cosines, const float *sines, size_t pairs, bool adjacent,

@@ -73,7 +73,9 @@ static hx_value_id feed_forward(builder *b, hx_value_id x) {
     size_t inner = b->config->feed_forward;
     hx_value_id gate = fusable_linear(b, HX_ROLE_GATE, HX_ROLE_GATE_UP, (hx_row_range){0, inner, 2 * inner}, x);
     hx_value_id up = fusable_linear(b, HX_ROLE_UP, HX_ROLE_GATE_UP, (hx_row_range){inner, inner, 2 * inner}, x);
-    return linear(b, HX_ROLE_DOWN, hx_all_rows(b->config->width), inner, apply_pair(b, HX_OP_SILU_GATE, gate, up));
+    hx_value_id gated =
+        hx_graph_apply(b->graph, HX_OP_GATE, HX_INPUTS(gate, up), (hx_attributes){.activation = HX_SILU});
+    return linear(b, HX_ROLE_DOWN, hx_all_rows(b->config->width), inner, gated);
 }
 
 static hx_value_id frequencies(builder *b, const char *name, const float *divisors) {

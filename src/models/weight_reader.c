@@ -16,7 +16,7 @@ hx_weight_reader hx_weight_reader_start(const hx_model_files *files, hx_graph *g
 static hearth_error *check(const hx_stored_tensor *tensor, const char *name, const hx_shape *shape) {
     if (!tensor)
         return hx_error(HEARTH_DAMAGED, "tensor %s is missing; download the model again", name);
-    if (tensor->type == HX_NO_TYPE || tensor->type == HX_I32 || (shape->rank == 1 && !hx_type_is_float(tensor->type)))
+    if (!hx_type_is_float(tensor->type) && (shape->rank == 1 || !hx_type_is_quantised(tensor->type)))
         return hx_error(HEARTH_UNSUPPORTED,
                         "tensor %s has the weight type %s, which is not supported; use a file with F32, F16, BF16, "
                         "Q8_0, Q4_0 or Q6_K weights",
@@ -44,12 +44,11 @@ static hx_tensor_name name_of(const hx_weight_reader *reader, hx_role role, cons
     return hx_tensor_name_of(reader->files->format, role, reader->layer, suffix);
 }
 
-static hx_value_id add_rows(hx_weight_reader *reader, const hx_stored_tensor *tensor, hx_row_range rows,
-                            hx_value value) {
-    char name[sizeof(hx_tensor_name) + 48];
-    snprintf(name, sizeof name, "%s[%zu:%zu]", tensor->name, rows.first, rows.first + rows.count);
-    value.name = rows.count == rows.total ? tensor->name : name;
-    return hx_graph_add_value(reader->graph, value);
+static hx_tensor_name name_of_rows(const hx_stored_tensor *tensor, hx_row_range rows) {
+    hx_tensor_name name;
+    snprintf(name.text, sizeof name.text, rows.count == rows.total ? "%s" : "%s[%zu:%zu]", tensor->name, rows.first,
+             rows.first + rows.count);
+    return name;
 }
 
 hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range rows, size_t columns,
@@ -61,8 +60,8 @@ hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range 
                     columns % hx_type_info_of(quantised)->block_values == 0;
     reader->quantised_any |= quantise;
     const uint8_t *data = tensor->data + rows.first * hx_type_bytes(tensor->type, columns);
-    hx_tensor matrix = {quantise ? quantised : tensor->type, hx_matrix(rows.count, columns), (void *)data};
-    return add_rows(reader, tensor, rows, (hx_value){HX_VALUE_WEIGHT, .tensor = matrix, .stored_type = tensor->type});
+    return hx_graph_add_weight(reader->graph, name_of_rows(tensor, rows).text, quantise ? quantised : tensor->type,
+                               hx_matrix(rows.count, columns), (hx_stored_matrix){data, .type = tensor->type});
 }
 
 static hx_value_id read_vector(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows) {
@@ -71,8 +70,8 @@ static hx_value_id read_vector(hx_weight_reader *reader, hx_tensor_name name, hx
     if (!values)
         return HX_NO_VALUE;
     hx_dequantize(tensor->type, tensor->data + hx_type_bytes(tensor->type, rows.first), rows.count, values);
-    return add_rows(reader, tensor, rows,
-                    (hx_value){HX_VALUE_CONSTANT, .tensor = {HX_F32, hx_vector(rows.count), values}});
+    return hx_graph_add_value(reader->graph, (hx_value){HX_VALUE_CONSTANT, name_of_rows(tensor, rows).text,
+                                                        .tensor = {HX_F32, hx_vector(rows.count), values}});
 }
 
 hx_value_id hx_read_scale(hx_weight_reader *reader, hx_role role, size_t size) {

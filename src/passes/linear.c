@@ -13,7 +13,7 @@ static hx_node *private_linear(const hx_use *uses, hx_value_id value) {
 }
 
 static bool is_plain_linear(const hx_node *node) {
-    return node && node->op == HX_OP_LINEAR && !node->attributes.linear.gated &&
+    return node && node->op == HX_OP_LINEAR && !node->attributes.linear.gated && !node->attributes.linear.activation &&
            node->inputs[HX_LINEAR_RESIDUAL] == HX_NO_VALUE;
 }
 
@@ -51,11 +51,12 @@ static void replace_reader(hx_node *reader, hx_node *linear) {
 void hx_fuse_into_linear(hx_graph *graph, hx_use *uses) {
     for (size_t n = 0; n < graph->node_count; n++) {
         hx_node *node = &graph->nodes[n];
-        if (node->op != HX_OP_SILU_GATE && node->op != HX_OP_ADD)
+        if (node->op != HX_OP_GATE && node->op != HX_OP_ADD)
             continue;
         hx_node *first = private_linear(uses, node->inputs[0]), *second = private_linear(uses, node->inputs[1]);
-        if (node->op == HX_OP_SILU_GATE && can_join(first, second)) {
+        if (node->op == HX_OP_GATE && can_join(first, second)) {
             join(graph, first, second);
+            first->attributes.linear.activation = node->attributes.activation;
             first->attributes.linear.gated = true;
             replace_reader(node, first);
         } else if (node->op == HX_OP_ADD && (first || second)) {

@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include "base/memory.h"
+#include "graph/operator_info.h"
 
 typedef struct row_need {
     size_t selected_uses; /* the uses that read only the selected rows */
@@ -13,7 +14,7 @@ static void mark_narrowed(const hx_graph *graph, const hx_use *uses, const hx_no
     needs[select->inputs[0]].selected_uses++;
     for (const hx_node *node = select; node-- != graph->nodes;) {
         hx_value_id output = node->outputs[0];
-        if (!hx_operator_is_row_wise(node->op) || node->output_count != 1 || !uses[output].count ||
+        if (!hx_operator_info_of(node->op)->row_wise || node->output_count != 1 || !uses[output].count ||
             needs[output].selected_uses != uses[output].count)
             continue;
         needs[output].narrowed = true;

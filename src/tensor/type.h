@@ -6,7 +6,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum hx_type { HX_NO_TYPE, HX_F32, HX_F16, HX_BF16, HX_I32, HX_Q4_0, HX_Q8_0, HX_Q6_K, HX_TYPE_COUNT } hx_type;
+typedef enum hx_type {
+    HX_NO_TYPE,
+    HX_F32,
+    HX_F16,
+    HX_BF16,
+    HX_F64,
+    HX_I8,
+    HX_I16,
+    HX_I32,
+    HX_I64,
+    HX_U8,
+    HX_U16,
+    HX_U32,
+    HX_U64,
+    HX_BOOL,   /* one byte, 0 or 1 */
+    HX_STRING, /* an hx_string, whose bytes belong to the graph, the caller or the run */
+    HX_Q4_0,
+    HX_Q8_0,
+    HX_Q6_K,
+    /* scale * (code - zero), with F32 scales: see tensor/encoding.h */
+    HX_INT4,
+    HX_INT4_ZERO,
+    HX_INT4_ZERO_16,
+    HX_INT8_ZERO,
+    HX_INT8_ZERO_16,
+    HX_TYPE_COUNT
+} hx_type;
 
 typedef struct hx_type_info {
     const char *name;
@@ -19,14 +45,19 @@ static inline const char *hx_type_name(hx_type type) {
     return hx_type_info_of(type)->name;
 }
 
+/* The floats that weights come in. */
 static inline bool hx_type_is_float(hx_type type) {
     return type == HX_F32 || type == HX_F16 || type == HX_BF16;
+}
+
+static inline bool hx_type_is_quantised(hx_type type) {
+    return type >= HX_Q4_0;
 }
 
 /* `count` is a whole number of blocks. */
 static inline size_t hx_type_bytes(hx_type type, size_t count) {
     const hx_type_info *info = hx_type_info_of(type);
-    return count / info->block_values * info->block_bytes;
+    return info->block_values == 1 ? count * info->block_bytes : count / info->block_values * info->block_bytes;
 }
 
 #endif

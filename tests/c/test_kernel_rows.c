@@ -26,7 +26,7 @@ static void blend(const hx_kernels *kernels, const void *inputs, float *output) 
 
 static void silu_gate(const hx_kernels *kernels, const void *inputs, float *output) {
     const rows *in = inputs;
-    kernels->silu_gate(in->a, in->b, in->count, output);
+    kernels->activate[HX_SILU](in->a, in->b, in->count, output);
 }
 
 static void rms_norm(const hx_kernels *kernels, const void *inputs, float *output) {
@@ -67,15 +67,34 @@ TEST(element_wise_kernels_equal_plain_c_at_every_length) {
     }
 }
 
-TEST(silu_holds_at_the_extremes) {
-    const float gate[] = {-1e30F, -200, -88.5F, 0, 88.5F, 1e30F, NAN}, up[] = {1e-30F, 1, 1, 1, 1, 1, 1};
-    for (size_t level = 0; kernel_level(level); level++) {
-        float output[HX_COUNT(gate)];
-        kernel_level(level)->silu_gate(gate, up, HX_COUNT(gate), output);
-        for (size_t i = 0; i < 4; i++)
-            assert_true(fabsf(output[i]) < 1e-30F);
-        assert_true(output[4] == gate[4] && output[5] == gate[5] && isnan(output[6]));
-    }
+static double activated(hx_activation activation, double x) {
+    const double values[HX_ACTIVATION_COUNT] = {
+        [HX_NO_ACTIVATION] = x,
+        [HX_RELU] = x < 0 ? 0 : x,
+        [HX_SIGMOID] = 1 / (1 + exp(-x)),
+        [HX_TANH] = tanh(x),
+        [HX_SILU] = x / (1 + exp(-x)),
+        [HX_GELU] = x * (1 + erf(x / sqrt(2))) / 2,
+        [HX_GELU_TANH] = x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2,
+    };
+    return values[activation];
+}
+
+TEST(activations_equal_their_formulas_up_to_the_extremes) {
+    enum { COUNT = 2000 };
+    float x[COUNT] = {NAN, -1e30F, -200, -88.5F, 0, 1e-20F, 88.5F, 1e30F}, y[COUNT];
+    for (size_t i = 8; i < COUNT; i++)
+        x[i] = random_float(&seed) * (i % 2 ? 1.0F : 12.0F);
+    for (size_t level = 0; kernel_level(level); level++)
+        for (hx_activation activation = 0; activation < HX_ACTIVATION_COUNT; activation++) {
+            kernel_level(level)->activate[activation](x, NULL, COUNT, y);
+            assert_true(isnan(y[0]));
+            for (size_t i = 1; i < COUNT; i++) {
+                double exact = activated(activation, x[i]);
+                if (!(fabs(y[i] - exact) <= 4e-7 * fabs(exact) + (activation == HX_TANH ? 0 : 3e-7)))
+                    fail_msg("activation %d of %.9g is %.9g, not %.9g", activation, x[i], y[i], exact);
+            }
+        }
 }
 
 static void exponentiate(const hx_kernels *kernels, const void *inputs, float *output) {
@@ -197,7 +216,7 @@ int main(int argc, char **argv) {
     checker_start(argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(element_wise_kernels_equal_plain_c_at_every_length),
-        cmocka_unit_test(silu_holds_at_the_extremes),
+        cmocka_unit_test(activations_equal_their_formulas_up_to_the_extremes),
         cmocka_unit_test(exponentials_are_accurate_and_masks_change_no_bit),
         cmocka_unit_test(attention_tiles_equal_plain_c_and_the_formula),
         cmocka_unit_test(the_f16_cache_clamps_instead_of_overflowing),

@@ -13,10 +13,21 @@ static void blend(float *total, float total_scale, const float *part, float part
         total[i] = total[i] * total_scale + part[i] * part_scale;
 }
 
-static void silu_gate(const float *gate, const float *up, size_t count, float *output) {
-    for (size_t i = 0; i < count; i++)
-        output[i] = gate[i] / (1 + expf(-gate[i])) * up[i];
-}
+#define ACTIVATION(name, formula)                                                              \
+    static void name(const float *values, const float *factors, size_t count, float *output) { \
+        for (size_t i = 0; i < count; i++) {                                                   \
+            float x = values[i];                                                               \
+            output[i] = (formula) * (factors ? factors[i] : 1);                                \
+        }                                                                                      \
+    }
+
+ACTIVATION(identity, x)
+ACTIVATION(relu, x < 0 ? 0 : x)
+ACTIVATION(sigmoid, 1 / (1 + expf(-x)))
+ACTIVATION(hyperbolic_tangent, tanhf(x))
+ACTIVATION(silu, x / (1 + expf(-x)))
+ACTIVATION(gelu, 0.5F * x * erfcf(-0.70710678F * x))
+ACTIVATION(gelu_tanh, x / (1 + expf(-1.59576912F * x * (1 + 0.044715F * x * x))))
 
 static void rms_norm(const float *row, const float *weight, size_t count, float epsilon, float *output) {
     double squares = 0;
@@ -40,7 +51,13 @@ static void rotate(const float *head, const float *cosines, const float *sines, 
 void hx_install_c_elementwise(hx_kernels *kernels) {
     kernels->add = add;
     kernels->blend = blend;
-    kernels->silu_gate = silu_gate;
+    kernels->activate[HX_NO_ACTIVATION] = identity;
+    kernels->activate[HX_RELU] = relu;
+    kernels->activate[HX_SIGMOID] = sigmoid;
+    kernels->activate[HX_TANH] = hyperbolic_tangent;
+    kernels->activate[HX_SILU] = silu;
+    kernels->activate[HX_GELU] = gelu;
+    kernels->activate[HX_GELU_TANH] = gelu_tanh;
     kernels->rms_norm = rms_norm;
     kernels->rotate = rotate;
 }

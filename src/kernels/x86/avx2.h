@@ -52,6 +52,15 @@ INLINE float sum_of_lanes(__m256 vector) {
     return _mm_cvtss_f32(_mm_add_ss(half, _mm_movehdup_ps(half)));
 }
 
+/* The highest power's coefficient comes first. */
+INLINE __m256 polynomial(const float *coefficients, size_t count, __m256 x) {
+    __m256 sum = _mm256_set1_ps(coefficients[0]);
+    UNROLL for (size_t i = 1; i < count; i++) {
+        sum = _mm256_fmadd_ps(sum, x, _mm256_set1_ps(coefficients[i]));
+    }
+    return sum;
+}
+
 /* exp(x) within 2e-7; exactly 0 below -80, so that no product with it is subnormal; exp(88) above that. */
 INLINE __m256 exponential(__m256 x) {
     __m256 vanishes = _mm256_cmp_ps(x, _mm256_set1_ps(-80), _CMP_LT_OQ);
@@ -62,10 +71,7 @@ INLINE __m256 exponential(__m256 x) {
     __m256 r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.62e4p-1F), x);
     r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.7f7d1cp-20F), r);
     static const float coefficients[] = {0.0083125249F, 0.041890113F, 0.16667114F, 0.49999232F, 1, 1};
-    __m256 series = _mm256_set1_ps(coefficients[0]);
-    UNROLL for (size_t i = 1; i < HX_COUNT(coefficients); i++) {
-        series = _mm256_fmadd_ps(series, r, _mm256_set1_ps(coefficients[i]));
-    }
+    __m256 series = polynomial(coefficients, HX_COUNT(coefficients), r);
     __m256 power = _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(shifted), 23));
     return _mm256_andnot_ps(vanishes, _mm256_mul_ps(series, power));
 }

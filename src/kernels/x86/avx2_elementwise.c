@@ -33,13 +33,54 @@ static void blend(float *total, float total_scale, const float *part, float part
     }
 }
 
-static void silu_gate(const float *gate, const float *up, size_t count, float *output) {
-    for (size_t i = 0; i < count; i += LANES) {
-        __m256 x = load_part(gate + i, count - i);
-        __m256 divisor = _mm256_add_ps(_mm256_set1_ps(1), exponential(_mm256_sub_ps(_mm256_setzero_ps(), x)));
-        store_part(output + i, count - i, _mm256_mul_ps(_mm256_div_ps(x, divisor), load_part(up + i, count - i)));
-    }
+INLINE __m256 times(__m256 x, float factor) {
+    return _mm256_mul_ps(x, _mm256_set1_ps(factor));
 }
+
+/* x * sigmoid(slope) */
+INLINE __m256 times_sigmoid(__m256 x, __m256 slope) {
+    return _mm256_div_ps(x, _mm256_add_ps(_mm256_set1_ps(1), exponential(times(slope, -1))));
+}
+
+INLINE __m256 tanh_of(__m256 x) {
+    /* Near zero the quotient below cancels, so Taylor's series serves there. */
+    static const float series[] = {-1382.0F / 155925, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
+    __m256 square = _mm256_mul_ps(x, x);
+    __m256 near = _mm256_mul_ps(x, polynomial(series, HX_COUNT(series), square));
+    __m256 far = _mm256_sub_ps(times_sigmoid(_mm256_set1_ps(2), times(x, 2)), _mm256_set1_ps(1));
+    return _mm256_blendv_ps(far, near, _mm256_cmp_ps(square, _mm256_set1_ps(0.16F), _CMP_LT_OQ));
+}
+
+/* x times the normal distribution's function, whose tail is Abramowitz and Stegun's 7.1.26 (within 1e-7). */
+INLINE __m256 gelu_of(__m256 x) {
+    static const float tail_series[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0};
+    __m256 one = _mm256_set1_ps(1), distance = _mm256_andnot_ps(_mm256_set1_ps(-0.0F), x);
+    __m256 t = _mm256_div_ps(one, _mm256_fmadd_ps(distance, _mm256_set1_ps(0.3275911F * 0.70710678F), one));
+    __m256 bell = exponential(_mm256_mul_ps(x, times(x, -0.5F)));
+    __m256 tail = _mm256_mul_ps(times(polynomial(tail_series, HX_COUNT(tail_series), t), 0.5F), bell);
+    return _mm256_mul_ps(x, _mm256_blendv_ps(_mm256_sub_ps(one, tail), tail, x));
+}
+
+INLINE __m256 gelu_tanh_of(__m256 x) {
+    __m256 cubic = _mm256_mul_ps(x, _mm256_fmadd_ps(times(x, 0.044715F), x, _mm256_set1_ps(1)));
+    return times_sigmoid(x, times(cubic, 1.59576912F));
+}
+
+#define ACTIVATION(name, formula)                                                                                 \
+    static void name(const float *values, const float *factors, size_t count, float *output) {                    \
+        for (size_t i = 0; i < count; i += LANES) {                                                               \
+            __m256 x = load_part(values + i, count - i), y = formula;                                             \
+            store_part(output + i, count - i, factors ? _mm256_mul_ps(y, load_part(factors + i, count - i)) : y); \
+        }                                                                                                         \
+    }
+
+ACTIVATION(identity, x)
+ACTIVATION(relu, _mm256_max_ps(_mm256_setzero_ps(), x))
+ACTIVATION(sigmoid, times_sigmoid(_mm256_set1_ps(1), x))
+ACTIVATION(hyperbolic_tangent, tanh_of(x))
+ACTIVATION(silu, times_sigmoid(x, x))
+ACTIVATION(gelu, gelu_of(x))
+ACTIVATION(gelu_tanh, gelu_tanh_of(x))
 
 static void rms_norm(const float *row, const float *weight, size_t count, float epsilon, float *output) {
     __m256 sums[4] = {_mm256_setzero_ps(), _mm256_setzero_ps(), _mm256_setzero_ps(), _mm256_setzero_ps()};
@@ -84,7 +125,13 @@ static void rotate(const float *head, const float *cosines, const float *sines, 
 void hx_install_avx2_elementwise(hx_kernels *kernels) {
     kernels->add = add;
     kernels->blend = blend;
-    kernels->silu_gate = silu_gate;
+    kernels->activate[HX_NO_ACTIVATION] = identity;
+    kernels->activate[HX_RELU] = relu;
+    kernels->activate[HX_SIGMOID] = sigmoid;
+    kernels->activate[HX_TANH] = hyperbolic_tangent;
+    kernels->activate[HX_SILU] = silu;
+    kernels->activate[HX_GELU] = gelu;
+    kernels->activate[HX_GELU_TANH] = gelu_tanh;
     kernels->rms_norm = rms_norm;
     kernels->rotate = rotate;
 }

@@ -70,7 +70,7 @@ static workspace workspace_of(const attention_job *job, size_t thread) {
 
 /* The value tile follows it. */
 static uint8_t *key_tile(const attention_job *job, const block *tokens, size_t kv_head, size_t position) {
-    const hx_cache_view *cache = job->call->cache;
+    const hx_cache_view *cache = job->call->run->cache;
     return cache->addresses[tokens->pages[position / HX_PAGE_POSITIONS]] +
            cache->layout->layer_offsets[job->attention->layer] + 2 * kv_head * job->tile_bytes;
 }
@@ -110,6 +110,15 @@ static void read_queries(const attention_job *job, const block *tokens, size_t k
                   kv_head * job->group + query % job->group, job->attention->scale, queries + query * job->head_size);
 }
 
+static void cap_scores(const attention_job *job, float *scores, size_t count) {
+    float cap = job->attention->softcap;
+    for (size_t i = 0; i < count; i++)
+        scores[i] /= cap;
+    job->call->cpu->kernels.activate[HX_TANH](scores, NULL, count, scores);
+    for (size_t i = 0; i < count; i++)
+        scores[i] *= cap;
+}
+
 /* Turns the scores of positions `start` up to `end` into weights. A query that sees none of them gets no weight. */
 static void weigh(const attention_job *job, const block *tokens, size_t start, size_t end, float *scores,
                   partial result) {
@@ -121,6 +130,8 @@ static void weigh(const attention_job *job, const block *tokens, size_t start, s
             result.total[query] = 0;
             continue;
         }
+        if (job->attention->softcap > 0)
+            cap_scores(job, scores + (first - start), last - first);
         for (size_t i = 0; i < first - start; i++)
             scores[i] = -INFINITY;
         for (size_t i = last - start; i < end - start; i++)
@@ -274,16 +285,16 @@ static size_t find_blocks(attention_job *job) {
     return tasks;
 }
 
-hearth_error *hx_cpu_attention(const hx_cpu_call *call) {
+static hearth_error *attend(const hx_cpu_call *call) {
     hx_cpu *cpu = call->cpu;
     const hx_attention_attributes *attention = &call->node->attributes.attention;
     attention_job job = {
         .call = call,
         .attention = attention,
-        .kernels = &cpu->kernels.cache[call->cache->layout->type],
+        .kernels = &cpu->kernels.cache[call->run->cache->layout->type],
         .group = attention->heads / attention->kv_heads,
         .head_size = hx_padded_head_size(attention),
-        .tile_bytes = hx_tile_bytes(call->cache->layout->type, attention),
+        .tile_bytes = hx_tile_bytes(call->run->cache->layout->type, attention),
     };
     size_t segment_tasks = find_blocks(&job), block_tasks = job.block_count * attention->kv_heads;
     bool by_segment = segment_tasks > block_tasks && block_tasks < 4 * cpu->threads && block_tasks % cpu->threads;
@@ -304,4 +315,8 @@ hearth_error *hx_cpu_attention(const hx_cpu_call *call) {
         hx_pool_run(cpu->pool, block_task, &job, block_tasks);
     }
     return NULL;
+}
+
+hearth_error *hx_cpu_attention(const hx_cpu_call *call) {
+    return hx_cpu_with_scratch(call, attend);
 }

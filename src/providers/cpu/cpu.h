@@ -3,6 +3,7 @@
 #define HX_PROVIDERS_CPU_CPU_H
 
 #include "base/os/mapping.h"
+#include "base/os/thread.h"
 #include "exec/provider.h"
 #include "kernels/kernels.h"
 #include "providers/cpu/pool.h"
@@ -24,20 +25,29 @@ typedef struct hx_cpu {
     hx_pool *pool;
     const hx_graph *graph;
     hx_packed_weights weights;
+    hx_lock *scratch_lock;
     uint8_t *scratch;
     size_t scratch_size, shared_scratch_size, thread_scratch_size;
 } hx_cpu;
 
-/* One node about to run. Its first output is not empty. */
+/* One node about to run. If it has a shape rule, that has accepted it, and not all of its outputs are empty. */
 typedef struct hx_cpu_call {
     hx_cpu *cpu;
     const hx_node *node;
-    const hx_tensor *tensors;
-    const hx_cache_view *cache;
+    hx_tensor *tensors;
+    hx_run *run;
 } hx_cpu_call;
 
 typedef hearth_error *hx_cpu_operator(const hx_cpu_call *call);
-hx_cpu_operator hx_cpu_linear, hx_cpu_attention, hx_cpu_row_by_row;
+hx_cpu_operator hx_cpu_linear, hx_cpu_attention, hx_cpu_embed, hx_cpu_row_by_row;
+/* Each group of operators fills in its own rows. */
+extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT], *const hx_cpu_ml_operators[HX_OP_COUNT],
+                                                                        *const hx_cpu_exported_operators[HX_OP_COUNT];
+
+/* For an operator without a shape rule. */
+hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type type, hx_shape shape);
+/* Runs an operator that uses the scratch memory, which serves one at a time. */
+hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run);
 
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source);
 void hx_packed_weights_free(hx_packed_weights *weights);

@@ -1,7 +1,5 @@
 /* The linear operator: round the input once, then share the panels of all its weights among the threads. Each task
  * multiplies into its own tile, and applies bias, gate and residual while that is in cache. */
-#include <string.h>
-
 #include "providers/cpu/cpu.h"
 
 enum {
@@ -83,6 +81,7 @@ static void make_tile(const linear_job *job, size_t output, tile at, float *sums
     const matrix *weights = &job->matrices[output];
     const float *residual = hx_cpu_input_data(job->call, HX_LINEAR_RESIDUAL);
     float *results = hx_cpu_output(job->call, output)->data;
+    hx_activation activation = job->call->node->attributes.linear.activation;
     bool gated = job->call->node->attributes.linear.gated;
     multiply_tile(job, weights, at, sums);
     if (gated)
@@ -90,12 +89,11 @@ static void make_tile(const linear_job *job, size_t output, tile at, float *sums
     size_t count = tile_outputs(weights, at);
     for (size_t row = at.first_row; row < at.first_row + at.rows; row++, sums += at.panels * HX_PANEL_ROWS) {
         size_t offset = row * weights->outputs + at.first_panel * HX_PANEL_ROWS;
-        if (gated)
-            kernels->silu_gate(sums, sums + TILE_FLOATS, count, residual ? sums : results + offset);
+        if (activation || gated || !residual)
+            kernels->activate[activation](sums, gated ? sums + TILE_FLOATS : NULL, count,
+                                          residual ? sums : results + offset);
         if (residual)
             kernels->add(sums, residual + offset, count, results + offset);
-        else if (!gated)
-            memcpy(results + offset, sums, count * sizeof *sums);
     }
 }
 
@@ -145,7 +143,7 @@ static hearth_error *round_input(linear_job *job, const bool wanted[HX_INPUT_FOR
     return NULL;
 }
 
-hearth_error *hx_cpu_linear(const hx_cpu_call *call) {
+static hearth_error *multiply_all(const hx_cpu_call *call) {
     const hx_tensor *input = hx_cpu_input(call, HX_LINEAR_INPUT);
     linear_job job = {.call = call, .rows = hx_rows(input), .columns = hx_columns(input), .inputs = {input->data}};
     bool wanted[HX_INPUT_FORM_COUNT] = {false};
@@ -164,4 +162,8 @@ hearth_error *hx_cpu_linear(const hx_cpu_call *call) {
     job.tasks_per_band = HX_MIN(job.panel_count, hx_round_up(tasks, call->cpu->threads));
     hx_pool_run(call->cpu->pool, multiply_panels, &job, job.tasks_per_band * hx_divide_up(job.rows, BAND_ROWS));
     return NULL;
+}
+
+hearth_error *hx_cpu_linear(const hx_cpu_call *call) {
+    return hx_cpu_with_scratch(call, multiply_all);
 }

@@ -28,6 +28,7 @@ struct hx_pool {
     atomic_size_t unfinished;
     char also_apart[CACHE_LINE];
 
+    atomic_bool busy;
     atomic_size_t sleepers;
     atomic_bool stopping;
     hx_lock *lock;
@@ -93,7 +94,7 @@ static void wake_sleepers(hx_pool *pool) {
 }
 
 void hx_pool_run(hx_pool *pool, hx_task *task, const void *job, size_t count) {
-    if (count < 2 || !pool->worker_count) {
+    if (count < 2 || !pool->worker_count || atomic_exchange(&pool->busy, true)) {
         for (size_t index = 0; index < count; index++)
             task(job, index, 0);
         return;
@@ -111,6 +112,7 @@ void hx_pool_run(hx_pool *pool, hx_task *task, const void *job, size_t count) {
             hx_spin_pause();
         else
             hx_thread_yield();
+    atomic_store_explicit(&pool->busy, false, memory_order_release);
 }
 
 static hearth_error *start_workers(hx_pool *pool, size_t count) {

@@ -12,6 +12,7 @@ typedef void hx_task(const void *job, size_t index, size_t thread);
 
 /* `threads` counts the caller. */
 hearth_error *hx_pool_create(size_t threads, hx_pool **pool);
+/* A caller that finds the pool busy with another's job runs all of its own tasks itself. */
 void hx_pool_run(hx_pool *pool, hx_task *task, const void *job, size_t count);
 void hx_pool_free(hx_pool *pool);
 

@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "base/os/machine.h"
+#include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
@@ -53,11 +54,24 @@ hearth_error *hx_cpu_reserve_scratch(hx_cpu *cpu, size_t shared_size, size_t thr
     return NULL;
 }
 
+hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run) {
+    hx_lock_acquire(call->cpu->scratch_lock);
+    hearth_error *error = run(call);
+    hx_lock_release(call->cpu->scratch_lock);
+    return error;
+}
+
+hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type type, hx_shape shape) {
+    call->tensors[call->node->outputs[index]] = (hx_tensor){type, shape, NULL};
+    return call->run->allocate(call->run, call->node->outputs[index]);
+}
+
 static void destroy(hx_provider *provider) {
     hx_cpu *cpu = (hx_cpu *)provider;
     hx_pool_free(cpu->pool);
     hx_packed_weights_free(&cpu->weights);
     release_scratch(cpu);
+    hx_lock_free(cpu->scratch_lock);
     hx_free(cpu);
 }
 
@@ -71,6 +85,8 @@ static hearth_error *create(const hearth_options *options, hx_provider **provide
     cpu->float_activations = hx_option_is(options, HX_OPTION_ACTIVATIONS, "f32");
     cpu->threads = hx_cpu_thread_count(options);
     hearth_error *error = hx_pool_create(cpu->threads, &cpu->pool);
+    if (!error)
+        error = hx_lock_create(&cpu->scratch_lock);
     if (error)
         destroy(&cpu->provider);
     else
@@ -95,26 +111,32 @@ static hearth_error *prepare(hx_provider *provider, const hx_graph *graph, const
     return error;
 }
 
-static hearth_error *run_node(const hx_cpu_call *call) {
-    if (!hx_shape_count(&hx_cpu_output(call, 0)->shape))
-        return NULL;
-    switch (call->node->op) {
-    case HX_OP_LINEAR:
-        return hx_cpu_linear(call);
-    case HX_OP_ATTENTION:
-        return hx_cpu_attention(call);
-    default:
-        return hx_cpu_row_by_row(call);
-    }
+static hx_cpu_operator *operator_of(hx_operator op) {
+    static hx_cpu_operator *const network[HX_OP_COUNT] = {
+        [HX_OP_EMBED] = hx_cpu_embed, [HX_OP_LINEAR] = hx_cpu_linear, [HX_OP_ATTENTION] = hx_cpu_attention};
+    static hx_cpu_operator *const *const groups[] = {network, hx_cpu_tensor_operators, hx_cpu_ml_operators,
+                                                     hx_cpu_exported_operators};
+    for (size_t i = 0; i < HX_COUNT(groups); i++)
+        if (groups[i][op])
+            return groups[i][op];
+    return hx_cpu_row_by_row;
 }
 
-static hearth_error *run(hx_provider *provider, const hx_tensor *tensors, size_t first, size_t end,
-                         const hx_cache_view *cache) {
-    hx_cpu *cpu = (hx_cpu *)provider;
+static bool has_work(const hx_node *node, const hx_tensor *tensors) {
+    if (!hx_operator_info_of(node->op)->rule)
+        return true;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (hx_shape_count(&tensors[node->outputs[i]].shape))
+            return true;
+    return false;
+}
+
+static hearth_error *run_nodes(hx_provider *provider, const hx_node *nodes, size_t count, hx_run *run) {
     fenv_t host = use_default_arithmetic();
     hearth_error *error = NULL;
-    for (size_t n = first; n < end && !error; n++)
-        error = run_node(&(hx_cpu_call){cpu, &cpu->graph->nodes[n], tensors, cache});
+    for (const hx_node *node = nodes; node < nodes + count && !error; node++)
+        if (has_work(node, run->tensors))
+            error = operator_of(node->op)(&(hx_cpu_call){(hx_cpu *)provider, node, run->tensors, run});
     fesetenv(&host);
     return error;
 }
@@ -127,6 +149,6 @@ const hx_provider_class hx_cpu_provider = {
     .release = release,
     .upload = copy,
     .download = copy,
-    .run = run,
+    .run = run_nodes,
     .destroy = destroy,
 };

@@ -1,4 +1,5 @@
 /* The light operators, each as a function that makes one row of the output. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -11,14 +12,20 @@ static const float *input_row(const hx_cpu_call *call, size_t index, size_t row)
     return (const float *)input->data + row * hx_columns(input);
 }
 
+static int64_t integer_at(const hx_tensor *integers, size_t index) {
+    return integers->type == HX_I32 ? ((const int32_t *)integers->data)[index]
+                                    : ((const int64_t *)integers->data)[index];
+}
+
 static size_t index_at(const hx_cpu_call *call, size_t index, size_t row) {
-    return (size_t)((const int32_t *)hx_cpu_input(call, index)->data)[row];
+    return (size_t)integer_at(hx_cpu_input(call, index), row);
 }
 
 /* Reads the packed table, which a tied output layer shares. */
 static void embed(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     hx_type type = hx_cpu_input(call, 0)->type;
-    size_t token = index_at(call, 1, row);
+    int64_t id = integer_at(hx_cpu_input(call, 1), row);
+    size_t token = (size_t)id + (id < 0 ? hx_rows(hx_cpu_input(call, 0)) : 0);
     const uint8_t *panel =
         hx_cpu_panels(call->cpu, call->node->inputs[0]) + token / HX_PANEL_ROWS * hx_panel_bytes(type, width);
     for (size_t first = 0; first < width; first += HX_EXPAND_COLUMNS) {
@@ -31,15 +38,19 @@ static void embed(const hx_cpu_call *call, size_t row, size_t width, float *outp
 }
 
 static void select_row(const hx_cpu_call *call, size_t row, size_t width, float *output) {
-    memcpy(output, input_row(call, 0, index_at(call, 1, row)), width * sizeof *output);
+    const hx_tensor *selected = hx_cpu_output(call, 0);
+    size_t per_token = hx_rows(selected) / selected->shape.dims[0];
+    size_t source = index_at(call, 1, row / per_token) * per_token + row % per_token;
+    memcpy(output, input_row(call, 0, source), width * sizeof *output);
 }
 
 static void add(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     call->cpu->kernels.add(input_row(call, 0, row), input_row(call, 1, row), width, output);
 }
 
-static void silu_gate(const hx_cpu_call *call, size_t row, size_t width, float *output) {
-    call->cpu->kernels.silu_gate(input_row(call, 0, row), input_row(call, 1, row), width, output);
+static void activate(const hx_cpu_call *call, size_t row, size_t width, float *output) {
+    const float *factors = call->node->op == HX_OP_GATE ? input_row(call, 1, row) : NULL;
+    call->cpu->kernels.activate[call->node->attributes.activation](input_row(call, 0, row), factors, width, output);
 }
 
 static void rms_norm(const hx_cpu_call *call, size_t row, size_t width, float *output) {
@@ -49,12 +60,19 @@ static void rms_norm(const hx_cpu_call *call, size_t row, size_t width, float *o
 
 static void rope_angles(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     const hx_attributes *attributes = &call->node->attributes;
-    const float *frequencies = hx_cpu_input_data(call, HX_ANGLES_LONG_FREQUENCIES);
-    if (!frequencies || index_at(call, HX_ANGLES_LENGTHS, row) <= attributes->angles.long_above)
-        frequencies = input_row(call, HX_ANGLES_FREQUENCIES, 0);
+    bool is_long = hx_cpu_input_data(call, HX_ANGLES_LONG_FREQUENCIES) &&
+                   index_at(call, HX_ANGLES_LENGTHS, row) > attributes->angles.long_above;
+    size_t table = is_long ? HX_ANGLES_LONG_FREQUENCIES : HX_ANGLES_FREQUENCIES;
+    size_t position = index_at(call, HX_ANGLES_POSITIONS, row);
+    if (hx_cpu_input(call, table)->shape.rank > 1) {
+        size_t last = hx_rows(hx_cpu_input(call, table)) - 1;
+        memcpy(output, input_row(call, table, HX_MIN(position, last)), width * sizeof *output);
+        return;
+    }
+    const float *frequencies = input_row(call, table, 0);
     for (size_t i = 0; i < width / 2; i++) {
         /* In float, as in training: at far positions the rounding of the angle is part of the model. */
-        float angle = (float)index_at(call, HX_ANGLES_POSITIONS, row) * frequencies[i];
+        float angle = (float)position * frequencies[i];
         output[i] = cosf(angle) * attributes->angles.magnitude;
         output[width / 2 + i] = sinf(angle) * attributes->angles.magnitude;
     }
@@ -71,8 +89,14 @@ static void rope(const hx_cpu_call *call, size_t row, size_t width, float *outpu
 }
 
 static row_maker *const row_makers[HX_OP_COUNT] = {
-    [HX_OP_EMBED] = embed,       [HX_OP_SELECT_ROWS] = select_row,  [HX_OP_ADD] = add,   [HX_OP_SILU_GATE] = silu_gate,
-    [HX_OP_RMS_NORM] = rms_norm, [HX_OP_ROPE_ANGLES] = rope_angles, [HX_OP_ROPE] = rope,
+    [HX_OP_EMBED] = embed,
+    [HX_OP_SELECT_ROWS] = select_row,
+    [HX_OP_ADD] = add,
+    [HX_OP_ACTIVATE] = activate,
+    [HX_OP_GATE] = activate,
+    [HX_OP_RMS_NORM] = rms_norm,
+    [HX_OP_ROPE_ANGLES] = rope_angles,
+    [HX_OP_ROPE] = rope,
 };
 
 typedef struct rows_job {
@@ -94,4 +118,14 @@ hearth_error *hx_cpu_row_by_row(const hx_cpu_call *call) {
     job.tasks = hx_cpu_light_tasks(call->cpu, job.rows, job.rows * job.width);
     hx_pool_run(call->cpu->pool, make_rows, &job, job.tasks);
     return NULL;
+}
+
+hearth_error *hx_cpu_embed(const hx_cpu_call *call) {
+    const hx_tensor *ids = hx_cpu_input(call, 1);
+    int64_t vocabulary = (int64_t)hx_rows(hx_cpu_input(call, 0));
+    for (size_t i = 0, count = hx_shape_count(&ids->shape); i < count; i++)
+        if (integer_at(ids, i) < -vocabulary || integer_at(ids, i) >= vocabulary)
+            return hx_error(HEARTH_INVALID_INPUT, "index %" PRId64 " is outside a table of %" PRId64 " rows",
+                            integer_at(ids, i), vocabulary);
+    return hx_cpu_row_by_row(call);
 }

@@ -49,7 +49,7 @@ typedef struct batch {
 } batch;
 
 static const uint8_t *stored_row(const hx_value *weight, size_t row) {
-    return (const uint8_t *)weight->tensor.data + row * hx_type_bytes(weight->stored_type, hx_columns(&weight->tensor));
+    return weight->stored->data + row * hx_type_bytes(weight->stored->type, hx_columns(&weight->tensor));
 }
 
 static void pack_one_panel(const void *context, size_t index, size_t thread) {
@@ -59,11 +59,11 @@ static void pack_one_panel(const void *context, size_t index, size_t thread) {
     size_t columns = hx_columns(&weight->tensor), first_row = (job->first_panel + index) * HX_PANEL_ROWS;
     size_t row_count = HX_MIN(HX_PANEL_ROWS, hx_rows(&weight->tensor) - first_row);
     const uint8_t *rows = stored_row(weight, first_row);
-    if (weight->stored_type != type) {
+    if (weight->stored->type != type) {
         float *values = hx_cpu_thread_scratch(job->cpu, thread);
         uint8_t *quantised = (uint8_t *)(values + columns);
         for (size_t row = 0; row < row_count; row++) {
-            hx_dequantize(weight->stored_type, stored_row(weight, first_row + row), columns, values);
+            hx_dequantize(weight->stored->type, stored_row(weight, first_row + row), columns, values);
             hx_quantize(type, values, columns, quantised + row * hx_type_bytes(type, columns));
         }
         rows = quantised;
@@ -94,7 +94,7 @@ static size_t batch_panels_of(const hx_value *weight) {
 
 static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_weight_source *source, sink *out) {
     size_t rows = hx_rows(&weight->tensor), panels = hx_panel_count(rows), panel_bytes = panel_bytes_of(weight);
-    if (weight->stored_type != weight->tensor.type)
+    if (weight->stored->type != weight->tensor.type)
         HX_TRY(hx_cpu_reserve_scratch(cpu, 0, hx_columns(&weight->tensor) * sizeof(float) + panel_bytes));
     for (size_t first = 0, count; first < panels; first += count) {
         count = HX_MIN(batch_panels_of(weight), panels - first);

@@ -1,0 +1,3 @@
+#include "graph/operator_info.h"
+
+const hx_operator_info hx_exported_operators[HX_OP_COUNT] = {{0}};

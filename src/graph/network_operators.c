@@ -1,0 +1,135 @@
+/* The shape rules of the operators that operators.h lists itself. */
+#include "graph/operator_info.h"
+
+static const hx_tensor *input(const hx_node *node, const hx_tensor *tensors, size_t index) {
+    return &tensors[node->inputs[index]];
+}
+
+static bool has_rows(const hx_tensor *tensor) {
+    return tensor->type == HX_F32 && tensor->shape.rank >= 1;
+}
+
+static bool is_sized(const hx_tensor *tensor, size_t rows, size_t columns) {
+    return has_rows(tensor) && hx_rows(tensor) == rows && hx_columns(tensor) == columns;
+}
+
+static bool is_vector(const hx_tensor *tensor, hx_type type, size_t size) {
+    return tensor->type == type && tensor->shape.rank == 1 && tensor->shape.dims[0] == size;
+}
+
+static bool is_like(const hx_tensor *tensor, const hx_shape *shape) {
+    return tensor->type == HX_F32 && hx_shape_equal(&tensor->shape, shape);
+}
+
+static hearth_error *give(const hx_node *node, hx_tensor *tensors, size_t output, hx_shape shape) {
+    tensors[node->outputs[output]].type = HX_F32;
+    tensors[node->outputs[output]].shape = shape;
+    return NULL;
+}
+
+/* For an output with the shape of the first input. */
+static hearth_error *give_if(bool fits, const hx_node *node, hx_tensor *tensors, const char *otherwise) {
+    return fits ? give(node, tensors, 0, input(node, tensors, 0)->shape) : hx_node_refuse(node, tensors, otherwise);
+}
+
+static hearth_error *embed_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *ids = input(node, tensors, 1);
+    hx_shape shape = ids->shape;
+    if ((ids->type != HX_I32 && ids->type != HX_I64) || shape.rank == HX_MAX_RANK)
+        return hx_node_refuse(node, tensors, "it needs integer ids");
+    shape.dims[shape.rank++] = hx_columns(input(node, tensors, 0));
+    return give(node, tensors, 0, shape);
+}
+
+static hearth_error *select_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, 0), *indices = input(node, tensors, 1);
+    hx_shape shape = x->shape;
+    if (!has_rows(x) || shape.rank < 2 || !is_vector(indices, HX_I32, hx_columns(indices)))
+        return hx_node_refuse(node, tensors, "it needs floats for each token");
+    shape.dims[0] = hx_columns(indices);
+    return give(node, tensors, 0, shape);
+}
+
+static hearth_error *same_shape_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *first = input(node, tensors, 0), *last = input(node, tensors, node->input_count - 1);
+    return give_if(first->type == HX_F32 && is_like(last, &first->shape), node, tensors,
+                   "it needs floats of one shape");
+}
+
+static hearth_error *norm_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, 0);
+    return give_if(has_rows(x) && is_vector(input(node, tensors, 1), HX_F32, hx_columns(x)), node, tensors,
+                   "it needs rows of floats as long as its scale");
+}
+
+static hearth_error *linear_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, HX_LINEAR_INPUT);
+    const hx_tensor *residual = hx_node_input(node, tensors, HX_LINEAR_RESIDUAL);
+    size_t weights = hx_linear_weight_count(node), first_outputs = hx_rows(input(node, tensors, HX_LINEAR_WEIGHT));
+    bool gated = node->attributes.linear.gated;
+    bool fits = has_rows(x) && weights <= HX_LINEAR_MAX_WEIGHTS && weights == node->output_count + gated;
+    hx_shape shape = x->shape;
+    for (size_t i = 0; fits && i < weights; i++) {
+        const hx_tensor *weight = input(node, tensors, HX_LINEAR_WEIGHT + 2 * i);
+        const hx_tensor *bias = hx_node_input(node, tensors, HX_LINEAR_BIAS + 2 * i);
+        size_t outputs = shape.dims[shape.rank - 1] = hx_rows(weight);
+        fits = hx_columns(weight) == hx_columns(x) && (!bias || is_vector(bias, HX_F32, outputs)) &&
+               (!gated || outputs == first_outputs);
+        give(node, tensors, gated ? 0 : i, shape);
+    }
+    if (fits && (!residual || (node->output_count == 1 && is_like(residual, &shape))))
+        return NULL;
+    return hx_node_refuse(node, tensors, "it needs rows of floats as long as those of its weights");
+}
+
+static hearth_error *angles_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *positions = input(node, tensors, HX_ANGLES_POSITIONS);
+    const hx_tensor *usual = input(node, tensors, HX_ANGLES_FREQUENCIES);
+    const hx_tensor *for_long = hx_node_input(node, tensors, HX_ANGLES_LONG_FREQUENCIES);
+    size_t rows = hx_columns(positions), width = hx_columns(usual);
+    if (!is_vector(positions, HX_I32, rows) || !is_vector(input(node, tensors, HX_ANGLES_LENGTHS), HX_I32, rows) ||
+        !has_rows(usual) || !hx_rows(usual) ||
+        (for_long && (!hx_rows(for_long) || !is_sized(for_long, hx_rows(for_long), width) ||
+                      for_long->shape.rank != usual->shape.rank)))
+        return hx_node_refuse(node, tensors, "its tables do not match");
+    return give(node, tensors, 0, hx_matrix(rows, usual->shape.rank == 1 ? 2 * width : width));
+}
+
+static hearth_error *rope_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, 0), *angles = input(node, tensors, 1);
+    size_t head_size = node->attributes.rope.head_size, turned = hx_columns(angles);
+    return give_if(has_rows(x) && is_sized(angles, hx_rows(x), turned) && turned % 2 == 0 && turned <= head_size &&
+                       head_size && hx_columns(x) % head_size == 0,
+                   node, tensors, "the angles do not match the heads");
+}
+
+static hearth_error *attention_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_attention_attributes *attention = &node->attributes.attention;
+    const hx_tensor *table = input(node, tensors, HX_ATTENTION_PAGE_TABLE);
+    size_t rows = hx_rows(input(node, tensors, HX_ATTENTION_QUERIES));
+    size_t width = attention->heads * attention->head_size, kv_width = attention->kv_heads * attention->head_size;
+    return give_if(width && kv_width && attention->heads % attention->kv_heads == 0 &&
+                       is_sized(input(node, tensors, HX_ATTENTION_QUERIES), rows, width) &&
+                       is_sized(input(node, tensors, HX_ATTENTION_KEYS), rows, kv_width) &&
+                       is_sized(input(node, tensors, HX_ATTENTION_VALUES), rows, kv_width) &&
+                       is_vector(input(node, tensors, HX_ATTENTION_POSITIONS), HX_I32, rows) &&
+                       is_vector(input(node, tensors, HX_ATTENTION_SEQUENCES), HX_I32, rows) && table->type == HX_I32,
+                   node, tensors, "they do not match its heads");
+}
+
+const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
+    [HX_OP_NONE] = {.name = "none"},
+    [HX_OP_EMBED] = {"embed", .rule = embed_rule},
+    [HX_OP_SELECT_ROWS] = {"select_rows", .rule = select_rule},
+    [HX_OP_ADD] = {"add", same_shape_rule, .row_wise = true},
+    [HX_OP_ACTIVATE] = {"activate", same_shape_rule, .row_wise = true},
+    [HX_OP_GATE] = {"gate", same_shape_rule, .row_wise = true},
+    [HX_OP_RMS_NORM] = {"rms_norm", norm_rule, .row_wise = true},
+    [HX_OP_LINEAR] = {"linear", linear_rule, .row_wise = true},
+    [HX_OP_ROPE_ANGLES] = {"rope_angles", .rule = angles_rule},
+    [HX_OP_ROPE] = {"rope", .rule = rope_rule},
+    [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},
+    [HX_OP_IF] = {.name = "if"},
+    [HX_OP_LOOP] = {.name = "loop"},
+    [HX_OP_SCAN] = {.name = "scan"},
+};

@@ -1,0 +1,3 @@
+#include "providers/cpu/cpu.h"
+
+hx_cpu_operator *const hx_cpu_ml_operators[HX_OP_COUNT] = {0};

@@ -1,0 +1,32 @@
+/* A weight matrix [rows, columns] as a model's file holds it. No pointer needs to be aligned. */
+#ifndef HX_TENSOR_STORED_MATRIX_H
+#define HX_TENSOR_STORED_MATRIX_H
+
+#include "tensor/type.h"
+
+/* Codes with their scales and zero points apart: value = scale * (code - zero). Each row has ceil(columns / block)
+ * blocks, the last one padded. Codes and whole zero points are packed lowest bits first. */
+typedef struct hx_code_planes {
+    size_t bits;    /* 2, 4 or 8; 0 for a matrix that is not stored this way */
+    size_t block;   /* a power of two, at least 16 */
+    bool is_signed; /* codes and whole zero points are two's complement */
+    hx_type scale_type;
+    const uint8_t *scales; /* [rows][blocks] */
+    hx_type zero_type;     /* HX_U8 for packed codes, a float type, or HX_NO_TYPE for `zero` everywhere */
+    const uint8_t *zeros;
+    size_t zeros_per_row; /* at least `blocks`: some files pad each row to a whole byte */
+    int zero;
+    const uint8_t *column_blocks; /* optional I32 [columns], each in range: the block whose scale a column takes */
+} hx_code_planes;
+
+typedef struct hx_stored_matrix {
+    const uint8_t *data; /* the rows in `type`'s encoding, or the codes */
+    hx_type type;        /* HX_NO_TYPE with planes */
+    bool transposed;     /* floats stored as [columns, rows] */
+    hx_code_planes planes;
+} hx_stored_matrix;
+
+/* The encoding that holds the matrix's values exactly; F32 for planes that no tuned kernel takes. */
+hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns);
+
+#endif
