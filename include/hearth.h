@@ -7,7 +7,7 @@
  * - What a call returns through a non-const pointer is yours: pass handles to their _free function, and text and
  *   arrays to hearth_free. Every _free takes NULL, and handles may be freed in any order.
  * - Options may be NULL, and are copied by the call that takes them.
- * - Models and tokenizers may be shared by threads. Any other handle serves one thread at a time.
+ * - Models, tokenizers and sessions may be shared by threads. Any other handle serves one thread at a time.
  * - The library never exits, prints, opens a socket or reads the environment, and writes no file unless asked.
  */
 #ifndef HEARTH_H
@@ -33,6 +33,7 @@ typedef struct hearth_model hearth_model;
 typedef struct hearth_tokenizer hearth_tokenizer;
 typedef struct hearth_text_stream hearth_text_stream;
 typedef struct hearth_generator hearth_generator;
+typedef struct hearth_session hearth_session;
 
 /* The release, such as "0.1.0". */
 HEARTH_API const char *hearth_version(void);
@@ -95,7 +96,8 @@ HEARTH_API void hearth_options_free(hearth_options *options);
 
 /* ---- Models ---- */
 
-/* Opens a GGUF file or a Hugging Face folder. With `mmap` on, the files must not be changed in place while open. */
+/* Opens a GGUF or ONNX file, or a Hugging Face or ONNX Runtime GenAI folder. With `mmap` on, the files must not be
+ * changed in place while open. */
 HEARTH_API hearth_error *hearth_model_open(const char *path, const hearth_options *options, hearth_model **model);
 /* Opens a one-file model from memory, which must stay unchanged until the model and all that it made are freed. */
 HEARTH_API hearth_error *hearth_model_open_memory(const void *data, size_t size, const hearth_options *options,
@@ -219,6 +221,72 @@ typedef bool hearth_logits_callback(size_t position, const float *logits, size_t
 /* Runs the model over the tokens, and hands over every position's logits in order. */
 HEARTH_API hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count,
                                       hearth_logits_callback *callback, void *user);
+
+/* ---- Sessions: any graph, on named tensors ---- */
+
+/* The numbers are ONNX's. Later releases may add values. */
+typedef enum hearth_type {
+    HEARTH_FLOAT32 = 1,
+    HEARTH_UINT8 = 2,
+    HEARTH_INT8 = 3,
+    HEARTH_UINT16 = 4,
+    HEARTH_INT16 = 5,
+    HEARTH_INT32 = 6,
+    HEARTH_INT64 = 7,
+    HEARTH_STRING = 8, /* a hearth_string */
+    HEARTH_BOOL = 9,   /* one byte, 0 or 1 */
+    HEARTH_FLOAT16 = 10,
+    HEARTH_FLOAT64 = 11,
+    HEARTH_UINT32 = 12,
+    HEARTH_UINT64 = 13,
+    HEARTH_BFLOAT16 = 16
+} hearth_type;
+
+/* Such as "float32"; NULL for an unknown type. */
+HEARTH_API const char *hearth_type_name(hearth_type type);
+/* The bytes of one element; 0 for an unknown type. */
+HEARTH_API size_t hearth_type_size(hearth_type type);
+
+/* UTF-8. Yours need no NUL at the end. */
+typedef struct hearth_string {
+    const char *data;
+    size_t size;
+} hearth_string;
+
+/* Dense, row-major elements, aligned as their type asks. A tensor owns nothing: the library reads yours in place,
+ * during the call only. */
+typedef struct hearth_tensor {
+    const char *name;
+    hearth_type type;
+    size_t rank;
+    const int64_t *shape;
+    const void *data;
+} hearth_tensor;
+
+/* An input or output of a session, which owns it. Later releases may add fields at the end. */
+typedef struct hearth_port {
+    const char *name;
+    hearth_type type;
+    bool has_shape; /* if not, the model leaves even the rank open, and `rank` is 0 */
+    size_t rank;
+    const int64_t *shape;        /* -1 where the size may vary */
+    const char *const *symbols;  /* for each dimension a name, such as "batch", or "" */
+    bool optional;               /* an input that may be left out */
+    const hearth_tensor *labels; /* NULL, or what each column stands for, as int64 or strings: a classifier's classes */
+} hearth_port;
+
+/* A decoder needs only input_ids: by default the past is empty, the mask is full and the positions follow the past. */
+HEARTH_API hearth_error *hearth_session_create(hearth_model *model, const hearth_options *options,
+                                               hearth_session **session);
+/* These list the ports: NULL once `index` is past the last. */
+HEARTH_API const hearth_port *hearth_session_input(const hearth_session *session, size_t index);
+HEARTH_API const hearth_port *hearth_session_output(const hearth_session *session, size_t index);
+/* Takes inputs in any order, and gives the `output_count` outputs that `output_names` lists, or the first so many if
+ * that is NULL. One hearth_free of `outputs` frees them with their names, shapes and data. */
+HEARTH_API hearth_error *hearth_session_run(hearth_session *session, const hearth_tensor *inputs, size_t input_count,
+                                            const char *const *output_names, size_t output_count,
+                                            hearth_tensor **outputs);
+HEARTH_API void hearth_session_free(hearth_session *session);
 
 #ifdef __cplusplus
 }
