@@ -21,7 +21,7 @@ static hearth_error *build_graph(hearth_model *model, const hx_model_files *file
     }
     hx_decoder_config_free(&config);
     model->imported_nodes = model->decoder.graph.node_count;
-    return error ? error : hx_optimise(&model->decoder.graph);
+    return error ? error : hx_optimise(&model->decoder.graph, NULL);
 }
 
 static hearth_error *measure_memory(hearth_model *model) {

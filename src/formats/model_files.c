@@ -269,7 +269,9 @@ hearth_error *hx_model_files_open_memory(const void *data, size_t size, hx_model
 }
 
 const char *hx_format_name(hx_format format) {
-    return format == HX_FORMAT_GGUF ? "gguf" : "safetensors";
+    static const char *const names[] = {
+        [HX_FORMAT_GGUF] = "gguf", [HX_FORMAT_SAFETENSORS] = "safetensors", [HX_FORMAT_ONNX] = "onnx"};
+    return names[format];
 }
 
 void hx_model_files_release(const hx_model_files *files, const void *start, size_t size) {

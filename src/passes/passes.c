@@ -25,7 +25,7 @@ static void drop_empty_nodes(hx_graph *graph) {
     graph->node_count = kept;
 }
 
-hearth_error *hx_optimise(hx_graph *graph) {
+hearth_error *hx_fuse(hx_graph *graph) {
     static hx_pass *const passes[] = {hx_select_rows_early, hx_fuse_into_linear, hx_join_linears};
     for (size_t i = 0; i < HX_COUNT(passes); i++) {
         HX_TRY(hx_graph_verify(graph));
@@ -37,4 +37,8 @@ hearth_error *hx_optimise(hx_graph *graph) {
         drop_empty_nodes(graph);
     }
     return hx_graph_verify(graph);
+}
+
+hearth_error *hx_optimise(hx_graph *graph, __attribute__((unused)) const hx_evaluator *evaluator) {
+    return hx_fuse(graph);
 }

@@ -1,11 +1,28 @@
-/* Rewrites that make a graph cheaper, done once for every provider. None changes a result's bits. */
+/* Rewrites that make a graph cheaper, done once for every provider. Only the fusion of decomposed norms and
+ * activations changes a result, by rounding. */
 #ifndef HX_PASSES_PASSES_H
 #define HX_PASSES_PASSES_H
 
 #include "graph/graph.h"
 
-/* Runs them all, in order. After a failure the graph can only be freed. */
-hearth_error *hx_optimise(hx_graph *graph);
+/* Computes constants for folding. */
+typedef struct hx_evaluator {
+    /* Runs one node, which is no control node and reads only constants. `tensors` is indexed by value: it holds the
+     * inputs and gets the outputs. Their data, and the bytes of new strings, are put in `arena`, or are an input's.
+     * It fails rather than allocate more than `most_bytes`. After any failure the node is left to run with the rest. */
+    hearth_error *(*evaluate)(void *context, const hx_node *node, hx_tensor *tensors, hx_arena *arena,
+                              size_t most_bytes);
+    void *context;
+} hx_evaluator;
+
+/* After a failure of any of these the graph can only be freed. Its inputs and outputs keep their order. */
+
+/* Folds constants, inlines each If whose condition is constant, and removes dead nodes. */
+hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator);
+/* Fuses, and removes dead nodes. Then every weight and constant among the values is one that a node names. */
+hearth_error *hx_fuse(hx_graph *graph);
+/* Both in turn. Without an evaluator it only fuses. */
+hearth_error *hx_optimise(hx_graph *graph, const hx_evaluator *evaluator);
 
 /* What the passes are made of. */
 
