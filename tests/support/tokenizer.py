@@ -21,6 +21,17 @@ class HearthError(Exception):
     """Reads "code: message"."""
 
 
+def call(library: ctypes.CDLL, name: str, *arguments: object) -> None:
+    function = library[name]
+    function.restype = c_void_p
+    if error := c_void_p(function(*arguments)):
+        code, message = library["hearth_error_code"], library["hearth_error_message"]
+        code.restype = message.restype = c_char_p
+        description = f"{code(error).decode()}: {message(error).decode()}"
+        library.hearth_error_free(error)
+        raise HearthError(description)
+
+
 class HearthTokenizer:
     def __init__(self, library: ctypes.CDLL, path: Path) -> None:
         self.library = library
@@ -59,14 +70,7 @@ class HearthTokenizer:
         return pieces
 
     def _call(self, name: str, *arguments: object) -> None:
-        function = self.library[name]
-        function.restype = c_void_p
-        if error := c_void_p(function(*arguments)):
-            code, message = self.library["hearth_error_code"], self.library["hearth_error_message"]
-            code.restype = message.restype = c_char_p
-            description = f"{code(error).decode()}: {message(error).decode()}"
-            self.library.hearth_error_free(error)
-            raise HearthError(description)
+        call(self.library, name, *arguments)
 
 
 WORDS = (

@@ -7,7 +7,18 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 
-enum { BYTES_COUNTED_PER_STEP = 8, CAPITAL_I_WITH_DOT = 0x130, DOT_ABOVE = 0x307, SIGMA = 0x3A3, FINAL_SIGMA = 0x3C2 };
+enum { BYTES_COUNTED_PER_STEP = 8 };
+
+/* The characters in Unicode's special rules for case. */
+enum {
+    CAPITAL_I_WITH_DOT = 0x130,
+    APOSTROPHE = 0x2BC,
+    DOT_ABOVE = 0x307,
+    IOTA_BELOW = 0x345,
+    SIGMA = 0x3A3,
+    IOTA = 0x3B9,
+    FINAL_SIGMA = 0x3C2
+};
 
 static bool continues_character(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
@@ -108,20 +119,25 @@ static void append_lower(hx_jinja *jinja, jinja_value *text, uint32_t character,
         hx_jinja_append_character(jinja, text, DOT_ABOVE, origin);
 }
 
-/* A small letter that folds to several, such as sharp s or a ligature, has their capitals for its own. */
+/* A letter that folds to several, such as sharp s or a ligature, has their capitals for its own. */
 static void append_capital(hx_jinja *jinja, jinja_value *text, uint32_t character, bool as_title, jinja_origin origin) {
-    utf8proc_int32_t letters[4] = {(utf8proc_int32_t)character};
-    utf8proc_ssize_t count = 1;
-    if (character >= 0x80 && belongs(character, JINJA_LOWER_CASE))
-        count = utf8proc_decompose_char(letters[0], letters, HX_COUNT(letters), UTF8PROC_CASEFOLD, NULL);
+    utf8proc_int32_t code = (utf8proc_int32_t)character, letters[4];
+    bool has_own_title = utf8proc_category(utf8proc_totitle(code)) == UTF8PROC_CATEGORY_LT;
+    utf8proc_ssize_t count = 0;
+    if (character >= 0x80 && !belongs(character, JINJA_UPPER_CASE) && !(as_title && has_own_title))
+        count = utf8proc_decompose_char(code, letters, HX_COUNT(letters), UTF8PROC_CASEFOLD, NULL);
     if (count < 2 || count > (utf8proc_ssize_t)HX_COUNT(letters)) {
-        letters[0] = (utf8proc_int32_t)character;
+        letters[0] = code;
         count = 1;
     }
     for (utf8proc_ssize_t i = 0; i < count; i++) {
-        utf8proc_int32_t letter = !as_title ? utf8proc_toupper(letters[i])
-                                  : i == 0  ? utf8proc_totitle(letters[i])
-                                            : letters[i];
+        utf8proc_int32_t letter = letters[i];
+        if (!as_title)
+            letter = utf8proc_toupper(letter);
+        else if (i == 0 || letters[0] == APOSTROPHE)
+            letter = utf8proc_totitle(letter);
+        else if (letter == IOTA)
+            letter = IOTA_BELOW;
         hx_jinja_append_character(jinja, text, (uint32_t)letter, origin);
     }
 }

@@ -131,7 +131,7 @@ static jinja_value sort(hx_jinja *jinja, const jinja_call *call) {
         for (size_t i = 0; i < column.size; i++)
             hx_jinja_push(jinja, &keys.block->items[i], jinja_item(column, i));
     }
-    return hx_jinja_sort(jinja, items, keys, hx_jinja_is_true(call->arguments[0]));
+    return hx_jinja_sort(jinja, items, keys, hx_jinja_integer_argument(jinja, call->arguments[0], 0) != 0);
 }
 
 static jinja_value pairs_of(hx_jinja *jinja, jinja_value dict) {
@@ -153,7 +153,7 @@ static jinja_value sort_dict(hx_jinja *jinja, const jinja_call *call) {
         return JINJA_FAIL(jinja, "'dictsort' sorts by key or by value");
     jinja_value pairs = pairs_of(jinja, call->subject);
     jinja_value keys = keys_of(jinja, pairs, jinja_integer(hx_string_is(by, "value")), call->arguments[0]);
-    return hx_jinja_sort(jinja, pairs, keys, hx_jinja_is_true(call->arguments[2]));
+    return hx_jinja_sort(jinja, pairs, keys, hx_jinja_integer_argument(jinja, call->arguments[2], 0) != 0);
 }
 
 static jinja_value batch(hx_jinja *jinja, const jinja_call *call) {

@@ -109,6 +109,8 @@ static bool accept_lone_word(jinja_lexer *lexer, const char *word) {
 }
 
 static void lex_raw(jinja_lexer *lexer) {
+    if (hx_string_ends_with(source_between(lexer, 0, lexer->at), "+%}"))
+        JINJA_FAIL(lexer->jinja, "'raw' cannot end with '+'");
     /* Unlike other statements, this one leaves the newline after it alone. */
     if (hx_string_ends_with(source_between(lexer, 0, lexer->at), "%}\n") && lexer->source.data[lexer->at - 4] != '-')
         lexer->at--;

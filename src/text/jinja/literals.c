@@ -111,7 +111,7 @@ jinja_value hx_jinja_read_number(hx_jinja *jinja, hx_string source, size_t *offs
     int base = prefix == 'x' ? 16 : prefix == 'o' ? 8 : prefix == 'b' ? 2 : 10;
     *offset += base == 10 ? 0 : 2;
     int64_t integer;
-    if (!hx_jinja_read_digits(source, offset, base, &integer))
+    if (!hx_jinja_read_digits(source, offset, base, &integer) || (base == 10 && prefix && integer != 0))
         return JINJA_FAIL(jinja, "an integer is malformed or beyond 64 bits");
     return jinja_integer(integer);
 }

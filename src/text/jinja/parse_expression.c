@@ -11,7 +11,7 @@ static jinja_node *literal(jinja_parser *parser, jinja_value value) {
     return node;
 }
 
-static jinja_node *parse_name(jinja_parser *parser) {
+jinja_node *hx_jinja_parse_name(jinja_parser *parser) {
     if (hx_jinja_accept(parser, "true") || hx_jinja_accept(parser, "True"))
         return literal(parser, jinja_boolean(true));
     if (hx_jinja_accept(parser, "false") || hx_jinja_accept(parser, "False"))
@@ -58,7 +58,7 @@ static jinja_node *parse_primary(jinja_parser *parser) {
     if (hx_jinja_accept(parser, "{"))
         return parse_collection(parser, JINJA_NODE_DICT, "}");
     if (!hx_jinja_accept(parser, "("))
-        return parse_name(parser);
+        return hx_jinja_parse_name(parser);
     jinja_node *node = hx_jinja_sees(parser, ")") ? hx_jinja_new_node(parser, JINJA_NODE_TUPLE, NULL)
                                                   : hx_jinja_parse_tuple(parser, hx_jinja_parse_expression);
     hx_jinja_expect(parser, ")");
@@ -103,7 +103,7 @@ static jinja_node *parse_bound(jinja_parser *parser) {
 
 static jinja_node *parse_subscript(jinja_parser *parser, jinja_node *subject) {
     jinja_node *node = hx_jinja_new_node(parser, JINJA_NODE_SUBSCRIPT, subject);
-    node->right = hx_jinja_sees(parser, ":") ? parse_bound(parser) : hx_jinja_parse_expression(parser);
+    node->right = hx_jinja_sees(parser, ":") ? parse_bound(parser) : hx_jinja_parse_tuple(parser, hx_jinja_parse_expression);
     if (hx_jinja_accept(parser, ":")) {
         node->kind = JINJA_NODE_SLICE;
         jinja_node **end = jinja_link(&node->items, node->right);

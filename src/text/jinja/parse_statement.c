@@ -28,8 +28,14 @@ static jinja_node *parse_inner_body(jinja_parser *parser, bool is_in_loop) {
 }
 
 static jinja_node *parse_variable(jinja_parser *parser) {
-    jinja_node *node = hx_jinja_new_node(parser, JINJA_NODE_NAME, NULL);
-    node->value = hx_jinja_take(parser, JINJA_TOKEN_NAME, "a variable's name");
+    if (hx_jinja_peek(parser) != JINJA_TOKEN_NAME)
+        hx_jinja_unexpected(parser, "a variable's name");
+    /* A name that is set is not one that a macro is given. */
+    uint8_t uses = parser->uses;
+    jinja_node *node = hx_jinja_parse_name(parser);
+    parser->uses = uses;
+    if (node->kind != JINJA_NODE_NAME)
+        JINJA_FAIL(parser->jinja, "cannot assign to a constant");
     return node;
 }
 

@@ -41,6 +41,8 @@ static inline jinja_node **jinja_link(jinja_node **end, jinja_node *node) {
 
 typedef jinja_node *jinja_rule(jinja_parser *parser);
 
+/* A variable, or a constant such as `none`. */
+jinja_rule hx_jinja_parse_name;
 jinja_rule hx_jinja_parse_expression;
 /* An expression without an inline if, for where `if` may follow. */
 jinja_rule hx_jinja_parse_or;
