@@ -141,9 +141,15 @@ static bool touches_word(hx_string text, hx_span match) {
            (match.end < text.size && hx_is_word_character(hx_character_at(text, match.end).code));
 }
 
+/* Some files do not call their turn markers special: DeepSeek's "<｜User｜>" for one. Bars tell those from tokens such
+ * as "<think>", which belong in a message. */
+static bool is_marker(const hx_added_token *token) {
+    return token->is_control || hx_string_ends_with(token->text, "|>") || hx_string_ends_with(token->text, "｜>");
+}
+
 /* Moves past a spelling, and tells whether it counts as its token. */
 static bool step_over(hx_token_scan *scan, const hx_added_token *token, hx_span match) {
-    const hx_span *plain = token->is_control ? overlapping_plain_span(scan, match) : NULL;
+    const hx_span *plain = is_marker(token) ? overlapping_plain_span(scan, match) : NULL;
     /* A real token may begin right after plain text, inside the refused one. */
     scan->position = plain ? HX_MIN(match.end, plain->end) : match.end;
     if (plain || (token->is_control && !scan->reads_control))

@@ -24,8 +24,8 @@ hearth_error *hx_tokenizer_from_gguf(const hx_gguf *gguf, hx_tokenizer **tokeniz
 hearth_error *hx_tokenizer_from_json(const char *path, hx_tokenizer **tokenizer);
 void hx_tokenizer_free(hx_tokenizer *tokenizer);
 
-/* Appends the text's tokens. `flags` are the public ones. No control token is read where it would overlap one of the
- * `plain` spans, which are sorted and disjoint. */
+/* Appends the text's tokens. `flags` are the public ones. No control token, nor any added one like "<|this|>", is read
+ * where it would overlap one of the `plain` spans, which are sorted and disjoint. */
 hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text, uint32_t flags, const hx_span *plain,
                                   size_t plain_count, hx_tokens *tokens);
 
