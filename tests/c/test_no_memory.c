@@ -6,6 +6,7 @@
 #include "base/os/machine.h"
 #include "formats/model_files.h"
 #include "support/gguf_builder.h"
+#include "support/jinja_tour.h"
 #include "support/safetensors_file.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -102,12 +103,24 @@ TEST(limits_and_new_files) {
     fail_each_allocation(use_the_system, scratch_path(scratch_folder(), "file"), HEARTH_OK);
 }
 
+static hearth_error *render_tour(const char *jinja) {
+    char *text;
+    HX_TRY(hearth_template_render(jinja, TOUR_CHAT, &text, NULL));
+    hearth_free(text);
+    return NULL;
+}
+
+TEST(a_chat_template) {
+    fail_each_allocation(render_tour, TOUR_TEMPLATE, HEARTH_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_and_json),
         cmocka_unit_test(a_split_gguf),
         cmocka_unit_test(sharded_safetensors),
         cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(a_chat_template),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,20 +24,6 @@ static const char *const bpe_files[] = {
 };
 static const char *const phi3_forms[] = {PHI3_JSON, PHI3_GGUF};
 
-static void require_shared_data(void) {
-    if (hx_path_kind_of(SHARED_DATA) == HX_PATH_FOLDER)
-        return;
-    print_message("the public test files are not at %s\n", SHARED_DATA);
-    if (hx_string_is(hx_string_of(getenv("CI")), "true"))
-        fail();
-    skip();
-}
-
-static hearth_tokenizer *open_shared(const char *path) {
-    require_shared_data();
-    return open_tokenizer(path);
-}
-
 static hx_buffer read_beside(const char *path, const char *suffix) {
     char name[4096];
     snprintf(name, sizeof name, "%s%s", path, suffix);

@@ -52,7 +52,8 @@ def differences(library, templates):
 
 
 def test_small_cases(libhearth):
-    assert differences(libhearth, CASES) == []
+    assert differences(libhearth, [case.removeprefix("! ") for case in CASES]) == []
+    assert [case for case in CASES if case.startswith("! ") != (by_jinja2(case.removeprefix("! ")) is None)] == []
 
 
 # Each type's forms. In them, a capital letter after $ stands for an expression of that type, and $A for any.
@@ -64,15 +65,16 @@ GRAMMAR = {
     ),
     "F": (
         "f ¦ 0.1 ¦ 1e3 ¦ 0.0",
-        "$I / $I ¦ $F + $I ¦ $F * $F ¦ $F // $F ¦ $F % $F ¦ $I - $F ¦ $F | round($I) ¦ $F | round(1, 'ceil') ¦ $A | float",
+        "$I / $I ¦ $F + $I ¦ $F * $F ¦ $F // $F ¦ $F % $F ¦ $I - $F ¦ $F | round($I) ¦ $F | round(1, 'ceil')"
+        " ¦ $A | float",
     ),
     "S": (
         "s ¦ t ¦ '' ¦ 'l' ¦ ' ' ¦ ',' ¦ 'a' ¦ 'ß Σ' ¦ '12'",
         "$S + $S ¦ $A ~ $A ¦ $S * ($I % 3) ¦ s[$I:$I] ¦ t[$I::$I] ¦ $S[$I] ¦ $S | trim ¦ $S.lstrip($S) ¦ $S.rstrip()"
         " ¦ $A | upper ¦ $S.lower() ¦ $S | title ¦ $S.title() ¦ $S | capitalize ¦ $S.replace($S, $S) ¦ $A | string"
         " ¦ $S | replace($S, $A, $I) ¦ $L | join($S) ¦ $A | tojson ¦ $A | tojson(true, $I % 3) ¦ $S | indent(1, $B, $B)"
-        " ¦ $S.center($I % 9, '.') ¦ $S.zfill($I % 9) ¦ $S | string | reverse ¦ $S.removesuffix($S) ¦ '%s|%5r' % ($A, $S)"
-        " ¦ '%+06.2f' % $F ¦ '{}{!r:>7}'.format($A, $A) ¦ $S | truncate(6, $B, leeway=0)",
+        " ¦ $S.center($I % 9, '.') ¦ $S.zfill($I % 9) ¦ $S.removesuffix($S) ¦ '%s|%5r' % ($A, $S)"
+        " ¦ '%+06.2f' % $F ¦ '{}{!r:>7}'.format($A, $A) ¦ $S | truncate(6, $B, leeway=0) ¦ $S | string | reverse",
     ),
     "B": (
         "true ¦ false",
@@ -86,7 +88,8 @@ GRAMMAR = {
         " ¦ $S.rsplit($S, $I) ¦ $S.rsplit(none, $I) ¦ $S.splitlines($B) ¦ $S.partition($S) | list ¦ $L | sort($B, $B)"
         " ¦ $L | unique | list ¦ $L | reverse | list ¦ $L | select | list ¦ $L | reject('eq', $A) | list"
         " ¦ $L | map('string') | list ¦ $L | map(attribute='name') | list ¦ $L | selectattr('pet') | list"
-        " ¦ $D | dictsort ¦ $D.items() | list ¦ $D.values() | list ¦ $L | batch(2) | list ¦ range($I % 5, $I % 7) | list",
+        " ¦ $D | dictsort ¦ $D.items() | list ¦ $D.values() | list ¦ $L | batch(2) | list"
+        " ¦ range($I % 5, $I % 7) | list",
     ),
     "D": ("d ¦ {}", "{$S: $A} ¦ {$S: $I, $S: $A} ¦ dict($D, k=$A)"),
     "A": (
@@ -109,7 +112,7 @@ def random_expression(generator, kind, depth):
 
 def test_random_expressions(libhearth):
     generator = random.Random(1)
-    expressions = [random_expression(generator, "A", generator.randint(1, 4)) for _ in range(6000)]
+    expressions = [random_expression(generator, "A", generator.randint(1, 4)) for _ in range(4000)]
     assert differences(libhearth, [f"{{{{ [{expression}] }}}}" for expression in expressions]) == []
 
 

@@ -75,7 +75,9 @@ def compare(request, libhearth, shared_data, any_reference):
 
     def run_reference(chat, fallback):
         outcome = outcome_of_reference(any_reference, chat, chat_template=template)
-        return run_reference(chat | {"messages": fallback}, None) if fallback and isinstance(outcome, Refusal) else outcome
+        return (
+            run_reference(chat | {"messages": fallback}, None) if fallback and isinstance(outcome, Refusal) else outcome
+        )
 
     def run(chat, fallback=None):
         chat = chat | SPECIAL_TOKENS
@@ -131,7 +133,9 @@ def test_random_content_gives_the_ids_of_transformers(tokenizers):
 def with_templates(phi3, folder, templates):
     shutil.copy(phi3 / "tokenizer.json", folder)
     config = json.loads((phi3 / "tokenizer_config.json").read_text())
-    (folder / "tokenizer_config.json").write_text(json.dumps(config | {"chat_template": templates, "add_bos_token": True}))
+    (folder / "tokenizer_config.json").write_text(
+        json.dumps(config | {"chat_template": templates, "add_bos_token": True})
+    )
     return folder
 
 
@@ -156,7 +160,8 @@ def poison(value, marker):
         fixed = ("role", "type", "id", "tool_call_id")
         chosen = ("city", "unit", "at", "c")
         return {
-            key + marker * (key in chosen): item if key in fixed else poison(item, marker) for key, item in value.items()
+            key + marker * (key in chosen): item if key in fixed else poison(item, marker)
+            for key, item in value.items()
         }
     return f"{marker}{value}{marker}" if isinstance(value, str) else value
 

@@ -53,7 +53,7 @@ def parts(*texts: str) -> list[Json]:
 
 WEATHER = tool(
     "get_weather",
-    "The weather <now> & later, in 中文 if it's \"asked\".",
+    'The weather <now> & later, in 中文 if it\'s "asked".',
     city={"type": "string", "description": " A city "},
     unit={"type": "string", "enum": ["°C", "°F"], "default": "°C", "description": "Its unit"},
 )

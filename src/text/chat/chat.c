@@ -42,7 +42,7 @@ static bool has_role(const prompter *prompt, size_t index, const char *role) {
 /* Call finish after this, on failure too. */
 static hearth_error *start(prompter *prompt, const hx_tokenizer *tokenizer, const char *jinja, const char *chat) {
     *prompt = (prompter){.tokenizer = tokenizer};
-    hx_jinja_start(&prompt->engine);
+    hx_jinja_start(&prompt->engine, strlen(chat));
     HX_TRY(hx_chat_parse(&prompt->arena, chat, &prompt->chat));
     prompt->messages = hx_json_get(prompt->chat, "messages");
     while (prompt->system_count < prompt->messages->count &&

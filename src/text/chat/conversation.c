@@ -87,15 +87,12 @@ jinja_value hx_chat_variables(hx_jinja *jinja, const hx_tokenizer *tokenizer, co
 
 /* Some templates build a control token around the role, as in '<|' + role + '|>'. Only known roles may do that: any
  * word would let the role "end" close a turn. */
-static bool is_usual_role(hx_jinja *jinja, jinja_value role) {
+static bool is_usual_role(hx_string role) {
     static const char *const roles[] = {"system",       "developer", "user",    "human",      "assistant",
                                         "model",        "chatbot",   "tool",    "tool_call",  "tool_response",
                                         "tool_results", "function",  "ipython", "observation"};
-    if (role.kind != JINJA_STRING || !is_short_word(jinja_bytes(role)))
-        return false;
-    hx_string lower = jinja_bytes(hx_jinja_change_case(jinja, role, JINJA_TO_LOWER));
     for (size_t i = 0; i < HX_COUNT(roles); i++)
-        if (hx_string_is(lower, roles[i]))
+        if (hx_string_equal_any_case(role, hx_string_of(roles[i])))
             return true;
     return false;
 }
@@ -166,7 +163,7 @@ static bool repair_arguments(hx_jinja *jinja, jinja_value message) {
 jinja_value hx_chat_message(hx_jinja *jinja, const hx_json *json, unsigned repairs, unsigned *repaired) {
     jinja_value message = normalise(jinja, hx_jinja_from_json(jinja, json));
     jinja_value *role = member(jinja, message, "role");
-    if (role && is_usual_role(jinja, *role))
+    if (role && is_usual_role(jinja_bytes(*role)))
         trust(jinja, role);
     if ((repairs & HX_CHAT_REPAIR_CONTENT) && repair_content(jinja, &message))
         *repaired |= HX_CHAT_REPAIR_CONTENT;

@@ -17,7 +17,7 @@ static bool append_number(date_writer *writer, char code, bool is_padded) {
     const hx_date *date = &writer->date;
     const struct {
         char code;
-        const char *padded_format;
+        char padded_format[7];
         int value;
     } numbers[] = {
         {'Y', "%d", date->year},     {'y', "%02d", date->year % 100},

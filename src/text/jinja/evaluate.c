@@ -19,7 +19,7 @@ static jinja_value evaluate_dict(hx_jinja *jinja, const jinja_node *items) {
 
 static jinja_value evaluate_slice(hx_jinja *jinja, jinja_value subject, const jinja_node *items) {
     jinja_value bounds = evaluate_array(jinja, JINJA_TUPLE, items);
-    if (!jinja_ok(jinja))
+    if (bounds.size < 3)
         return jinja_undefined();
     return hx_jinja_slice(jinja, subject, jinja_item(bounds, 0), jinja_item(bounds, 1), jinja_item(bounds, 2));
 }

@@ -5,8 +5,9 @@
 
 #include "text/jinja/value.h"
 
-/* Sets the default limits. The engine counts its use of the stack from here, so keep it in the caller's frame. */
-void hx_jinja_start(hx_jinja *jinja);
+/* Sets the limits, for a chat of `data_size` bytes. The engine then uses about JINJA_MAX_STACK bytes of this thread's
+ * stack at most. */
+void hx_jinja_start(hx_jinja *jinja, size_t data_size);
 /* Frees every tree and value. */
 void hx_jinja_finish(hx_jinja *jinja);
 

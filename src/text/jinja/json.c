@@ -31,7 +31,7 @@ static jinja_value read_object(hx_jinja *jinja, const hx_json *json) {
         const hx_json *member = &json->items[i];
         jinja_value pair[] = {hx_jinja_string(jinja, member->key, JINJA_FROM_DATA), hx_jinja_from_json(jinja, member)};
         int32_t place = hx_map_get(&places, member->key);
-        if (place >= 0)
+        if (place >= 0 && dict.block)
             dict.block->items[place] = pair[1];
         else if (hx_map_put(&places, member->key, (int32_t)dict.size + 1))
             hx_jinja_push_items(jinja, &dict, pair, 2);

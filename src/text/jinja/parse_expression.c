@@ -40,7 +40,7 @@ static jinja_node *parse_literal(jinja_parser *parser) {
 
 static jinja_node *parse_collection(jinja_parser *parser, jinja_node_kind kind, const char *closer) {
     jinja_node *node = hx_jinja_new_node(parser, kind, NULL), **end = &node->items;
-    while (hx_jinja_next_item(parser, !node->items, closer)) {
+    while (hx_jinja_next_item(parser, end == &node->items, closer)) {
         end = jinja_link(end, hx_jinja_parse_expression(parser));
         if (kind == JINJA_NODE_DICT) {
             hx_jinja_expect(parser, ":");
@@ -103,7 +103,8 @@ static jinja_node *parse_bound(jinja_parser *parser) {
 
 static jinja_node *parse_subscript(jinja_parser *parser, jinja_node *subject) {
     jinja_node *node = hx_jinja_new_node(parser, JINJA_NODE_SUBSCRIPT, subject);
-    node->right = hx_jinja_sees(parser, ":") ? parse_bound(parser) : hx_jinja_parse_tuple(parser, hx_jinja_parse_expression);
+    node->right =
+        hx_jinja_sees(parser, ":") ? parse_bound(parser) : hx_jinja_parse_tuple(parser, hx_jinja_parse_expression);
     if (hx_jinja_accept(parser, ":")) {
         node->kind = JINJA_NODE_SLICE;
         jinja_node **end = jinja_link(&node->items, node->right);

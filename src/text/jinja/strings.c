@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/utf8.h"
 
 static char *bytes_of(jinja_block *block) {
@@ -9,14 +10,14 @@ static char *bytes_of(jinja_block *block) {
 }
 
 static void copy_piece(jinja_block *block, size_t offset, jinja_value piece) {
-    if (piece.size == 0)
+    if (!piece.block)
         return;
     const char *bytes = jinja_bytes(piece).data;
     memcpy(bytes_of(block) + offset, bytes, piece.size);
     memcpy(bytes_of(block) + block->capacity + offset, bytes + piece.block->capacity, piece.size);
 }
 
-static bool can_grow(hx_jinja *jinja, size_t size, size_t extra) {
+static bool can_grow(hx_jinja *jinja, size_t size, uint64_t extra) {
     if (extra > JINJA_MAX_TEXT - size)
         hx_jinja_stop(jinja, JINJA_OVER_LIMIT, "it makes a text of over %d MiB", JINJA_MAX_TEXT >> 20);
     return jinja_ok(jinja);
@@ -79,6 +80,8 @@ void hx_jinja_append_character(hx_jinja *jinja, jinja_value *text, uint32_t char
 }
 
 void hx_jinja_append_repeated(hx_jinja *jinja, jinja_value *text, jinja_value piece, int64_t count) {
+    if (count > 0)
+        can_grow(jinja, text->size, (uint64_t)HX_MIN(count, INT32_MAX) * piece.size);
     for (; count > 0 && piece.size > 0 && jinja_ok(jinja); count /= 2) {
         if (count % 2 == 1)
             hx_jinja_append(jinja, text, piece);

@@ -1,5 +1,7 @@
 #include "support/tokenizer_checks.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "base/number.h"
 #include "support/test.h"
@@ -8,6 +10,20 @@ hearth_tokenizer *open_tokenizer(const char *path) {
     hearth_tokenizer *tokenizer;
     assert_ok(hearth_tokenizer_open(path, NULL, &tokenizer));
     return tokenizer;
+}
+
+void require_shared_data(void) {
+    if (hx_path_kind_of(SHARED_DATA) == HX_PATH_FOLDER)
+        return;
+    print_message("the public test files are not at %s\n", SHARED_DATA);
+    if (hx_string_is(hx_string_of(getenv("CI")), "true"))
+        fail();
+    skip();
+}
+
+hearth_tokenizer *open_shared(const char *path) {
+    require_shared_data();
+    return open_tokenizer(path);
 }
 
 static void assert_ids(const int32_t *tokens, size_t count, const char *expected) {

@@ -5,6 +5,9 @@
 #include "api/tokenizer.h"
 
 hearth_tokenizer *open_tokenizer(const char *path);
+/* Both skip the test where the public files are absent, or fail it in CI. */
+void require_shared_data(void);
+hearth_tokenizer *open_shared(const char *path);
 void assert_encodes(const hearth_tokenizer *tokenizer, const char *text, uint32_t flags, const char *ids);
 /* Reads control tokens everywhere but in the `plain` span. */
 void assert_encodes_around(const hearth_tokenizer *tokenizer, const char *text, hx_span plain, const char *ids);
