@@ -1,6 +1,7 @@
 #include "cli/answer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/os/machine.h"
 #include "cli/interrupt.h"
@@ -20,6 +21,38 @@ static hearth_error *choose_raw(hx_answerer *answerer) {
     return NULL;
 }
 
+static hearth_error *write_chat(const hx_conversation *conversation, hx_json_writer *chat) {
+    hx_conversation_begin_chat(conversation, chat);
+    hx_json_end_object(chat);
+    return hx_buffer_check(&chat->buffer);
+}
+
+/* NULL if the template refuses. */
+static char *render_sample(const hx_answerer *answerer, const hx_json *tools) {
+    hx_conversation sample = {.arena = answerer->conversation.arena, .tools = tools};
+    hx_json_writer chat = {0};
+    char *text = NULL;
+    hearth_error *error = hx_conversation_add(&sample, "user", hx_string_of("Hello"));
+    if (!error)
+        error = write_chat(&sample, &chat);
+    if (!error)
+        error = hearth_tokenizer_render_chat(answerer->tokenizer, chat.buffer.data, &text, NULL);
+    hearth_error_free(error);
+    hx_buffer_free(&chat.buffer);
+    return text;
+}
+
+static void note_ignored_tools(const hx_answerer *answerer) {
+    const hx_json *tools = answerer->conversation.tools;
+    if (!tools || !tools->count)
+        return;
+    char *with = render_sample(answerer, tools), *without = render_sample(answerer, NULL);
+    if (with && without && strcmp(with, without) == 0)
+        hx_note("the chat template ignores --tools, so the model will not hear of them");
+    hearth_free(with);
+    hearth_free(without);
+}
+
 hearth_error *hx_answerer_open(hx_answerer *answerer) {
     hearth_model *model;
     HX_TRY(hx_open_model(answerer->call, &model, &answerer->load_seconds));
@@ -29,7 +62,9 @@ hearth_error *hx_answerer_open(hx_answerer *answerer) {
     if (!error)
         error = hearth_generator_create(model, answerer->call->options, &answerer->generator);
     hearth_model_free(model);
-    return error ? error : choose_raw(answerer);
+    HX_TRY(error);
+    note_ignored_tools(answerer);
+    return choose_raw(answerer);
 }
 
 void hx_answerer_close(hx_answerer *answerer) {
@@ -55,9 +90,7 @@ static hearth_error *set_chat_prompt(hx_answerer *answerer, hx_string prompt) {
     if (prompt.size)
         HX_TRY(hx_conversation_add(&answerer->conversation, "user", prompt));
     hx_json_writer chat = {0};
-    hx_conversation_begin_chat(&answerer->conversation, &chat);
-    hx_json_end_object(&chat);
-    hearth_error *error = hx_buffer_check(&chat.buffer);
+    hearth_error *error = write_chat(&answerer->conversation, &chat);
     if (!error)
         error = hearth_generator_set_chat(answerer->generator, chat.buffer.data);
     hx_buffer_free(&chat.buffer);

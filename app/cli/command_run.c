@@ -40,8 +40,8 @@ static hearth_error *answer_once(hx_answerer *answerer) {
     bool is_blank = !prompt.size || (hx_string_is(prompt, "\n") && !hx_flag_text(call, "raw"));
     if (is_blank && !hx_flag_text(call, "messages"))
         return hx_error(HEARTH_INVALID_INPUT,
-                        "there is no prompt; give one after the model or on stdin (a chat needs a terminal, "
-                        "and no --json)");
+                        "there is no prompt; give one as in 'hearth run MODEL PROMPT' or on stdin (a chat needs a "
+                        "terminal, and no --json)");
     HX_TRY(hx_answerer_open(answerer));
     HX_TRY(hx_answer(answerer, prompt));
     if (call->json)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/input.h"
+#include "cli/output.h"
 
 static hearth_error *append(hx_conversation *conversation, const hx_json *message) {
     if (conversation->count == conversation->capacity) {
@@ -57,9 +58,13 @@ hearth_error *hx_conversation_start(hx_call *call, hx_conversation *conversation
     const char *system = hx_flag_text(call, "system");
     if (system)
         HX_TRY(hx_conversation_add(conversation, "system", hx_string_of(system)));
-    for (size_t i = 0; messages && i < messages->count; i++)
-        if (!(i == 0 && system && is_system(messages->items)))
-            HX_TRY(append(conversation, &messages->items[i]));
+    for (size_t i = 0; messages && i < messages->count; i++) {
+        const hx_json *message = &messages->items[i];
+        if (!hx_json_get(message, "content") && !hx_json_get(message, "tool_calls"))
+            hx_note("--messages: message %zu has no \"content\"; check its keys", i + 1);
+        if (!(i == 0 && system && is_system(message)))
+            HX_TRY(append(conversation, message));
+    }
     return NULL;
 }
 

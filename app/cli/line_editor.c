@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/system.h"
 
 enum { HISTORY_SIZE = 1000 };
 
@@ -64,8 +65,6 @@ static void configure(hx_line_editor *editor) {
     el_set(editor->line, EL_HIST, history, editor->history);
     el_set(editor->line, EL_EDITOR, "emacs");
     el_set(editor->line, EL_SIGNAL, 1);
-    /* While editing, Ctrl-C is a key: a signal that came between two reads would go unnoticed. */
-    el_set(editor->line, EL_SETTY, "-d", "intr=", NULL);
     el_set(editor->line, EL_ADDFN, "drop-message", "Drop the message", drop_message);
     el_set(editor->line, EL_ADDFN, "insert-paste", "Insert pasted text", insert_paste);
     for (size_t i = 0; i < HX_COUNT(bindings); i++)
@@ -95,6 +94,8 @@ static bool read_lines(hx_line_editor *editor) {
     for (bool continues = true; continues;) {
         /* libedit would show the prompt first, and keys typed at once would miss the editor. */
         el_set(editor->line, EL_PREP_TERM, 1);
+        /* As a signal, it would go unnoticed between two reads. libedit restores the terminal after the line. */
+        hx_system_read_ctrl_c_as_key();
         int size;
         const char *text = el_gets(editor->line, &size);
         if (!text)

@@ -34,11 +34,13 @@ hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path) 
 hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds) {
     const char *path;
     HX_TRY(hx_locate_model(call, 0, &path));
+    hx_progress_show("loading the model", 0, 0, HX_PROGRESS_ITEMS);
     double start = hx_seconds();
-    HX_TRY(hearth_model_open(path, call->options, model));
+    hearth_error *error = hearth_model_open(path, call->options, model);
     if (seconds)
         *seconds = hx_seconds() - start;
-    return NULL;
+    hx_progress_clear();
+    return error;
 }
 
 hearth_error *hx_open_tokenizer(hx_call *call, hearth_tokenizer **tokenizer) {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
@@ -68,6 +69,14 @@ void hx_system_exit(int code) {
 size_t hx_system_columns(void) {
     struct winsize size;
     return ioctl(HX_STDERR, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+void hx_system_read_ctrl_c_as_key(void) {
+    struct termios settings;
+    if (tcgetattr(HX_STDIN, &settings) != 0)
+        return;
+    settings.c_cc[VINTR] = _POSIX_VDISABLE;
+    tcsetattr(HX_STDIN, TCSANOW, &settings);
 }
 
 bool hx_system_await_input(int milliseconds) {

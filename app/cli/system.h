@@ -19,6 +19,8 @@ _Noreturn void hx_system_exit(int code);
 
 /* The columns of the terminal on stderr. */
 size_t hx_system_columns(void);
+/* Until the terminal's settings are next restored. */
+void hx_system_read_ctrl_c_as_key(void);
 /* False if stdin still has nothing to read, and has not ended, after that long. */
 bool hx_system_await_input(int milliseconds);
 /* Waits for some bytes of stdin. `count` is 0 at its end. */

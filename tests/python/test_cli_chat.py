@@ -84,10 +84,12 @@ def test_ctrl_c_stops_the_answer_and_not_the_chat(start_chat):
 
 def test_ctrl_c_at_the_prompt_drops_the_line(start_chat):
     with start_chat() as chat:
-        chat.type("never mind")
-        chat.until("mind")
-        chat.type(CTRL_C)
-        assert "Ctrl-D leaves" in chat.until(PROMPT)
+        for typed in ["", "never mind", "first line\\\r"] * 10:
+            chat.type(typed)
+            if typed.endswith("\r"):
+                chat.until("... ")
+            chat.type(CTRL_C)
+            assert "Ctrl-D leaves" in chat.until(PROMPT)
         chat.say("one")
         assert chat.history() == ["one", "OK"]
 
@@ -108,7 +110,7 @@ def test_leaving_restores_the_terminal(start_chat, keys):
     with start_chat() as chat:
         chat.type(keys)
         assert "\x1b[?2004l" in chat.finish()
-        assert chat.is_in_line_mode()
+        assert chat.settings() == chat.first_settings
 
 
 def test_a_turn_that_is_too_long_leaves_the_chat_usable(start_chat):

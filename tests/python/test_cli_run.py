@@ -133,7 +133,15 @@ def test_tools_reach_the_template(hearth, model, tmp_path):
     (tmp_path / "jinja").write_text("{{ tools[0].function.name }}")
     tools = b'[{"type": "function", "function": {"name": "X"}}]'
     flags = ["--chat-template", tmp_path / "jinja", "--tools", "-", "--max-tokens", 3]
-    assert hearth("run", model, "a", *flags, stdin=tools).stdout == "YZX\n"
+    result = hearth("run", model, "a", *flags, stdin=tools)
+    assert (result.stdout, result.stderr) == ("YZX\n", "")
+    assert "ignores --tools" in hearth("run", model, "a", "--tools", "-", stdin=tools).stderr
+
+
+def test_a_message_without_content_gets_a_notice(hearth, model):
+    saved = b'[{"role": "assistant", "tool_calls": []}, {"role": "user", "text": "a"}]'
+    notice = hearth("run", model, "--messages", "-", stdin=saved).stderr
+    assert notice == 'hearth: --messages: message 2 has no "content"; check its keys\n'
 
 
 def test_raw_adds_bos_and_reads_control_tokens(hearth, model):
@@ -172,8 +180,10 @@ def test_a_prompt_over_the_context_is_refused_or_cut_with_a_notice(hearth, model
 def test_escape_sequences_pass_through_a_pipe_but_not_to_a_terminal(hearth, model):
     assert hearth("run", model, "--raw", "!").stdout == ESCAPES + "\n"
     with Terminal(hearth, "run", model, "--raw", "!") as terminal:
+        terminal.until("loading the model\r\x1b[K")
         assert terminal.finish() == "␛]0;t␇\ufffd\n"
     with Terminal(hearth, "run", model, "--raw", "!", "--json") as terminal:
+        terminal.until("loading the model\r\x1b[K")
         assert not set(terminal.finish()) & set("\x1b\x07\x9b")
 
 

@@ -17,6 +17,7 @@ class Terminal:
     def __init__(self, hearth: Hearth, *arguments: object, env: Mapping[str, object] | None = None) -> None:
         self.unread = b""
         self.keyboard, device = pty.openpty()
+        self.first_settings = self.settings()
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
         self.process = subprocess.Popen(
             [str(word) for word in (hearth.path, *arguments)],
@@ -64,6 +65,5 @@ class Terminal:
         assert self.process.wait() == expect, f"exited with {self.process.returncode}: {self.unread[-2000:]!r}"
         return self.unread.decode(errors="replace").replace("\r\n", "\n")
 
-    def is_in_line_mode(self) -> bool:
-        wanted = termios.ECHO | termios.ICANON
-        return bool(termios.tcgetattr(self.keyboard)[3] & wanted == wanted)
+    def settings(self) -> object:
+        return termios.tcgetattr(self.keyboard)
