@@ -16,8 +16,8 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         kernels.name = "avx2";
         hx_install_avx2_float_products(&kernels);
         hx_install_avx2_rounding(&kernels);
-        hx_install_avx2_q4_0(&kernels);
-        hx_install_avx2_q8_0(&kernels);
+        hx_install_avx2_four_bits(&kernels);
+        hx_install_avx2_eight_bits(&kernels);
         hx_install_avx2_q6_k(&kernels);
         hx_install_avx2_attention(&kernels);
         hx_install_avx2_elementwise(&kernels);

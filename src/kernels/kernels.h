@@ -128,8 +128,8 @@ void hx_install_c_elementwise(hx_kernels *kernels);
 
 void hx_install_avx2_float_products(hx_kernels *kernels);
 void hx_install_avx2_rounding(hx_kernels *kernels);
-void hx_install_avx2_q4_0(hx_kernels *kernels);
-void hx_install_avx2_q8_0(hx_kernels *kernels);
+void hx_install_avx2_four_bits(hx_kernels *kernels);
+void hx_install_avx2_eight_bits(hx_kernels *kernels);
 void hx_install_avx2_q6_k(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);

@@ -1,6 +1,5 @@
 #include "kernels/panel.h"
 
-#include "tensor/encoding.h"
 #include "tensor/half.h"
 
 /* Each packer copies `count` blocks of one row into lane `row` of the panel. */
@@ -16,23 +15,28 @@ static void pack_32_bits(const void *source, size_t count, size_t row, void *pan
         memcpy((float *)panel + i * HX_PANEL_ROWS + row, (const uint8_t *)source + 4 * i, 4);
 }
 
-static void pack_q4_0(const void *source, size_t count, size_t row, void *panel) {
-    const hx_q4_0_block *from = source;
-    for (hx_q4_0_panel_block *to = panel; count--; from++, to++) {
-        to->scales[row] = hx_load_u16(from->scale);
-        for (size_t j = 0; j < 4; j++)
-            memcpy(to->nibbles[j][row], from->nibbles + 4 * j, 4);
+/* Spreads `count` items of a row's block over their places in the panel's block. */
+static inline void spread(const uint8_t *from, uint8_t *to, size_t offset, size_t count, size_t size, size_t row) {
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + HX_PANEL_ROWS * offset + (i * HX_PANEL_ROWS + row) * size, from + offset + i * size, size);
+}
+
+static inline void pack_codes(hx_code_format format, const uint8_t *from, size_t count, size_t row, uint8_t *to) {
+    size_t block_bytes = hx_code_block_bytes(format), lane_bytes = hx_lane_bytes(format),
+           codes = hx_codes_offset(format);
+    for (; count--; from += block_bytes, to += HX_PANEL_ROWS * block_bytes) {
+        spread(from, to, 0, format.groups, hx_scale_bytes(format), row);
+        spread(from, to, hx_zeros_offset(format), codes - hx_zeros_offset(format), 1, row);
+        spread(from, to, codes, (block_bytes - codes) / lane_bytes, lane_bytes, row);
     }
 }
 
-static void pack_q8_0(const void *source, size_t count, size_t row, void *panel) {
-    const hx_q8_0_block *from = source;
-    for (hx_q8_0_panel_block *to = panel; count--; from++, to++) {
-        to->scales[row] = hx_load_u16(from->scale);
-        for (size_t j = 0; j < 16; j++)
-            memcpy(to->values[j][row], from->values + 2 * j, 2);
+#define DEFINE_PACKER(name, type)                                                                                 \
+    __attribute__((flatten)) static void pack_##name(const void *source, size_t count, size_t row, void *panel) { \
+        pack_codes(hx_code_format_of(type), source, count, row, panel);                                           \
     }
-}
+HX_FOUR_BIT_TYPES(DEFINE_PACKER)
+HX_EIGHT_BIT_TYPES(DEFINE_PACKER)
 
 static void pack_q6_k(const void *source, size_t count, size_t row, void *panel) {
     const hx_q6_k_block *from = source;
@@ -51,10 +55,12 @@ static void pack_q6_k(const void *source, size_t count, size_t row, void *panel)
 }
 
 void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel) {
-    static row_packer *const packers[HX_TYPE_COUNT] = {
-        [HX_F32] = pack_32_bits, [HX_F16] = pack_16_bits, [HX_BF16] = pack_16_bits,
-        [HX_Q4_0] = pack_q4_0,   [HX_Q8_0] = pack_q8_0,   [HX_Q6_K] = pack_q6_k,
-    };
+#define PACKER_ROW(name, type) [type] = pack_##name,
+    static row_packer *const packers[HX_TYPE_COUNT] = {[HX_F32] = pack_32_bits,
+                                                       [HX_F16] = pack_16_bits,
+                                                       [HX_BF16] = pack_16_bits,
+                                                       [HX_Q6_K] = pack_q6_k,
+                                                       HX_FOUR_BIT_TYPES(PACKER_ROW) HX_EIGHT_BIT_TYPES(PACKER_ROW)};
     enum { COLUMNS_IN_CACHE = 256 };
     size_t row_bytes = hx_type_bytes(type, columns), block_values = hx_type_info_of(type)->block_values;
     if (row_count < HX_PANEL_ROWS)

@@ -5,27 +5,33 @@
 #define HX_KERNELS_PANEL_H
 
 #include "base/memory.h"
-#include "tensor/type.h"
+#include "tensor/encoding.h"
 
 enum {
     HX_PANEL_ROWS = 16,
     HX_PANEL_LAYOUT_VERSION = 1 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
 };
 
-/* nibbles[j][row][i] holds column 4j + i in its low half, and column 16 + 4j + i in its high half. */
-typedef struct hx_q4_0_panel_block {
-    uint16_t scales[HX_PANEL_ROWS];
-    uint8_t nibbles[4][HX_PANEL_ROWS][4];
-} hx_q4_0_panel_block;
+/* A block of an hx_code_format becomes scales[group][row], zeros[group][row] and codes[j][row][i]. A lane's run i is
+ * four bytes of four-bit codes (columns 4j + i and 16 + 4j + i), or two of eight-bit ones (column 2j + i). */
+static inline size_t hx_lane_bytes(hx_code_format format) {
+    return format.bits == 4 ? 4 : 2;
+}
 
-/* values[j][row][i] is column 2j + i. */
-typedef struct hx_q8_0_panel_block {
-    uint16_t scales[HX_PANEL_ROWS];
-    int8_t values[16][HX_PANEL_ROWS][2];
-} hx_q8_0_panel_block;
+static inline const uint8_t *hx_panel_block(hx_code_format format, const void *panel, size_t index) {
+    return (const uint8_t *)panel + index * HX_PANEL_ROWS * hx_code_block_bytes(format);
+}
 
-/* 16 columns. codes[j][row][i] holds column 4j + i in its low six bits, and bits 2j and 2j + 1 of column 12 + i in its
- * top two. */
+static inline const uint8_t *hx_panel_zeros(hx_code_format format, const uint8_t *block, size_t group) {
+    return block + HX_PANEL_ROWS * (hx_zeros_offset(format) + group);
+}
+
+static inline const uint8_t *hx_panel_codes(hx_code_format format, const uint8_t *block, size_t j, size_t row) {
+    return block + HX_PANEL_ROWS * hx_codes_offset(format) + (j * HX_PANEL_ROWS + row) * hx_lane_bytes(format);
+}
+
+/* 16 columns of Q6_K. codes[j][row][i] holds column 4j + i in its low six bits, and bits 2j and 2j + 1 of column 12 + i
+ * in its top two. */
 typedef struct hx_q6_k_panel_group {
     int8_t scales[HX_PANEL_ROWS];
     uint8_t codes[3][HX_PANEL_ROWS][4];
@@ -45,7 +51,7 @@ static inline size_t hx_panel_bytes(hx_type type, size_t columns) {
     return HX_PANEL_ROWS * hx_type_bytes(type, columns);
 }
 
-/* Packs up to 16 consecutive rows, stored as files store them. `panel` is aligned to 32 bytes. */
+/* Packs up to 16 consecutive rows, stored as files store them. `panel` is aligned to 16 bytes. */
 void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel);
 
 #endif

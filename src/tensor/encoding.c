@@ -4,8 +4,14 @@
 
 #include "tensor/half.h"
 
-static float read_scale(const uint8_t scale[2]) {
-    return hx_f16_to_float(hx_load_u16(scale));
+float hx_float_at(hx_type type, const void *array, size_t index) {
+    float value;
+    if (type == HX_F32) {
+        memcpy(&value, (const uint8_t *)array + index * sizeof value, sizeof value);
+        return value;
+    }
+    uint16_t half = hx_load_u16((const uint8_t *)array + index * sizeof half);
+    return type == HX_F16 ? hx_f16_to_float(half) : hx_bf16_to_float(half);
 }
 
 static void write_scale(uint8_t scale[2], float value) {
@@ -24,22 +30,18 @@ void hx_q6_k_codes(const hx_q6_k_block *block, uint8_t codes[256]) {
     }
 }
 
-static void dequantize_q4_0(const hx_q4_0_block *block, float *values) {
-    float scale = read_scale(block->scale);
-    for (size_t i = 0; i < 16; i++) {
-        values[i] = scale * (float)((block->nibbles[i] & 15) - 8);
-        values[i + 16] = scale * (float)((block->nibbles[i] >> 4) - 8);
+static void dequantize_codes(hx_code_format format, const uint8_t *block, float *values) {
+    int16_t whole[HX_CODE_BLOCK];
+    hx_centre_codes(format, block + hx_codes_offset(format), block + hx_zeros_offset(format), whole);
+    for (size_t half = 0; half < 2; half++) {
+        float scale = hx_float_at(format.scale_type, block, half * (format.groups - 1));
+        for (size_t i = 16 * half; i < 16 * half + 16; i++)
+            values[i] = scale * (float)whole[i];
     }
 }
 
-static void dequantize_q8_0(const hx_q8_0_block *block, float *values) {
-    float scale = read_scale(block->scale);
-    for (size_t i = 0; i < 32; i++)
-        values[i] = scale * (float)block->values[i];
-}
-
 static void dequantize_q6_k(const hx_q6_k_block *block, float *values) {
-    float scale = read_scale(block->scale);
+    float scale = hx_float_at(HX_F16, block->scale, 0);
     uint8_t codes[256];
     hx_q6_k_codes(block, codes);
     for (size_t group = 0; group < 16; group++)
@@ -58,22 +60,27 @@ void hx_dequantize(hx_type type, const void *data, size_t count, float *values) 
         for (size_t i = 0; i < count; i++)
             values[i] = hx_bf16_to_float(hx_load_u16(bytes + 2 * i));
         break;
-    case HX_Q4_0:
-        for (size_t i = 0; i < count / 32; i++)
-            dequantize_q4_0((const hx_q4_0_block *)data + i, values + 32 * i);
-        break;
-    case HX_Q8_0:
-        for (size_t i = 0; i < count / 32; i++)
-            dequantize_q8_0((const hx_q8_0_block *)data + i, values + 32 * i);
-        break;
     case HX_Q6_K:
         for (size_t i = 0; i < count / 256; i++)
             dequantize_q6_k((const hx_q6_k_block *)data + i, values + 256 * i);
         break;
-    default:
+    case HX_F32:
         memcpy(values, data, count * sizeof *values);
+        break;
+    default:
+        for (size_t i = 0; i < count; i += HX_CODE_BLOCK)
+            dequantize_codes(hx_code_format_of(type), bytes + hx_type_bytes(type, i), values + i);
     }
 }
+
+typedef struct q4_0_block {
+    uint8_t scale[2], nibbles[16];
+} q4_0_block;
+
+typedef struct q8_0_block {
+    uint8_t scale[2];
+    int8_t values[32];
+} q8_0_block;
 
 /* The first value of the largest magnitude. A NaN counts as largest, so that it reaches the scale. */
 static float extreme_of_block(const float *values) {
@@ -92,9 +99,9 @@ static bool can_divide_by(float scale) {
     return isfinite(scale) && (scale == 0 || isfinite(1 / scale));
 }
 
-static void quantize_q4_0(const float *values, hx_q4_0_block *block) {
+static void quantize_q4_0(const float *values, q4_0_block *block) {
     float scale = extreme_of_block(values) / -8, inverse = scale != 0 ? 1 / scale : 0;
-    *block = (hx_q4_0_block){0};
+    *block = (q4_0_block){0};
     write_scale(block->scale, scale);
     if (!can_divide_by(scale))
         return;
@@ -104,9 +111,9 @@ static void quantize_q4_0(const float *values, hx_q4_0_block *block) {
     }
 }
 
-static void quantize_q8_0(const float *values, hx_q8_0_block *block) {
+static void quantize_q8_0(const float *values, q8_0_block *block) {
     float scale = fabsf(extreme_of_block(values)) / 127, inverse = scale != 0 ? 1 / scale : 0;
-    *block = (hx_q8_0_block){0};
+    *block = (q8_0_block){0};
     write_scale(block->scale, scale);
     if (!can_divide_by(scale))
         return;
@@ -120,7 +127,7 @@ static void quantize_q8_0(const float *values, hx_q8_0_block *block) {
 void hx_quantize(hx_type type, const float *values, size_t count, void *data) {
     for (size_t i = 0; i < count / 32; i++)
         if (type == HX_Q4_0)
-            quantize_q4_0(values + 32 * i, (hx_q4_0_block *)data + i);
+            quantize_q4_0(values + 32 * i, (q4_0_block *)data + i);
         else
-            quantize_q8_0(values + 32 * i, (hx_q8_0_block *)data + i);
+            quantize_q8_0(values + 32 * i, (q8_0_block *)data + i);
 }

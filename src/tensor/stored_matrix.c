@@ -1,10 +1,15 @@
 #include "tensor/stored_matrix.h"
 
+#include <string.h>
+
+#include "base/memory.h"
+#include "tensor/encoding.h"
+
 hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns) {
     const hx_code_planes *planes = &matrix->planes;
     if (!planes->bits)
         return matrix->type;
-    if (columns % 32 || planes->column_blocks || hx_type_is_float(planes->zero_type))
+    if (columns % HX_CODE_BLOCK || planes->column_blocks || hx_type_is_float(planes->zero_type))
         return HX_F32;
     if (planes->bits == 8)
         return planes->block == 16 ? HX_INT8_ZERO_16 : HX_INT8_ZERO;
@@ -12,4 +17,124 @@ hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns) {
         return HX_INT4_ZERO_16;
     int middle = planes->is_signed ? 0 : 1 << (planes->bits - 1);
     return planes->zero_type == HX_NO_TYPE && planes->zero == middle ? HX_INT4 : HX_INT4_ZERO;
+}
+
+static size_t blocks_per_row(const hx_code_planes *planes, size_t columns) {
+    return hx_divide_up(columns, planes->block);
+}
+
+static size_t row_bytes(const hx_stored_matrix *matrix, size_t columns) {
+    const hx_code_planes *planes = &matrix->planes;
+    return planes->bits ? blocks_per_row(planes, columns) * planes->block * planes->bits / 8
+                        : hx_type_bytes(matrix->type, columns);
+}
+
+/* What makes a signed code an unsigned one, by exclusive or or by addition. */
+static int sign_offset(const hx_code_planes *planes) {
+    return planes->is_signed ? 1 << (planes->bits - 1) : 0;
+}
+
+static int code_at(const hx_code_planes *planes, const uint8_t *packed, size_t index) {
+    size_t bit = index * planes->bits;
+    return (packed[bit / 8] >> bit % 8 & ((1 << planes->bits) - 1)) ^ sign_offset(planes);
+}
+
+static int whole_zero(const hx_code_planes *planes, size_t row, size_t block) {
+    return planes->zero_type == HX_NO_TYPE ? planes->zero + sign_offset(planes)
+                                           : code_at(planes, planes->zeros, row * planes->zeros_per_row + block);
+}
+
+static void decode_planes(const hx_code_planes *planes, const uint8_t *codes, size_t row, size_t columns,
+                          float *values) {
+    for (size_t column = 0; column < columns; column++) {
+        uint32_t block = (uint32_t)(column / planes->block);
+        if (planes->column_blocks)
+            memcpy(&block, planes->column_blocks + sizeof block * column, sizeof block);
+        float zero = hx_type_is_float(planes->zero_type)
+                         ? hx_float_at(planes->zero_type, planes->zeros, row * planes->zeros_per_row + block)
+                         : (float)(whole_zero(planes, row, block) - sign_offset(planes));
+        float scale = hx_float_at(planes->scale_type, planes->scales, row * blocks_per_row(planes, columns) + block);
+        values[column] = ((float)(code_at(planes, codes, column) - sign_offset(planes)) - zero) * scale;
+    }
+}
+
+/* `raise` is added to each code. */
+static void recode_block(const hx_code_planes *planes, const uint8_t *packed, int raise, uint8_t *target) {
+    uint8_t codes[HX_CODE_BLOCK];
+    int sign = sign_offset(planes);
+    if (planes->bits == 4)
+        for (size_t i = 0; i < HX_CODE_BLOCK / 2; i++) {
+            codes[2 * i] = (uint8_t)((packed[i] & 15) ^ sign);
+            codes[2 * i + 1] = (uint8_t)(packed[i] >> 4 ^ sign);
+        }
+    else
+        for (size_t i = 0; i < HX_CODE_BLOCK; i++)
+            codes[i] = (uint8_t)(code_at(planes, packed, i) + raise);
+    if (planes->bits == 8)
+        memcpy(target, codes, sizeof codes);
+    else
+        for (size_t i = 0; i < HX_CODE_BLOCK / 2; i++)
+            target[i] = (uint8_t)(codes[i] | codes[i + 16] << 4);
+}
+
+/* Two-bit codes widen to four, and a block over 32 repeats its scale. */
+static void recode_planes(const hx_code_planes *planes, const uint8_t *codes, size_t row, size_t columns,
+                          hx_code_format format, uint8_t *target) {
+    int raise = format.has_zeros ? 0 : 8 - whole_zero(planes, row, 0), block_shift = __builtin_ctzll(planes->block);
+    size_t first_scale = row * blocks_per_row(planes, columns);
+    for (size_t column = 0; column < columns; column += HX_CODE_BLOCK, target += hx_code_block_bytes(format)) {
+        for (size_t group = 0; group < format.groups; group++) {
+            size_t block = (column >> block_shift) + group;
+            float scale = hx_float_at(planes->scale_type, planes->scales, first_scale + block);
+            memcpy(target + group * sizeof scale, &scale, sizeof scale);
+            if (format.has_zeros)
+                target[hx_zeros_offset(format) + group] = (uint8_t)whole_zero(planes, row, block);
+        }
+        recode_block(planes, codes + column * planes->bits / 8, raise, target + hx_codes_offset(format));
+    }
+}
+
+static void gather_transposed(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count,
+                              uint8_t *rows) {
+    size_t size = hx_type_bytes(matrix->type, 1), columns = shape.dims[1];
+    for (size_t column = 0; column < columns; column++) {
+        const uint8_t *source = matrix->data + (column * shape.dims[0] + first) * size;
+        for (size_t row = 0; row < count; row++)
+            if (size == 4)
+                memcpy(rows + (row * columns + column) * 4, source + row * 4, 4);
+            else
+                memcpy(rows + (row * columns + column) * 2, source + row * 2, 2);
+    }
+}
+
+const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, void *buffer) {
+    const hx_code_planes *planes = &matrix->planes;
+    size_t columns = shape.dims[1], stride = row_bytes(matrix, columns);
+    if (!planes->bits && !matrix->transposed)
+        return matrix->data + first * stride;
+    hx_type type = hx_stored_matrix_type(matrix, columns);
+    if (matrix->transposed)
+        gather_transposed(matrix, shape, first, count, buffer);
+    for (size_t row = first; planes->bits && row < first + count; row++) {
+        void *target = (uint8_t *)buffer + (row - first) * hx_type_bytes(type, columns);
+        if (type == HX_F32)
+            decode_planes(planes, matrix->data + row * stride, row, columns, target);
+        else
+            recode_planes(planes, matrix->data + row * stride, row, columns, hx_code_format_of(type), target);
+    }
+    return buffer;
+}
+
+void hx_stored_ranges(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, hx_string ranges[2]) {
+    const hx_code_planes *planes = &matrix->planes;
+    size_t stride = row_bytes(matrix, shape.dims[1]);
+    ranges[0] = (hx_string){(const char *)matrix->data + first * stride, count * stride};
+    ranges[1] = (hx_string){NULL, 0};
+    if (matrix->transposed) /* every row lies all over it */
+        ranges[0] =
+            (hx_string){(const char *)matrix->data, first + count == shape.dims[0] ? shape.dims[0] * stride : 0};
+    if (planes->bits) {
+        stride = hx_type_bytes(planes->scale_type, blocks_per_row(planes, shape.dims[1]));
+        ranges[1] = (hx_string){(const char *)planes->scales + first * stride, count * stride};
+    }
 }

@@ -2,7 +2,8 @@
 #ifndef HX_TENSOR_STORED_MATRIX_H
 #define HX_TENSOR_STORED_MATRIX_H
 
-#include "tensor/type.h"
+#include "base/text.h"
+#include "tensor/shape.h"
 
 /* Codes with their scales and zero points apart: value = scale * (code - zero). Each row has ceil(columns / block)
  * blocks, the last one padded. Codes and whole zero points are packed lowest bits first. */
@@ -28,5 +29,9 @@ typedef struct hx_stored_matrix {
 
 /* The encoding that holds the matrix's values exactly; F32 for planes that no tuned kernel takes. */
 hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns);
+/* Gives `count` rows in that encoding: where they lie, or else made in `buffer`. */
+const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, void *buffer);
+/* The large runs of bytes that are no longer needed once these rows and all before them have been read. */
+void hx_stored_ranges(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, hx_string ranges[2]);
 
 #endif

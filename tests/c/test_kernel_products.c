@@ -7,9 +7,9 @@
 #include "support/random_weights.h"
 #include "support/test.h"
 #include "tensor/encoding.h"
-#include "tensor/half.h"
 
-static const hx_type weight_types[] = {HX_F32, HX_F16, HX_BF16, HX_Q4_0, HX_Q8_0, HX_Q6_K};
+static const hx_type weight_types[] = {HX_F32,  HX_F16,       HX_BF16,         HX_Q4_0,      HX_Q8_0,        HX_Q6_K,
+                                       HX_INT4, HX_INT4_ZERO, HX_INT4_ZERO_16, HX_INT8_ZERO, HX_INT8_ZERO_16};
 static uint64_t seed = 1;
 
 typedef struct problem {
@@ -98,7 +98,7 @@ static void assert_true_product(const problem *p, double tolerance) {
 }
 
 static void for_random_problems(void (*check)(problem *)) {
-    for (size_t round = 0; round < 16 * HX_COUNT(weight_types); round++) {
+    for (size_t round = 0; round < 12 * HX_COUNT(weight_types); round++) {
         problem p = random_problem(weight_types[round % HX_COUNT(weight_types)]);
         p.expanded = round / HX_COUNT(weight_types) % 4 == 3;
         check(&p);
@@ -156,26 +156,31 @@ TEST(packing_changes_no_value) {
 }
 
 /* Every code at one extreme, times inputs that all round to the limit: where a 16-bit lane would saturate. */
+static void check_extreme(hx_type type, uint8_t fill, size_t rows, float input) {
+    problem p = make_problem(type, rows, 1, 256);
+    hx_code_format format = hx_code_format_of(type);
+    size_t block_bytes = hx_type_info_of(type)->block_bytes;
+    for (uint8_t *block = p.stored; block < p.stored + hx_panel_bytes(type, 256); block += block_bytes) {
+        memset(block, type == HX_Q8_0 && !fill ? 1 : fill, block_bytes);
+        if (type == HX_Q6_K)
+            memset(block + offsetof(hx_q6_k_block, group_scales), 0x80, 16);
+        if (format.has_zeros)
+            memset(block + hx_zeros_offset(format), fill ? 0 : (1 << format.bits) - 1, format.groups);
+        for (size_t group = 0; group < format.groups; group++)
+            set_block_scale(type, block, group, 1);
+    }
+    for (size_t i = 0; i < p.rows * p.columns; i++)
+        p.input[i] = input;
+    pack(&p);
+    assert_true_product(&p, 1e-6);
+    free_problem(&p);
+}
+
 TEST(extreme_codes_do_not_saturate) {
     static const uint8_t fills[] = {0x00, 0xFF, 0x7F, 0x80};
-    for (size_t i = 0; i < 3 * HX_COUNT(fills) * 4; i++) {
-        hx_type type = weight_types[3 + i % 3];
-        uint8_t fill = fills[i / 3 % HX_COUNT(fills)];
-        problem p = make_problem(type, i / 12 % 2 ? 5 : 1, 1, 256);
-        size_t block_bytes = hx_type_info_of(type)->block_bytes;
-        uint16_t one = hx_float_to_f16(1);
-        for (uint8_t *block = p.stored; block < p.stored + hx_panel_bytes(type, 256); block += block_bytes) {
-            memset(block, type == HX_Q8_0 && !fill ? 1 : fill, block_bytes);
-            if (type == HX_Q6_K)
-                memset(block + offsetof(hx_q6_k_block, group_scales), 0x80, 16);
-            memcpy(block + (type == HX_Q6_K ? offsetof(hx_q6_k_block, scale) : 0), &one, sizeof one);
-        }
-        for (size_t j = 0; j < p.rows * p.columns; j++)
-            p.input[j] = i / 24 ? -3 : 3;
-        pack(&p);
-        assert_true_product(&p, 1e-6);
-        free_problem(&p);
-    }
+    for (size_t type = 0; type < HX_COUNT(weight_types); type++)
+        for (size_t i = 0; hx_type_is_quantised(weight_types[type]) && i < 4 * HX_COUNT(fills); i++)
+            check_extreme(weight_types[type], fills[i / 4], i % 2 ? 5 : 1, i / 2 % 2 ? -3 : 3);
 }
 
 static void check_odd_inputs(problem *p) {

@@ -22,6 +22,8 @@ hearth_error *hx_mapping_open(const char *path, hx_mapping_mode mode, hx_mapping
 /* Stops counting the pages that hold this range as resident; they come back when read. Leaves a copy alone, and ignores
  * a range that starts elsewhere. */
 void hx_mapping_release(const hx_mapping *mapping, const void *start, size_t size);
+/* Takes this range of an HX_MAP_HUGE mapping back to small pages, read as they are touched. */
+void hx_mapping_expect_sparse(const hx_mapping *mapping, const void *start, size_t size);
 void hx_mapping_close(hx_mapping *mapping);
 
 /* Zeroed, page-aligned, and resident only once touched. `huge` asks for huge pages. NULL on failure. */

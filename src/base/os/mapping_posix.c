@@ -121,6 +121,13 @@ void hx_mapping_release(const hx_mapping *mapping, const void *start, size_t siz
     madvise((void *)(mapping->data + first), end - first, MADV_DONTNEED);
 }
 
+void hx_mapping_expect_sparse(const hx_mapping *mapping, const void *start, size_t size) {
+    size_t offset = (size_t)((const uint8_t *)start - mapping->data);
+    size_t first = hx_round_up(offset, HUGE_PAGE), end = (offset + size) / HUGE_PAGE * HUGE_PAGE;
+    if (first < end)
+        advise_huge_pages((void *)(mapping->data + first), end - first, false);
+}
+
 void hx_mapping_close(hx_mapping *mapping) {
     if (mapping->size)
         hx_pages_free((void *)mapping->data, mapping->size);

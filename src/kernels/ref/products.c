@@ -49,40 +49,26 @@ static void round_to_i16(const float *row, size_t blocks, void *rounded, size_t 
 
 typedef struct whole_block {
     int16_t values[HX_PANEL_ROWS][HX_INPUT_BLOCK];
-    const uint16_t *scales;
+    float scales[2][HX_PANEL_ROWS]; /* by group */
 } whole_block;
 
-typedef void block_unpacker(const void *panel, size_t index, whole_block *whole);
-
-static void unpack_q4_0(const void *panel, size_t index, whole_block *whole) {
-    const hx_q4_0_panel_block *block = (const hx_q4_0_panel_block *)panel + index;
-    whole->scales = block->scales;
+static inline void unpack_codes(hx_code_format format, const void *panel, size_t index, whole_block *whole) {
+    const uint8_t *block = hx_panel_block(format, panel, index);
+    size_t lane_bytes = hx_lane_bytes(format);
+    hx_dequantize(format.scale_type, block, format.groups * HX_PANEL_ROWS, (float *)whole->scales);
     for (size_t row = 0; row < HX_PANEL_ROWS; row++) {
-        uint8_t nibbles[16];
-        for (size_t j = 0; j < 4; j++)
-            memcpy(nibbles + 4 * j, block->nibbles[j][row], 4);
-        for (size_t i = 0; i < 16; i++) {
-            whole->values[row][i] = (int16_t)((nibbles[i] & 15) - 8);
-            whole->values[row][i + 16] = (int16_t)((nibbles[i] >> 4) - 8);
-        }
-    }
-}
-
-static void unpack_q8_0(const void *panel, size_t index, whole_block *whole) {
-    const hx_q8_0_panel_block *block = (const hx_q8_0_panel_block *)panel + index;
-    whole->scales = block->scales;
-    for (size_t row = 0; row < HX_PANEL_ROWS; row++) {
-        int8_t values[HX_INPUT_BLOCK];
-        for (size_t j = 0; j < 16; j++)
-            memcpy(values + 2 * j, block->values[j][row], 2);
-        for (size_t i = 0; i < HX_INPUT_BLOCK; i++)
-            whole->values[row][i] = (int16_t)values[i];
+        uint8_t codes[HX_INPUT_BLOCK], zeros[2] = {0};
+        for (size_t j = 0; j < 4 * format.bits / lane_bytes; j++)
+            memcpy(codes + j * lane_bytes, hx_panel_codes(format, block, j, row), lane_bytes);
+        for (size_t group = 0; format.has_zeros && group < format.groups; group++)
+            zeros[group] = hx_panel_zeros(format, block, group)[row];
+        hx_centre_codes(format, codes, zeros, whole->values[row]);
     }
 }
 
 static void unpack_q6_k(const void *panel, size_t index, whole_block *whole) {
     const hx_q6_k_panel_block *block = (const hx_q6_k_panel_block *)panel + index / 8;
-    whole->scales = block->scales;
+    hx_dequantize(HX_F16, block->scales, HX_PANEL_ROWS, whole->scales[0]);
     for (size_t half = 0; half < 2; half++) {
         const hx_q6_k_panel_group *group = &block->groups[index % 8 * 2 + half];
         for (size_t row = 0; row < HX_PANEL_ROWS; row++) {
@@ -98,6 +84,17 @@ static void unpack_q6_k(const void *panel, size_t index, whole_block *whole) {
     }
 }
 
+static inline void unpack(hx_type type, const void *panel, size_t index, whole_block *whole) {
+    if (type == HX_Q6_K)
+        unpack_q6_k(panel, index, whole);
+    else
+        unpack_codes(hx_code_format_of(type), panel, index, whole);
+}
+
+static hx_input_form input_form_of(hx_type type) {
+    return hx_code_format_of(type).bits == 8 ? HX_INPUT_I16 : HX_INPUT_I8;
+}
+
 static hx_i16_block input_block(const hx_product *product, hx_input_form form, size_t row, size_t index) {
     hx_input_row at = hx_input_row_at(row, product->rows, product->columns / HX_INPUT_BLOCK);
     if (form == HX_INPUT_I16)
@@ -109,53 +106,53 @@ static hx_i16_block input_block(const hx_product *product, hx_input_form form, s
     return wide;
 }
 
-static void multiply_rounded(const hx_product *product, block_unpacker *unpack, hx_input_form form) {
+static inline void add_block(const whole_block *weights, const hx_i16_block *input, size_t groups, float *output) {
+    size_t size = HX_INPUT_BLOCK / groups;
+    for (size_t group = 0; group < groups; group++)
+        for (size_t lane = 0; lane < HX_PANEL_ROWS; lane++) {
+            int32_t sum = 0;
+#pragma GCC unroll 1 /* a loop left whole becomes SIMD multiply-adds */
+            for (size_t i = 0; i < size; i++)
+                sum += weights->values[lane][group * size + i] * input->values[group * size + i];
+            output[lane] += (float)sum * (weights->scales[group][lane] * input->scale);
+        }
+}
+
+static inline void multiply_rounded(hx_type type, const hx_product *product) {
     size_t width = product->panels * HX_PANEL_ROWS;
     memset(product->output, 0, product->rows * width * sizeof(float));
     for (size_t panel = 0; panel < product->panels; panel++)
         for (size_t index = 0; index < product->columns / HX_INPUT_BLOCK; index++) {
             whole_block weights;
-            float scales[HX_PANEL_ROWS];
-            unpack(product->weights + panel * product->panel_bytes, index, &weights);
-            hx_dequantize(HX_F16, weights.scales, HX_PANEL_ROWS, scales);
+            unpack(type, product->weights + panel * product->panel_bytes, index, &weights);
             for (size_t row = 0; row < product->rows; row++) {
-                hx_i16_block input = input_block(product, form, row, index);
-                float *output = product->output + row * width + panel * HX_PANEL_ROWS;
-                for (size_t lane = 0; lane < HX_PANEL_ROWS; lane++) {
-                    int32_t sum = 0;
-#pragma GCC unroll 1 /* a loop left whole becomes SIMD multiply-adds */
-                    for (size_t i = 0; i < HX_INPUT_BLOCK; i++)
-                        sum += weights.values[lane][i] * input.values[i];
-                    output[lane] += (float)sum * (scales[lane] * input.scale);
-                }
+                hx_i16_block input = input_block(product, input_form_of(type), row, index);
+                add_block(&weights, &input, hx_code_format_of(type).groups,
+                          product->output + row * width + panel * HX_PANEL_ROWS);
             }
         }
 }
 
-static void expand_quantised(const void *panel, size_t first, size_t count, float *values, block_unpacker *unpack) {
+static void expand_quantised(hx_type type, const void *panel, size_t first, size_t count, float *values) {
+    size_t groups = hx_code_format_of(type).groups;
     for (size_t column = 0; column < count; column += HX_INPUT_BLOCK) {
         whole_block weights;
-        unpack(panel, (first + column) / HX_INPUT_BLOCK, &weights);
-        for (size_t lane = 0; lane < HX_PANEL_ROWS; lane++) {
-            float scale = hx_f16_to_float(weights.scales[lane]);
-            for (size_t i = 0; i < HX_INPUT_BLOCK; i++)
-                values[(column + i) * HX_PANEL_ROWS + lane] = scale * (float)weights.values[lane][i];
-        }
+        unpack(type, panel, (first + column) / HX_INPUT_BLOCK, &weights);
+        for (size_t i = 0; i < HX_INPUT_BLOCK; i++)
+            for (size_t lane = 0; lane < HX_PANEL_ROWS; lane++)
+                *values++ = weights.scales[i * groups / HX_INPUT_BLOCK][lane] * (float)weights.values[lane][i];
     }
 }
 
-#define QUANTISED_KERNELS(name, form)                                                         \
-    static void multiply_##name(const hx_product *product) {                                  \
-        multiply_rounded(product, unpack_##name, form);                                       \
+#define QUANTISED_KERNELS(name, type)                                                         \
+    __attribute__((flatten)) static void multiply_##name(const hx_product *product) {         \
+        multiply_rounded(type, product);                                                      \
     }                                                                                         \
     static void expand_##name(const void *panel, size_t first, size_t count, float *values) { \
-        expand_quantised(panel, first, count, values, unpack_##name);                         \
-    }                                                                                         \
-    static const hx_weight_kernels name##_kernels = {form, multiply_##name, expand_##name};
-
-QUANTISED_KERNELS(q4_0, HX_INPUT_I8)
-QUANTISED_KERNELS(q8_0, HX_INPUT_I16)
-QUANTISED_KERNELS(q6_k, HX_INPUT_I8)
+        expand_quantised(type, panel, first, count, values);                                  \
+    }
+#define QUANTISED_TYPES(X) HX_FOUR_BIT_TYPES(X) HX_EIGHT_BIT_TYPES(X) X(q6_k, HX_Q6_K)
+QUANTISED_TYPES(QUANTISED_KERNELS)
 
 /* ---- Float weights ---- */
 
@@ -197,9 +194,9 @@ void hx_install_c_products(hx_kernels *kernels) {
     kernels->weights[HX_F32] = f32_kernels;
     kernels->weights[HX_F16] = f16_kernels;
     kernels->weights[HX_BF16] = bf16_kernels;
-    kernels->weights[HX_Q4_0] = q4_0_kernels;
-    kernels->weights[HX_Q8_0] = q8_0_kernels;
-    kernels->weights[HX_Q6_K] = q6_k_kernels;
+#define INSTALL(name, type) \
+    kernels->weights[type] = (hx_weight_kernels){input_form_of(type), multiply_##name, expand_##name};
+    QUANTISED_TYPES(INSTALL)
     kernels->multiply_expanded = multiply_expanded;
     kernels->round_input[HX_INPUT_I8] = round_to_i8;
     kernels->round_input[HX_INPUT_I16] = round_to_i16;

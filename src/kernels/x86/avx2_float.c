@@ -53,11 +53,11 @@ static void multiply_expanded(const hx_product *product, hx_expand_kernel *expan
     for_each_piece(product, HX_EXPAND_COLUMNS, multiply_piece, (const void *)&expand);
 }
 
-INLINE void add_column(hx_type type, const uint8_t *panel, const float *input, size_t column, __m256 sums[2]) {
+INLINE void add_column(hx_type type, const uint8_t *panel, const void *input, size_t column, __m256 sums[2]) {
     prefetch(panel, column * HX_PANEL_ROWS * (type == HX_F32 ? 4 : 2) + PREFETCH_DISTANCE, 1);
     UNROLL for (size_t half = 0; half < 2; half++) {
         __m256 weights = load_floats(type, panel, column * HX_PANEL_ROWS + half * LANES);
-        sums[half] = _mm256_fmadd_ps(weights, _mm256_set1_ps(input[column]), sums[half]);
+        sums[half] = _mm256_fmadd_ps(weights, _mm256_set1_ps(((const float *)input)[column]), sums[half]);
     }
 }
 
@@ -66,18 +66,15 @@ INLINE void expand_floats(hx_type type, const void *panel, size_t first, size_t 
         _mm256_storeu_ps(values + i, load_floats(type, panel, first * HX_PANEL_ROWS + i));
 }
 
-#define FLOAT_KERNELS(name, type)                                                                           \
-    static void expand_##name(const void *panel, size_t first, size_t count, float *values) {               \
-        expand_floats(type, panel, first, count, values);                                                   \
-    }                                                                                                       \
-    INLINE void add_column_##name(const uint8_t *panel, const void *input, size_t column, __m256 sums[2]) { \
-        add_column(type, panel, input, column, sums);                                                       \
-    }                                                                                                       \
-    static void multiply_##name(const hx_product *product) {                                                \
-        if (product->rows == 1)                                                                             \
-            multiply_one_row(product, product->columns, add_column_##name);                                 \
-        else                                                                                                \
-            multiply_expanded(product, expand_##name);                                                      \
+#define FLOAT_KERNELS(name, type)                                                             \
+    static void expand_##name(const void *panel, size_t first, size_t count, float *values) { \
+        expand_floats(type, panel, first, count, values);                                     \
+    }                                                                                         \
+    static void multiply_##name(const hx_product *product) {                                  \
+        if (product->rows == 1)                                                               \
+            multiply_one_row(type, product, product->columns, add_column);                    \
+        else                                                                                  \
+            multiply_expanded(product, expand_##name);                                        \
     }
 
 FLOAT_KERNELS(f32, HX_F32)

@@ -10,10 +10,10 @@
 enum { STREAMS = 4, PREFETCH_DISTANCE = 768 };
 
 /* Adds the products of step `step` (a block, or a few columns) of one panel to its two sums. */
-typedef void product_step(const uint8_t *panel, const void *input, size_t step, __m256 sums[2]);
+typedef void product_step(hx_type type, const uint8_t *panel, const void *input, size_t step, __m256 sums[2]);
 
-INLINE void multiply_streams(const hx_product *product, size_t first, size_t spacing, size_t streams, size_t steps,
-                             product_step *add_step) {
+INLINE void multiply_streams(hx_type type, const hx_product *product, size_t first, size_t spacing, size_t streams,
+                             size_t steps, product_step *add_step) {
     const uint8_t *panel = product->weights + first * product->panel_bytes;
     size_t gap = spacing * product->panel_bytes;
     __m256 sums[STREAMS][2];
@@ -22,7 +22,7 @@ INLINE void multiply_streams(const hx_product *product, size_t first, size_t spa
     }
     for (size_t step = 0; step < steps; step++) {
         UNROLL for (size_t s = 0; s < streams; s++) {
-            add_step(panel + s * gap, product->input, step, sums[s]);
+            add_step(type, panel + s * gap, product->input, step, sums[s]);
         }
     }
     UNROLL for (size_t s = 0; s < streams; s++) {
@@ -32,12 +32,12 @@ INLINE void multiply_streams(const hx_product *product, size_t first, size_t spa
     }
 }
 
-INLINE void multiply_one_row(const hx_product *product, size_t steps, product_step *add_step) {
+INLINE void multiply_one_row(hx_type type, const hx_product *product, size_t steps, product_step *add_step) {
     size_t spacing = product->panels / STREAMS;
     for (size_t panel = 0; panel < spacing; panel++)
-        multiply_streams(product, panel, spacing, STREAMS, steps, add_step);
+        multiply_streams(type, product, panel, spacing, STREAMS, steps, add_step);
     for (size_t panel = spacing * STREAMS; panel < product->panels; panel++)
-        multiply_streams(product, panel, 0, 1, steps, add_step);
+        multiply_streams(type, product, panel, 0, 1, steps, add_step);
 }
 
 /* ---- Many input rows: bound by arithmetic ---- */
@@ -96,20 +96,20 @@ INLINE __m256 add_block(__m256 sum, __m256i whole, __m256 weight_scales, float i
 }
 
 /* Adds the products of one unpacked block with `rows` input blocks to the output. */
-typedef void tile_step(const void *unpacked, size_t block, const void *input, size_t rows, float *output,
+typedef void tile_step(hx_type type, const void *unpacked, size_t block, const void *input, size_t rows, float *output,
                        size_t output_stride);
 
-INLINE void multiply_tile(const piece *current, const void *unpacked, const uint8_t *input, size_t block_bytes,
-                          size_t rows, float *output, tile_step *add_step) {
+INLINE void multiply_tile(hx_type type, const piece *current, const void *unpacked, const uint8_t *input,
+                          size_t block_bytes, size_t rows, float *output, tile_step *add_step) {
     size_t blocks = current->count / HX_INPUT_BLOCK, stride = current->output_stride;
     input += current->first / HX_INPUT_BLOCK * rows * block_bytes;
     for (size_t block = 0; block < blocks; block++)
-        add_step(unpacked, block, input + block * rows * block_bytes, rows, output, stride);
+        add_step(type, unpacked, block, input + block * rows * block_bytes, rows, output, stride);
 }
 
 /* Multiplies every group of rounded input rows with an unpacked piece. */
-INLINE void multiply_groups(const hx_product *product, piece *current, const void *unpacked, size_t block_bytes,
-                            tile_step *add_step) {
+INLINE void multiply_groups(hx_type type, const hx_product *product, piece *current, const void *unpacked,
+                            size_t block_bytes, tile_step *add_step) {
     size_t row_bytes = product->columns / HX_INPUT_BLOCK * block_bytes;
     for (size_t row = 0; row < product->rows; row += HX_INPUT_GROUP) {
         const uint8_t *input = (const uint8_t *)product->input + row * row_bytes;
@@ -117,13 +117,13 @@ INLINE void multiply_groups(const hx_product *product, piece *current, const voi
         size_t left = product->rows - row;
         fetch_upcoming(current, hx_divide_up(left, HX_INPUT_GROUP));
         if (left >= 4)
-            multiply_tile(current, unpacked, input, block_bytes, 4, output, add_step);
+            multiply_tile(type, current, unpacked, input, block_bytes, 4, output, add_step);
         else if (left == 3)
-            multiply_tile(current, unpacked, input, block_bytes, 3, output, add_step);
+            multiply_tile(type, current, unpacked, input, block_bytes, 3, output, add_step);
         else if (left == 2)
-            multiply_tile(current, unpacked, input, block_bytes, 2, output, add_step);
+            multiply_tile(type, current, unpacked, input, block_bytes, 2, output, add_step);
         else
-            multiply_tile(current, unpacked, input, block_bytes, 1, output, add_step);
+            multiply_tile(type, current, unpacked, input, block_bytes, 1, output, add_step);
     }
 }
 
@@ -154,11 +154,18 @@ INLINE void add_byte_products(__m256i sums[][2], const __m256i codes[2], const h
     }
 }
 
-/* Writes four columns of unsigned codes, one row per 32-bit lane, as scales * (code - offset). */
-INLINE void expand_codes(__m256i codes, int offset, __m256 scales, float *values) {
+/* One half of a panel's 16 bytes, each row's in both of its 16-bit lanes. */
+INLINE __m256i doubled_bytes(const void *address, size_t half, bool is_signed) {
+    __m128i bytes = load_16_bytes(address);
+    bytes = half ? _mm_unpackhi_epi8(bytes, bytes) : _mm_unpacklo_epi8(bytes, bytes);
+    return is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
+}
+
+/* Writes four columns of unsigned codes, one row per 32-bit lane, as scales * (code - zeros). */
+INLINE void expand_codes(__m256i codes, __m256i zeros, __m256 scales, float *values) {
     UNROLL for (size_t i = 0; i < 4; i++) {
         __m256i code = _mm256_and_si256(_mm256_srli_epi32(codes, 8 * (int)i), _mm256_set1_epi32(255));
-        __m256 whole = _mm256_cvtepi32_ps(_mm256_sub_epi32(code, _mm256_set1_epi32(offset)));
+        __m256 whole = _mm256_cvtepi32_ps(_mm256_sub_epi32(code, zeros));
         _mm256_storeu_ps(values + i * HX_PANEL_ROWS, _mm256_mul_ps(scales, whole));
     }
 }

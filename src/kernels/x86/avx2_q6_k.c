@@ -30,13 +30,12 @@ INLINE __m256i codes_of(const hx_q6_k_panel_group *group, size_t quad, size_t ha
     return codes;
 }
 
-/* Each row's scale in both of its 16-bit lanes. */
 INLINE __m256i group_scales_of(const hx_q6_k_panel_group *group, size_t half) {
-    __m128i scales = load_16_bytes(group->scales);
-    return _mm256_cvtepi8_epi16(half ? _mm_unpackhi_epi8(scales, scales) : _mm_unpacklo_epi8(scales, scales));
+    return doubled_bytes(group->scales, half, true);
 }
 
-INLINE void add_row_step(const uint8_t *panel, const void *row, size_t step, __m256 sums[2]) {
+INLINE void add_row_step(__attribute__((unused)) hx_type type, const uint8_t *panel, const void *row, size_t step,
+                         __m256 sums[2]) {
     const hx_q6_k_panel_group *groups = groups_at(panel, step);
     const hx_i8_block *input = (const hx_i8_block *)row + step;
     prefetch(groups, PREFETCH_DISTANCE, 2 * sizeof *groups);
@@ -59,8 +58,8 @@ INLINE void add_row_step(const uint8_t *panel, const void *row, size_t step, __m
     }
 }
 
-INLINE void add_tile_step(const void *unpacked, size_t index, const void *blocks, size_t rows, float *output,
-                          size_t output_stride) {
+INLINE void add_tile_step(__attribute__((unused)) hx_type type, const void *unpacked, size_t index, const void *blocks,
+                          size_t rows, float *output, size_t output_stride) {
     const unpacked_block *block = (const unpacked_block *)unpacked + index;
     const hx_i8_block *input = blocks;
     __m256i whole[HX_INPUT_GROUP][2];
@@ -96,12 +95,12 @@ static void multiply_piece(const hx_product *product, piece *current, __attribut
     unpacked_block unpacked[PIECE_BLOCKS];
     for (size_t b = 0; b < current->count / HX_INPUT_BLOCK; b++)
         unpack(current->panel, current->first / HX_INPUT_BLOCK + b, &unpacked[b]);
-    multiply_groups(product, current, unpacked, sizeof(hx_i8_block), add_tile_step);
+    multiply_groups(HX_Q6_K, product, current, unpacked, sizeof(hx_i8_block), add_tile_step);
 }
 
 static void multiply(const hx_product *product) {
     if (product->rows == 1)
-        multiply_one_row(product, product->columns / HX_INPUT_BLOCK, add_row_step);
+        multiply_one_row(HX_Q6_K, product, product->columns / HX_INPUT_BLOCK, add_row_step);
     else
         for_each_piece(product, (size_t)PIECE_BLOCKS * HX_INPUT_BLOCK, multiply_piece, NULL);
 }
@@ -113,7 +112,8 @@ static void expand(const void *panel, size_t first, size_t count, float *values)
         for (size_t half = 0; half < 2; half++)
             for (size_t quad = 0; quad < 8; quad++) {
                 __m256 group_scales = _mm256_cvtepi32_ps(_mm256_srai_epi32(block.group_scales[quad / 4][half], 16));
-                expand_codes(block.codes[quad][half], 32, _mm256_mul_ps(block.scales[half], group_scales),
+                expand_codes(block.codes[quad][half], _mm256_set1_epi32(32),
+                             _mm256_mul_ps(block.scales[half], group_scales),
                              values + (column + 4 * quad) * HX_PANEL_ROWS + half * LANES);
             }
     }

@@ -23,17 +23,33 @@ static size_t packed_bytes_of(const hx_value *weight) {
     return hx_round_up(hx_panel_count(hx_rows(&weight->tensor)) * panel_bytes_of(weight), ALIGNMENT);
 }
 
-/* Gives each weight its offset, and returns the key of the whole. */
-static uint64_t lay_out(const hx_graph *graph, uint64_t fingerprint, hx_packed_weights *packed) {
+typedef enum weight_use { UNUSED, LOOKED_UP, MULTIPLIED } weight_use;
+
+static void find_uses(const hx_graph *graph, const hx_node *nodes, size_t count, uint8_t *uses) {
+    for (const hx_node *node = nodes; node < nodes + count; node++) {
+        if (node->op == HX_OP_IF || node->op == HX_OP_LOOP || node->op == HX_OP_SCAN) {
+            const hx_control *control = node->attributes.control;
+            find_uses(graph, control->body.nodes, control->body.node_count, uses);
+            find_uses(graph, control->otherwise.nodes, control->otherwise.node_count, uses);
+            continue;
+        }
+        for (const hx_value_id *input = node->inputs; input < node->inputs + node->input_count; input++)
+            if (*input != HX_NO_VALUE && graph->values[*input].kind == HX_VALUE_WEIGHT)
+                uses[*input] = HX_MAX(uses[*input], node->op == HX_OP_EMBED ? LOOKED_UP : MULTIPLIED);
+    }
+}
+
+/* Gives each weight in use its offset, which is never 0, and returns the key of the whole. */
+static uint64_t lay_out(const hx_graph *graph, const uint8_t *uses, uint64_t fingerprint, hx_packed_weights *packed) {
     uint64_t key = hx_mix(fingerprint + HX_PANEL_LAYOUT_VERSION);
     packed->size = HX_PACK_HEADER_SIZE;
     for (size_t i = 0; i < graph->value_count; i++) {
         const hx_value *weight = &graph->values[i];
-        if (weight->kind != HX_VALUE_WEIGHT)
+        if (uses[i] == UNUSED)
             continue;
         const char *type = hx_type_name(weight->tensor.type);
         key = hx_hash(weight->name, strlen(weight->name), hx_hash(type, strlen(type), key));
-        key = hx_hash(weight->tensor.shape.dims, 2 * sizeof(size_t), key);
+        key = hx_hash(weight->tensor.shape.dims, 2 * sizeof(size_t), key + weight->stored->transposed);
         packed->offsets[i] = packed->size;
         packed->size += packed_bytes_of(weight);
     }
@@ -48,22 +64,23 @@ typedef struct batch {
     uint8_t *packed;
 } batch;
 
-static const uint8_t *stored_row(const hx_value *weight, size_t row) {
-    return weight->stored->data + row * hx_type_bytes(weight->stored->type, hx_columns(&weight->tensor));
+/* A thread's scratch: one row of floats, then a panel's rows as stored, then the same quantised. */
+static size_t row_floats_bytes(const hx_value *weight) {
+    return hx_columns(&weight->tensor) * sizeof(float);
 }
 
 static void pack_one_panel(const void *context, size_t index, size_t thread) {
     const batch *job = context;
     const hx_value *weight = job->weight;
-    hx_type type = weight->tensor.type;
     size_t columns = hx_columns(&weight->tensor), first_row = (job->first_panel + index) * HX_PANEL_ROWS;
     size_t row_count = HX_MIN(HX_PANEL_ROWS, hx_rows(&weight->tensor) - first_row);
-    const uint8_t *rows = stored_row(weight, first_row);
-    if (weight->stored->type != type) {
-        float *values = hx_cpu_thread_scratch(job->cpu, thread);
-        uint8_t *quantised = (uint8_t *)(values + columns);
+    hx_type type = weight->tensor.type, stored_type = hx_stored_matrix_type(weight->stored, columns);
+    float *values = hx_cpu_thread_scratch(job->cpu, thread);
+    const uint8_t *rows = hx_stored_rows(weight->stored, weight->tensor.shape, first_row, row_count, values + columns);
+    if (stored_type != type) {
+        uint8_t *quantised = (uint8_t *)(values + (1 + HX_PANEL_ROWS) * columns);
         for (size_t row = 0; row < row_count; row++) {
-            hx_dequantize(weight->stored->type, stored_row(weight, first_row + row), columns, values);
+            hx_dequantize(stored_type, rows + row * hx_type_bytes(stored_type, columns), columns, values);
             hx_quantize(type, values, columns, quantised + row * hx_type_bytes(type, columns));
         }
         rows = quantised;
@@ -89,19 +106,21 @@ static hearth_error *drain(sink *out, size_t step) {
 }
 
 static size_t batch_panels_of(const hx_value *weight) {
-    return hx_divide_up(BATCH_BYTES, panel_bytes_of(weight));
+    return hx_divide_up(BATCH_BYTES, HX_MAX(1, panel_bytes_of(weight)));
 }
 
 static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_weight_source *source, sink *out) {
     size_t rows = hx_rows(&weight->tensor), panels = hx_panel_count(rows), panel_bytes = panel_bytes_of(weight);
-    if (weight->stored->type != weight->tensor.type)
-        HX_TRY(hx_cpu_reserve_scratch(cpu, 0, hx_columns(&weight->tensor) * sizeof(float) + panel_bytes));
+    HX_TRY(hx_cpu_reserve_scratch(cpu, 0, (1 + HX_PANEL_ROWS) * row_floats_bytes(weight) + panel_bytes));
     for (size_t first = 0, count; first < panels; first += count) {
         count = HX_MIN(batch_panels_of(weight), panels - first);
         hx_pool_run(cpu->pool, pack_one_panel, &(batch){cpu, weight, first, out->buffer + out->filled}, count);
-        const uint8_t *start = stored_row(weight, first * HX_PANEL_ROWS);
-        const uint8_t *end = stored_row(weight, HX_MIN(rows, (first + count) * HX_PANEL_ROWS));
-        source->done_with(source->context, start, (size_t)(end - start));
+        size_t first_row = first * HX_PANEL_ROWS;
+        hx_string done[2];
+        hx_stored_ranges(weight->stored, weight->tensor.shape, first_row,
+                         HX_MIN(count * HX_PANEL_ROWS, rows - first_row), done);
+        for (size_t i = 0; i < HX_COUNT(done); i++)
+            source->done_with(source->context, done[i].data, done[i].size);
         out->filled += count * panel_bytes;
         HX_TRY(drain(out, HUGE_PAGE));
     }
@@ -114,7 +133,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
 static hearth_error *pack_all(hx_cpu *cpu, const hx_weight_source *source, sink *out) {
     out->filled = HX_PACK_HEADER_SIZE;
     for (size_t i = 0; i < cpu->graph->value_count; i++)
-        if (cpu->graph->values[i].kind == HX_VALUE_WEIGHT)
+        if (cpu->weights.offsets[i])
             HX_TRY(pack_weight(cpu, &cpu->graph->values[i], source, out));
     return drain(out, 1);
 }
@@ -122,7 +141,7 @@ static hearth_error *pack_all(hx_cpu *cpu, const hx_weight_source *source, sink 
 static hearth_error *pack_into_cache(hx_cpu *cpu, const hx_weight_source *source, const hx_pack *pack) {
     size_t widest_panel = 0;
     for (size_t i = 0; i < cpu->graph->value_count; i++)
-        if (cpu->graph->values[i].kind == HX_VALUE_WEIGHT)
+        if (cpu->weights.offsets[i])
             widest_panel = HX_MAX(widest_panel, panel_bytes_of(&cpu->graph->values[i]));
     size_t buffer_size = HUGE_PAGE + ALIGNMENT + BATCH_BYTES + widest_panel;
     sink out = {.buffer = hx_pages_alloc(buffer_size, true)};
@@ -154,12 +173,20 @@ static hearth_error *pack_into_memory(hx_cpu *cpu, const hx_weight_source *sourc
     return out.buffer ? pack_all(cpu, source, &out) : hx_no_memory();
 }
 
-hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
+/* Few rows of a table that is only looked up are ever read; on huge pages each would bring megabytes in. */
+static void mark_sparse_tables(const hx_cpu *cpu, const uint8_t *uses) {
+    for (size_t i = 0; i < cpu->graph->value_count; i++)
+        if (uses[i] == LOOKED_UP)
+            hx_mapping_expect_sparse(&cpu->weights.file, hx_cpu_panels(cpu, (hx_value_id)i),
+                                     packed_bytes_of(&cpu->graph->values[i]));
+}
+
+static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, uint8_t *uses) {
     hx_packed_weights *packed = &cpu->weights;
-    packed->offsets = hx_alloc(cpu->graph->value_count, sizeof *packed->offsets);
-    if (!packed->offsets)
-        return hx_no_memory();
-    uint64_t key = lay_out(cpu->graph, source->fingerprint, packed);
+    find_uses(cpu->graph, cpu->graph->nodes, cpu->graph->node_count, uses);
+    uint64_t key = lay_out(cpu->graph, uses, source->fingerprint, packed);
+    if (packed->size == HX_PACK_HEADER_SIZE)
+        return NULL;
     hx_pack pack = {hx_option_text(cpu->options, HX_OPTION_PACK_CACHE), key, packed->size};
     if (!pack.folder || !source->fingerprint)
         return pack_into_memory(cpu, source);
@@ -167,6 +194,7 @@ hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
     hearth_error *error = hx_pack_open(&pack, &packed->file) ? NULL : pack_into_cache(cpu, source, &pack);
     if (!error) {
         packed->data = packed->file.data;
+        mark_sparse_tables(cpu, uses);
         return NULL;
     }
     hx_notice(cpu->options,
@@ -174,6 +202,14 @@ hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
               hearth_error_message(error));
     hearth_error_free(error);
     return pack_into_memory(cpu, source);
+}
+
+hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
+    uint8_t *uses = hx_alloc(cpu->graph->value_count, sizeof *uses);
+    cpu->weights.offsets = hx_alloc(cpu->graph->value_count, sizeof *cpu->weights.offsets);
+    hearth_error *error = uses && cpu->weights.offsets ? pack_weights(cpu, source, uses) : hx_no_memory();
+    hx_free(uses);
+    return error;
 }
 
 void hx_packed_weights_free(hx_packed_weights *weights) {
