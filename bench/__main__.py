@@ -8,6 +8,7 @@ import re
 import shlex
 import sys
 import tempfile
+import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -86,8 +87,15 @@ def processor() -> str:
     return str(names[0]) if names else platform.machine()
 
 
+def others_seconds() -> float:
+    """The processor time of everything but this benchmark, from an arbitrary start."""
+    user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def main() -> None:
     arguments = parse_arguments()
+    start, others_at_start = time.monotonic(), others_seconds()
     FOLDER.mkdir(parents=True, exist_ok=True)
     samples = []
     for model in arguments.models:
@@ -97,11 +105,15 @@ def main() -> None:
             workload = prepare(hearth, model, arguments.threads)
             samples += run_rounds(workload, choose_engines(hearth, arguments), arguments.rounds)
 
+    # llama.cpp slows far more than Hearth when its cores are shared, so a busy machine flatters Hearth.
+    others = max(0, others_seconds() - others_at_start) / (time.monotonic() - start)
     rows = list(compare(samples))
-    print(f"{processor()}, {arguments.threads} threads. Median (lowest–highest) of {arguments.rounds} rounds.\n")
+    print(f"{processor()}, {arguments.threads} threads; other work kept {others:.2f} cores busy.")
+    print(f"Median (lowest–highest) of {arguments.rounds} rounds.\n")
     print(markdown(rows))
     if arguments.json:
-        report = {"processor": processor(), "threads": arguments.threads, "rows": rows, "samples": samples}
+        report = {"processor": processor(), "threads": arguments.threads, "other_busy_cores": others}
+        report |= {"rows": rows, "samples": samples}
         arguments.json.write_text(json.dumps(report, indent=2, default=asdict) + "\n")
 
 
