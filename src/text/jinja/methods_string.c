@@ -36,7 +36,7 @@ static jinja_value split(hx_jinja *jinja, const jinja_call *call) {
 }
 
 static jinja_value split_lines(hx_jinja *jinja, const jinja_call *call) {
-    return hx_jinja_split_lines(jinja, call->subject, hx_jinja_is_true(call->arguments[0]));
+    return hx_jinja_split_lines(jinja, call->subject, hx_jinja_integer_argument(jinja, call->arguments[0], 0) != 0);
 }
 
 static jinja_value partition(hx_jinja *jinja, const jinja_call *call) {
