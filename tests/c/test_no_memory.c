@@ -116,10 +116,8 @@ TEST(a_chat_template) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(options_and_json),
-        cmocka_unit_test(a_split_gguf),
-        cmocka_unit_test(sharded_safetensors),
-        cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
         cmocka_unit_test(a_chat_template),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
