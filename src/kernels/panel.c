@@ -22,12 +22,12 @@ static inline void spread(const uint8_t *from, uint8_t *to, size_t offset, size_
 }
 
 static inline void pack_codes(hx_code_format format, const uint8_t *from, size_t count, size_t row, uint8_t *to) {
-    size_t block_bytes = hx_code_block_bytes(format), lane_bytes = hx_lane_bytes(format),
-           codes = hx_codes_offset(format);
+    size_t block_bytes = hx_code_block_bytes(format), codes = hx_codes_offset(format);
     for (; count--; from += block_bytes, to += HX_PANEL_ROWS * block_bytes) {
         spread(from, to, 0, format.groups, hx_scale_bytes(format), row);
         spread(from, to, hx_zeros_offset(format), codes - hx_zeros_offset(format), 1, row);
-        spread(from, to, codes, (block_bytes - codes) / lane_bytes, lane_bytes, row);
+        for (size_t j = 0; j < format.bits; j++)
+            hx_copy_code_word(format, from + codes + 4 * j, (uint8_t *)hx_panel_codes(format, to, j, row));
     }
 }
 

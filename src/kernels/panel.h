@@ -4,18 +4,25 @@
 #ifndef HX_KERNELS_PANEL_H
 #define HX_KERNELS_PANEL_H
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "tensor/encoding.h"
 
 enum {
     HX_PANEL_ROWS = 16,
-    HX_PANEL_LAYOUT_VERSION = 1 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
+    HX_PANEL_LAYOUT_VERSION = 2 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
 };
 
-/* A block of an hx_code_format becomes scales[group][row], zeros[group][row] and codes[j][row][i]. A lane's run i is
- * four bytes of four-bit codes (columns 4j + i and 16 + 4j + i), or two of eight-bit ones (column 2j + i). */
-static inline size_t hx_lane_bytes(hx_code_format format) {
-    return format.bits == 4 ? 4 : 2;
+/* A block of an hx_code_format becomes scales[group][row], zeros[group][row] and codes[j][row][4], where word j of a
+ * row is word j of its codes. Of eight-bit codes the middle two swap places, so that the low and the high bytes of a
+ * word's 16-bit halves are each two neighbouring columns. Doing that again undoes it. */
+static inline void hx_copy_code_word(hx_code_format format, const uint8_t *from, uint8_t *to) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    if (format.bits == 8)
+        word = (word & 0xFF0000FF) | (word >> 8 & 0xFF00) | (word << 8 & 0xFF0000);
+    memcpy(to, &word, sizeof word);
 }
 
 static inline const uint8_t *hx_panel_block(hx_code_format format, const void *panel, size_t index) {
@@ -27,7 +34,7 @@ static inline const uint8_t *hx_panel_zeros(hx_code_format format, const uint8_t
 }
 
 static inline const uint8_t *hx_panel_codes(hx_code_format format, const uint8_t *block, size_t j, size_t row) {
-    return block + HX_PANEL_ROWS * hx_codes_offset(format) + (j * HX_PANEL_ROWS + row) * hx_lane_bytes(format);
+    return block + HX_PANEL_ROWS * hx_codes_offset(format) + (j * HX_PANEL_ROWS + row) * 4;
 }
 
 /* 16 columns of Q6_K. codes[j][row][i] holds column 4j + i in its low six bits, and bits 2j and 2j + 1 of column 12 + i

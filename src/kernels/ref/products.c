@@ -54,12 +54,11 @@ typedef struct whole_block {
 
 static inline void unpack_codes(hx_code_format format, const void *panel, size_t index, whole_block *whole) {
     const uint8_t *block = hx_panel_block(format, panel, index);
-    size_t lane_bytes = hx_lane_bytes(format);
     hx_dequantize(format.scale_type, block, format.groups * HX_PANEL_ROWS, (float *)whole->scales);
     for (size_t row = 0; row < HX_PANEL_ROWS; row++) {
         uint8_t codes[HX_INPUT_BLOCK], zeros[2] = {0};
-        for (size_t j = 0; j < 4 * format.bits / lane_bytes; j++)
-            memcpy(codes + j * lane_bytes, hx_panel_codes(format, block, j, row), lane_bytes);
+        for (size_t j = 0; j < format.bits; j++)
+            hx_copy_code_word(format, hx_panel_codes(format, block, j, row), codes + 4 * j);
         for (size_t group = 0; format.has_zeros && group < format.groups; group++)
             zeros[group] = hx_panel_zeros(format, block, group)[row];
         hx_centre_codes(format, codes, zeros, whole->values[row]);
@@ -95,14 +94,17 @@ static hx_input_form input_form_of(hx_type type) {
     return hx_code_format_of(type).bits == 8 ? HX_INPUT_I16 : HX_INPUT_I8;
 }
 
-static hx_i16_block input_block(const hx_product *product, hx_input_form form, size_t row, size_t index) {
+/* Eight-bit input is widened into `wide`. */
+static const hx_i16_block *input_block(const hx_product *product, hx_input_form form, size_t row, size_t index,
+                                       hx_i16_block *restrict wide) {
     hx_input_row at = hx_input_row_at(row, product->rows, product->columns / HX_INPUT_BLOCK);
     if (form == HX_INPUT_I16)
-        return ((const hx_i16_block *)product->input)[at.first + index * at.stride];
+        return (const hx_i16_block *)product->input + at.first + index * at.stride;
     const hx_i8_block *narrow = (const hx_i8_block *)product->input + at.first + index * at.stride;
-    hx_i16_block wide = {.scale = narrow->scale};
+    wide->scale = narrow->scale;
+#pragma GCC unroll 1
     for (size_t i = 0; i < HX_INPUT_BLOCK; i++)
-        wide.values[i] = (int16_t)narrow->values[i];
+        wide->values[i] = (int16_t)narrow->values[i];
     return wide;
 }
 
@@ -126,8 +128,9 @@ static inline void multiply_rounded(hx_type type, const hx_product *product) {
             whole_block weights;
             unpack(type, product->weights + panel * product->panel_bytes, index, &weights);
             for (size_t row = 0; row < product->rows; row++) {
-                hx_i16_block input = input_block(product, input_form_of(type), row, index);
-                add_block(&weights, &input, hx_code_format_of(type).groups,
+                hx_i16_block wide;
+                const hx_i16_block *input = input_block(product, input_form_of(type), row, index, &wide);
+                add_block(&weights, input, hx_code_format_of(type).groups,
                           product->output + row * width + panel * HX_PANEL_ROWS);
             }
         }

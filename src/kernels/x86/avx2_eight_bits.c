@@ -7,10 +7,12 @@ enum { PIECE_BLOCKS = 12, RUNS = 16 };
 #include "kernels/x86/avx2_codes.h"
 
 INLINE __m256i unpack_run(weight_block block, size_t run, size_t half) {
-    __m128i codes = load_16_bytes(hx_panel_codes(block.format, block.packed, run, half * LANES));
+    __m256i codes = load_bytes(hx_panel_codes(block.format, block.packed, run / 2, half * LANES));
+    __m256i in_high_bytes = run % 2 ? codes : _mm256_slli_epi16(codes, 8);
     if (!block.format.has_zeros)
-        return _mm256_cvtepi8_epi16(codes);
-    return _mm256_sub_epi16(_mm256_cvtepu8_epi16(codes), zeros_of(block, run * block.format.groups / RUNS, half));
+        return _mm256_srai_epi16(in_high_bytes, 8);
+    return _mm256_sub_epi16(_mm256_srli_epi16(in_high_bytes, 8),
+                            zeros_of(block, run * block.format.groups / RUNS, half));
 }
 
 INLINE void multiply_group(weight_block block, size_t group, const input_block *input, size_t rows,
