@@ -90,6 +90,16 @@ int32_t hx_map_get(const hx_map *map, hx_string key) {
     return found->hash ? found->index : -1;
 }
 
+bool hx_map_freeze(const hx_map *map, hx_arena *arena, hx_map *frozen) {
+    *frozen = (hx_map){0};
+    if (map->count == 0)
+        return true;
+    slot *slots = hx_arena_copy(arena, map->slots, map->capacity, sizeof *slots);
+    if (slots)
+        *frozen = (hx_map){slots, map->count, map->capacity};
+    return slots != NULL;
+}
+
 void hx_map_free(hx_map *map) {
     hx_free(map->slots);
     *map = (hx_map){0};

@@ -1,6 +1,7 @@
 #ifndef HX_BASE_HASH_H
 #define HX_BASE_HASH_H
 
+#include "base/arena.h"
 #include "base/text.h"
 
 /* Quick, the same on every machine, and not cryptographic. Chain calls through `seed`. */
@@ -24,6 +25,8 @@ bool hx_map_reserve(hx_map *map, size_t count);
 bool hx_map_put(hx_map *map, hx_string key, int32_t index);
 /* -1 when absent. */
 int32_t hx_map_get(const hx_map *map, hx_string key);
+/* A copy for look-ups alone, which is freed with the arena. False when memory runs out. */
+bool hx_map_freeze(const hx_map *map, hx_arena *arena, hx_map *frozen);
 void hx_map_free(hx_map *map);
 
 #endif
