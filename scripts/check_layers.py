@@ -35,7 +35,7 @@ LAYERS = {
 PORTABLE_HEADERS = {
     *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
     *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"),
-    *("immintrin.h", "pcre2.h", "utf8proc.h"),
+    *("immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')

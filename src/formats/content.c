@@ -16,25 +16,25 @@ hearth_error *hx_read_file_start(const char *path, hx_file_start *start) {
     return hx_file_read_start(path, start->bytes, sizeof start->bytes, &start->size);
 }
 
+/* Protobuf: field 1 is a small IR version, and one of the next fields of a ModelProto follows. */
+static bool is_onnx(hx_string start) {
+    static const char next_tags[] = {0x12, 0x1A, 0x22, 0x28, 0x32, 0x3A, 0x42};
+    return start.size >= 3 && start.data[0] == 0x08 && start.data[1] > 0 && start.data[1] < 32 &&
+           memchr(next_tags, start.data[2], sizeof next_tags);
+}
+
 hx_content hx_content_of(hx_string start) {
     if (hx_string_starts_with(start, "GGUF"))
         return HX_CONTENT_GGUF;
     hx_cursor cursor = hx_cursor_over(start.data, start.size);
     bool is_safetensors = hx_cursor_u64(&cursor) <= HX_LARGEST_SAFETENSORS_HEADER && hx_cursor_u8(&cursor) == '{';
-    return is_safetensors ? HX_CONTENT_SAFETENSORS : HX_CONTENT_OTHER;
+    return is_safetensors ? HX_CONTENT_SAFETENSORS : is_onnx(start) ? HX_CONTENT_ONNX : HX_CONTENT_OTHER;
 }
 
 static hx_string as_text(hx_string start) {
     if (hx_string_starts_with(start, "\xEF\xBB\xBF"))
         start = (hx_string){start.data + 3, start.size - 3};
     return hx_string_trim(start);
-}
-
-/* Protobuf: field 1 is a small IR version, and one of the next fields of a ModelProto follows. */
-static bool is_onnx(hx_string start) {
-    static const char next_tags[] = {0x12, 0x1A, 0x22, 0x28, 0x32, 0x3A, 0x42};
-    return start.size >= 3 && start.data[0] == 0x08 && start.data[1] > 0 && start.data[1] < 32 &&
-           memchr(next_tags, start.data[2], sizeof next_tags);
 }
 
 static bool is_pickle(hx_string start) {
@@ -85,8 +85,8 @@ hearth_error *hx_explain_foreign(hx_string start) {
     if (is_web_page(start))
         return hx_error(HEARTH_DAMAGED,
                         "the file is an HTML page, saved in place of the download; use the direct link");
-    if (is_onnx(start) || is_pickle(start))
-        return hx_error(HEARTH_UNSUPPORTED, "the file is %s", is_onnx(start) ? HX_NO_ONNX_YET : HX_NO_PICKLES);
+    if (is_pickle(start))
+        return hx_error(HEARTH_UNSUPPORTED, "the file is " HX_NO_PICKLES);
     for (size_t i = 0; i < HX_COUNT(kinds); i++)
         if (hx_string_starts_with(as_text(start), kinds[i].magic))
             return hx_error(kinds[i].status, "the file is %s", kinds[i].what);

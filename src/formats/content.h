@@ -6,13 +6,12 @@
 
 /* Ends the message about a damaged file. */
 #define HX_GET_IT_AGAIN "; download or convert the model again"
-#define HX_NO_ONNX_YET "an ONNX model, which this release cannot run; use the model's GGUF or safetensors form"
 #define HX_NO_PICKLES \
     "a PyTorch checkpoint, which can hold code and so is never loaded; use the model's safetensors or GGUF form"
 
 enum { HX_LARGEST_SAFETENSORS_HEADER = 100000000, HX_FILE_START_SIZE = 512 };
 
-typedef enum hx_content { HX_CONTENT_OTHER, HX_CONTENT_GGUF, HX_CONTENT_SAFETENSORS } hx_content;
+typedef enum hx_content { HX_CONTENT_OTHER, HX_CONTENT_GGUF, HX_CONTENT_SAFETENSORS, HX_CONTENT_ONNX } hx_content;
 
 /* As much of a file as it takes to tell. */
 typedef struct hx_file_start {

@@ -92,8 +92,6 @@ static hearth_error *find_only_model(const listing *folder, const char *suffix, 
 
 static hearth_error *explain_absence(const listing *folder) {
     const char *path = folder->folder;
-    if (holds(folder, "", ".onnx") || holds_name(folder, "onnx") || holds_name(folder, "genai_config.json"))
-        return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_NO_ONNX_YET, path);
     if (holds(folder, "pytorch_model", ".bin") || holds(folder, "", ".pth") || holds(folder, "", ".pt"))
         return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_NO_PICKLES, path);
     if (holds_name(folder, "adapter_config.json"))
@@ -101,28 +99,54 @@ static hearth_error *explain_absence(const listing *folder) {
     if (holds_name(folder, "snapshots"))
         return hx_error(HEARTH_NOT_FOUND, "%s holds no weights itself; give one of the folders in its \"snapshots\"",
                         path);
-    return hx_error(HEARTH_NOT_FOUND,
-                    "%s holds no weights: no GGUF or safetensors file; check the path, or download the model again",
-                    path);
+    return hx_error(
+        HEARTH_NOT_FOUND,
+        "%s holds no weights: no GGUF, safetensors or ONNX file; check the path, or download the model again", path);
+}
+
+/* Takes the first of these names that the folder holds, unless something is found already. */
+static hearth_error *find_named(const listing *folder, const char *const *names, const char **found) {
+    for (; *names && !*found; names++)
+        if (holds_name(folder, *names) && !(*found = hx_path_join(folder->arena, folder->folder, *names)))
+            return hx_no_memory();
+    return NULL;
+}
+
+static hearth_error *find_onnx(const listing *folder, const char **found) {
+    /* Optimum's names; its quantised forms lie beside them. */
+    static const char *const standard_names[] = {"model.onnx", "decoder_model_merged.onnx", NULL};
+    HX_TRY(find_named(folder, standard_names, found));
+    return *found ? NULL : find_only_model(folder, ".onnx", found);
+}
+
+static hearth_error *find_in_onnx_folder(const listing *folder, const char **found) {
+    listing inner = {.arena = folder->arena, .folder = hx_path_join(folder->arena, folder->folder, "onnx")};
+    if (!inner.folder)
+        return hx_no_memory();
+    if (hx_path_kind_of(inner.folder) != HX_PATH_FOLDER)
+        return NULL;
+    HX_TRY(hx_folder_list(inner.arena, inner.folder, &inner.names, &inner.count));
+    return find_onnx(&inner, found);
 }
 
 hearth_error *hx_folder_find_model(hx_arena *arena, const char *folder, const char **path) {
-    /* In transformers' order. */
-    static const char *const standard_names[] = {"model.safetensors", HX_SHARD_INDEX};
-    static const char *const suffixes[] = {".gguf", ".safetensors", ""};
+    /* The last two in transformers' order. */
+    static const char *const standard_names[] = {HX_GENAI_CONFIG, "model.safetensors", HX_SHARD_INDEX, NULL};
+    static const char *const suffixes[] = {".gguf", ".safetensors"};
     *path = NULL;
     listing files = {.arena = arena, .folder = folder};
     HX_TRY(hx_folder_list(arena, folder, &files.names, &files.count));
     /* A repository of GGUF files often keeps the original's JSON files too. */
     bool prefer_gguf =
         holds(&files, "", ".gguf") && !(holds_name(&files, "config.json") && holds(&files, "", ".safetensors"));
-    for (size_t i = 0; i < HX_COUNT(standard_names) && !prefer_gguf; i++) {
-        if (holds_name(&files, standard_names[i])) {
-            *path = hx_path_join(arena, folder, standard_names[i]);
-            return *path ? NULL : hx_no_memory();
-        }
-    }
+    if (!prefer_gguf)
+        HX_TRY(find_named(&files, standard_names, path));
     for (size_t i = 0; i < HX_COUNT(suffixes) && !*path; i++)
         HX_TRY(find_only_model(&files, suffixes[i], path));
+    HX_TRY(find_onnx(&files, path));
+    if (!*path)
+        HX_TRY(find_only_model(&files, "", path));
+    if (!*path)
+        HX_TRY(find_in_onnx_folder(&files, path));
     return *path ? NULL : explain_absence(&files);
 }

@@ -6,14 +6,8 @@
 #include "base/memory.h"
 #include "formats/content.h"
 #include "formats/folder.h"
+#include "formats/opener.h"
 #include "formats/safetensors.h"
-
-typedef struct opener {
-    hx_model_files *files;
-    hx_mapping_mode mode;
-    size_t mapping_capacity;
-    hx_arena scratch;
-} opener;
 
 static void close_weights(hx_model_files *files) {
     hx_gguf_free(&files->gguf);
@@ -24,34 +18,22 @@ static void close_weights(hx_model_files *files) {
 }
 
 /* Maps a file and indexes its tensors. `gguf` is NULL for a safetensors file. */
-static hearth_error *add_file(opener *open, const char *path, hx_gguf *gguf) {
+static hearth_error *add_file(hx_opener *open, const char *path, hx_gguf *gguf) {
     hx_model_files *files = open->files;
-    if (!HX_RESERVE(files->mappings, open->mapping_capacity, files->mapping_count + 1))
-        return hx_no_memory();
-    hx_mapping *file = &files->mappings[files->mapping_count];
-    HX_TRY(hx_mapping_open(path, open->mode, file));
-    files->mapping_count++;
+    HX_TRY(hx_opener_map(open, path));
+    const hx_mapping *file = &files->mappings[files->mapping_count - 1];
     size_t header_size = 0;
     hearth_error *error = gguf ? hx_gguf_read(file->data, file->size, gguf, &files->tensors)
                                : hx_safetensors_read(file->data, file->size, &files->tensors, &header_size);
     if (error)
         return hx_error_context(error, "%s", path);
-    uint64_t seed = hx_hash(&file->identity, sizeof file->identity, files->fingerprint);
-    files->fingerprint = hx_hash(file->data, gguf ? gguf->header_size : header_size, seed) | 1;
+    files->fingerprint = hx_hash(file->data, gguf ? gguf->header_size : header_size, files->fingerprint) | 1;
     return NULL;
 }
 
-/* Likewise for one of several files. `path` is NULL if making it ran out of memory. */
-static hearth_error *add_part(opener *open, const char *path, hx_gguf *gguf) {
-    if (!path)
-        return hx_no_memory();
-    hx_file_start start;
-    hearth_error *error = hx_read_file_start(path, &start);
-    if (hearth_error_status(error) != HEARTH_NOT_FOUND)
-        return error ? error : add_file(open, path, gguf);
-    hearth_error_free(error);
-    return hx_error(HEARTH_NOT_FOUND, "%s is missing; the model needs all of its parts, so download that one too",
-                    path);
+static hearth_error *add_part(hx_opener *open, const char *path, hx_gguf *gguf) {
+    HX_TRY(hx_opener_check_part(path));
+    return add_file(open, path, gguf);
 }
 
 /* ---- GGUF ---- */
@@ -69,7 +51,7 @@ static hearth_error *check_gguf_part(const hx_gguf *part, const char *path, size
                     index + 1, count);
 }
 
-static hearth_error *add_gguf_part(opener *open, const hx_part_name *name, size_t index) {
+static hearth_error *add_gguf_part(hx_opener *open, const hx_part_name *name, size_t index) {
     hx_gguf later = {0}, *part = index == 0 ? &open->files->gguf : &later;
     const char *path = hx_part_path(&open->scratch, name, index);
     hearth_error *error = add_part(open, path, part);
@@ -79,7 +61,7 @@ static hearth_error *add_gguf_part(opener *open, const hx_part_name *name, size_
     return error;
 }
 
-static hearth_error *open_gguf(opener *open, const char *path) {
+static hearth_error *open_gguf(hx_opener *open, const char *path) {
     hx_model_files *files = open->files;
     files->format = HX_FORMAT_GGUF;
     HX_TRY(add_file(open, path, &files->gguf));
@@ -109,42 +91,11 @@ static hearth_error *open_gguf(opener *open, const char *path) {
 
 /* ---- Hugging Face folders ---- */
 
-/* Leaves `object` NULL if there is no such file. */
-static hearth_error *read_object(opener *open, hx_arena *arena, const char *name, const hx_json **object) {
-    *object = NULL;
-    const char *path = hx_path_join(&open->scratch, open->files->folder, name);
-    if (!path)
-        return hx_no_memory();
-    if (hx_path_kind_of(path) == HX_PATH_MISSING)
-        return NULL;
-    hx_file_start start;
-    HX_TRY(hx_read_file_start(path, &start));
-    HX_TRY(hx_error_context(hx_explain_foreign((hx_string){start.bytes, start.size}), "%s", path));
-    HX_TRY(hx_json_parse_file(arena, path, object));
-    if (!hx_json_is(*object, HX_JSON_OBJECT))
-        return hx_error(HEARTH_DAMAGED, "%s is not a JSON object; download it again", path);
-    return NULL;
-}
-
-static bool stays_inside_folder(const hx_json *name) {
-    const char *text = hx_json_text(name);
-    if (!text || !*text || *text == '/' || strcspn(text, "\\:") != name->text.size)
-        return false;
-    for (hx_string rest = name->text; rest.size;)
-        if (hx_string_is(hx_string_split(&rest, '/'), ".."))
-            return false;
-    return true;
-}
-
-static hearth_error *add_listed_shards(opener *open, const hx_json *weight_map, hx_map *added) {
+static hearth_error *add_listed_shards(hx_opener *open, const hx_json *weight_map, hx_map *added) {
     const char *folder = open->files->folder;
     for (size_t i = 0; i < weight_map->count; i++) {
         const hx_json *shard = &weight_map->items[i];
-        if (!stays_inside_folder(shard))
-            return hx_error(HEARTH_DAMAGED,
-                            HX_SHARD_INDEX " in %s names \"%.*s\", which is no file inside that folder; get the model "
-                                           "from a source that you trust",
-                            folder, HX_QUOTE(shard->text));
+        HX_TRY(hx_opener_check_name(hx_json_text(shard) ? shard->text : hx_string_of(""), HX_SHARD_INDEX, folder));
         if (hx_map_get(added, shard->text) >= 0)
             continue;
         if (!hx_map_put(added, shard->text, 0))
@@ -154,7 +105,7 @@ static hearth_error *add_listed_shards(opener *open, const hx_json *weight_map, 
     return NULL;
 }
 
-static hearth_error *open_listed_shards(opener *open, const hx_json *weight_map) {
+static hearth_error *open_listed_shards(hx_opener *open, const hx_json *weight_map) {
     const hx_model_files *files = open->files;
     if (!hx_json_is(weight_map, HX_JSON_OBJECT) || weight_map->count == 0)
         return hx_error(HEARTH_DAMAGED, HX_SHARD_INDEX " in %s has no weight_map; download it again", files->folder);
@@ -179,9 +130,9 @@ static bool lists_shard(const hx_json *weight_map, const char *name) {
 }
 
 /* `path` is the index or a weight file, which brings along the shards that belong with it. */
-static hearth_error *open_safetensors_weights(opener *open, const char *path) {
+static hearth_error *open_safetensors_weights(hx_opener *open, const char *path) {
     const hx_json *index;
-    HX_TRY(read_object(open, &open->scratch, HX_SHARD_INDEX, &index));
+    HX_TRY(hx_opener_read_object(open, &open->scratch, HX_SHARD_INDEX, &index));
     const hx_json *weight_map = hx_json_get(index, "weight_map");
     if (strcmp(hx_path_name(path), HX_SHARD_INDEX) == 0 || lists_shard(weight_map, hx_path_name(path)))
         return open_listed_shards(open, weight_map);
@@ -191,25 +142,25 @@ static hearth_error *open_safetensors_weights(opener *open, const char *path) {
     return name.count ? NULL : add_file(open, path, NULL);
 }
 
-static hearth_error *open_safetensors(opener *open, const char *path) {
+static hearth_error *open_safetensors(hx_opener *open, const char *path) {
     hx_model_files *files = open->files;
     files->format = HX_FORMAT_SAFETENSORS;
     files->folder = hx_path_parent(&files->arena, path);
     if (!files->folder)
         return hx_no_memory();
-    HX_TRY(read_object(open, &files->arena, "config.json", &files->config));
+    HX_TRY(hx_opener_read_object(open, &files->arena, "config.json", &files->config));
     if (!files->config)
         return hx_error(
             HEARTH_NOT_FOUND,
             "%s has no config.json to describe its weights; download that file from the model's repository too",
             files->folder);
-    HX_TRY(read_object(open, &files->arena, "generation_config.json", &files->generation_config));
+    HX_TRY(hx_opener_read_object(open, &files->arena, "generation_config.json", &files->generation_config));
     return open_safetensors_weights(open, path);
 }
 
-/* ---- Either ---- */
+/* ---- Any ---- */
 
-static hearth_error *open_path(opener *open, const char *path) {
+static hearth_error *open_path(hx_opener *open, const char *path) {
     if (hx_path_kind_of(path) == HX_PATH_FOLDER)
         HX_TRY(hx_folder_find_model(&open->scratch, path, &path));
     hx_file_start start;
@@ -220,10 +171,23 @@ static hearth_error *open_path(opener *open, const char *path) {
         return open_gguf(open, path);
     if (content == HX_CONTENT_SAFETENSORS || strcmp(hx_path_name(path), HX_SHARD_INDEX) == 0)
         return open_safetensors(open, path);
-    return hx_error_context(hx_refuse_content(bytes, "a GGUF or safetensors model"), "%s", path);
+    if (content == HX_CONTENT_ONNX || strcmp(hx_path_name(path), HX_GENAI_CONFIG) == 0)
+        return hx_open_onnx(open, path);
+    return hx_error_context(hx_refuse_content(bytes, "a GGUF, safetensors or ONNX model"), "%s", path);
+}
+
+static hearth_error *open_onnx_bytes(hx_model_files *files, hx_string bytes) {
+    files->format = HX_FORMAT_ONNX;
+    HX_TRY(hx_onnx_read(&files->arena, bytes.data, bytes.size, &files->onnx));
+    if (files->onnx.external)
+        return hx_error(HEARTH_UNSUPPORTED, "it keeps weights in the file \"%.*s\"; open it by its path",
+                        HX_QUOTE(files->onnx.external->location));
+    return NULL;
 }
 
 static hearth_error *open_bytes(hx_model_files *files, hx_string bytes) {
+    if (hx_content_of(bytes) == HX_CONTENT_ONNX)
+        return open_onnx_bytes(files, bytes);
     if (hx_content_of(bytes) == HX_CONTENT_SAFETENSORS)
         return hx_error(HEARTH_UNSUPPORTED,
                         "safetensors weights need the other files of their folder; open it by its path");
@@ -254,7 +218,7 @@ hearth_error *hx_model_files_open(const char *path, hx_mapping_mode mode, hx_mod
     *files = create(path);
     if (!*files)
         return hx_no_memory();
-    opener open = {.files = *files, .mode = mode};
+    hx_opener open = {.files = *files, .mode = mode};
     hearth_error *error = open_path(&open, path);
     hx_arena_free(&open.scratch);
     return keep_unless_failed(files, error);

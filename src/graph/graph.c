@@ -67,35 +67,6 @@ hx_value_id hx_graph_apply(hx_graph *graph, hx_operator op, const hx_value_id *i
     return output;
 }
 
-static bool is_ordered(const hx_graph *graph, bool *made) {
-    for (size_t i = 0; i < graph->value_count; i++)
-        made[i] = graph->values[i].kind != HX_VALUE_COMPUTED;
-    for (size_t n = 0; n < graph->node_count; n++) {
-        const hx_node *node = &graph->nodes[n];
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] != HX_NO_VALUE && !made[node->inputs[i]])
-                return false;
-        for (size_t i = 0; i < node->output_count; i++) {
-            if (made[node->outputs[i]])
-                return false;
-            made[node->outputs[i]] = true;
-        }
-    }
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (!made[graph->outputs[i]])
-            return false;
-    return true;
-}
-
-hearth_error *hx_graph_verify(const hx_graph *graph) {
-    bool *made = graph->failed ? NULL : hx_alloc(graph->value_count, sizeof *made);
-    if (!made)
-        return hx_no_memory();
-    bool ordered = is_ordered(graph, made);
-    hx_free(made);
-    return ordered ? NULL : hx_error(HEARTH_DAMAGED, "the graph uses a value before it is made, or makes one twice");
-}
-
 void hx_graph_free(hx_graph *graph) {
     hx_free(graph->values);
     hx_free(graph->nodes);

@@ -58,7 +58,10 @@ hx_value_id hx_graph_apply(hx_graph *graph, hx_operator op, const hx_value_id *i
 #define HX_INPUTS(...) (const hx_value_id[]){__VA_ARGS__}, sizeof((hx_value_id[]){__VA_ARGS__}) / sizeof(hx_value_id)
 #define HX_NO_ATTRIBUTES ((hx_attributes){0})
 
-/* Checks that every value is made once, and before its use. */
+/* Removes the empty nodes and those that no output needs, in bodies too, and lists anew what each control node
+ * captures. Weights and constants that no node names become computed values that nothing makes. */
+void hx_graph_prune(hx_graph *graph);
+/* Checks that every value is made once and before its use, and that a body reads only what its node lists. */
 hearth_error *hx_graph_verify(const hx_graph *graph);
 void hx_graph_write_dot(const hx_graph *graph, hx_buffer *dot);
 void hx_graph_free(hx_graph *graph);
@@ -66,6 +69,16 @@ void hx_graph_free(hx_graph *graph);
 /* Whether it can differ from run to run. */
 static inline bool hx_value_varies(const hx_value *value) {
     return value->kind == HX_VALUE_COMPUTED || value->kind == HX_VALUE_INPUT;
+}
+
+static inline bool hx_is_control(const hx_node *node) {
+    return node->op == HX_OP_IF || node->op == HX_OP_LOOP || node->op == HX_OP_SCAN;
+}
+
+/* The graph's own nodes, inputs and outputs, until it next grows. */
+static inline hx_body hx_graph_body(const hx_graph *graph) {
+    return (hx_body){graph->nodes,   graph->node_count,  graph->inputs,
+                     graph->outputs, graph->input_count, graph->output_count};
 }
 
 /* NULL for an absent optional input. */

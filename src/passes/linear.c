@@ -1,7 +1,7 @@
 /* Fusions around the linear operator. */
 #include <string.h>
 
-#include "passes/passes.h"
+#include "passes/match.h"
 
 /* The linear node that makes this value for one reader and nothing else, or NULL. */
 static hx_node *private_linear(const hx_use *uses, hx_value_id value) {
@@ -48,22 +48,50 @@ static void replace_reader(hx_node *reader, hx_node *linear) {
     linear->op = HX_OP_NONE;
 }
 
-void hx_fuse_into_linear(hx_graph *graph, hx_use *uses) {
-    for (size_t n = 0; n < graph->node_count; n++) {
-        hx_node *node = &graph->nodes[n];
-        if (node->op != HX_OP_GATE && node->op != HX_OP_ADD)
+void hx_fuse_into_linear(hx_graph *graph, const hx_use *uses, hx_node *node) {
+    if (node->op != HX_OP_ACTIVATE && node->op != HX_OP_GATE && node->op != HX_OP_ADD)
+        return;
+    hx_node *first = private_linear(uses, node->inputs[0]);
+    hx_node *second = private_linear(uses, node->inputs[node->input_count - 1]);
+    if (node->op == HX_OP_ACTIVATE && is_plain_linear(first)) {
+        first->attributes.linear.activation = node->attributes.activation;
+        replace_reader(node, first);
+    } else if (node->op == HX_OP_GATE && can_join(first, second)) {
+        join(graph, first, second);
+        first->attributes.linear.activation = node->attributes.activation;
+        first->attributes.linear.gated = true;
+        replace_reader(node, first);
+    } else if (node->op == HX_OP_ADD && (first || second)) {
+        hx_node *linear = second ? second : first;
+        linear->inputs[HX_LINEAR_RESIDUAL] = node->inputs[second ? 0 : 1];
+        replace_reader(node, linear);
+    }
+}
+
+/* The length of the bias that the node could still take; 0 for none. */
+static size_t missing_bias_size(const hx_graph *graph, const hx_node *node) {
+    if (is_plain_linear(node) && node->inputs[HX_LINEAR_BIAS] == HX_NO_VALUE)
+        return hx_rows(&graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor);
+    if (node->op == HX_OP_LAYER_NORM && (node->input_count < 3 || node->inputs[2] == HX_NO_VALUE))
+        return hx_constant_vector_size(graph, node->inputs[1]);
+    return 0;
+}
+
+void hx_fuse_bias(hx_graph *graph, const hx_use *uses, hx_node *node) {
+    for (size_t side = 0; side < 2 && hx_is_binary(node, HX_ADD); side++) {
+        hx_value_id x = node->inputs[side], bias = node->inputs[!side];
+        const hx_node *maker = uses[x].maker;
+        size_t size = hx_constant_vector_size(graph, bias);
+        if (!size || !maker || uses[x].count != 1 || maker->output_count != 1 ||
+            missing_bias_size(graph, maker) != size)
             continue;
-        hx_node *first = private_linear(uses, node->inputs[0]), *second = private_linear(uses, node->inputs[1]);
-        if (node->op == HX_OP_GATE && can_join(first, second)) {
-            join(graph, first, second);
-            first->attributes.linear.activation = node->attributes.activation;
-            first->attributes.linear.gated = true;
-            replace_reader(node, first);
-        } else if (node->op == HX_OP_ADD && (first || second)) {
-            hx_node *linear = second ? second : first;
-            linear->inputs[HX_LINEAR_RESIDUAL] = node->inputs[second ? 0 : 1];
-            replace_reader(node, linear);
-        }
+        const hx_value_id *inputs = maker->inputs;
+        if (maker->op == HX_OP_LINEAR)
+            hx_rewrite_node(graph, node, maker->op,
+                            HX_INPUTS(inputs[HX_LINEAR_INPUT], HX_NO_VALUE, inputs[HX_LINEAR_WEIGHT], bias),
+                            maker->attributes);
+        else
+            hx_rewrite_node(graph, node, maker->op, HX_INPUTS(inputs[0], inputs[1], bias), maker->attributes);
     }
 }
 

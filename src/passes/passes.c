@@ -1,44 +1,76 @@
 #include "passes/passes.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
-static hx_use *find_uses(const hx_graph *graph) {
-    hx_use *uses = hx_alloc(graph->value_count, sizeof *uses);
-    for (size_t n = 0; uses && n < graph->node_count; n++) {
-        hx_node *node = &graph->nodes[n];
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] != HX_NO_VALUE)
-                uses[node->inputs[i]].count++;
-        for (size_t i = 0; i < node->output_count; i++)
-            uses[node->outputs[i]].maker = node;
-    }
-    for (size_t i = 0; uses && i < graph->output_count; i++)
-        uses[graph->outputs[i]].count++;
-    return uses;
+static void count_uses(hx_use *uses, const hx_value_id *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i] != HX_NO_VALUE)
+            uses[values[i]].count++;
 }
 
-static void drop_empty_nodes(hx_graph *graph) {
-    size_t kept = 0;
-    for (size_t n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].op != HX_OP_NONE)
-            graph->nodes[kept++] = graph->nodes[n];
-    graph->node_count = kept;
+static void find_uses(hx_use *uses, const hx_body *body) {
+    for (size_t n = 0; n < body->node_count; n++) {
+        hx_node *node = &body->nodes[n];
+        count_uses(uses, node->inputs, node->input_count);
+        for (size_t i = 0; i < node->output_count; i++)
+            uses[node->outputs[i]].maker = node;
+        if (hx_is_control(node)) {
+            find_uses(uses, &node->attributes.control->body);
+            find_uses(uses, &node->attributes.control->otherwise);
+        }
+    }
+    count_uses(uses, body->outputs, body->output_count);
+}
+
+static void visit(hx_graph *graph, const hx_use *uses, const hx_body *body, hx_node_pass *pass) {
+    for (size_t n = 0; n < body->node_count && !graph->failed; n++) {
+        hx_node *node = &body->nodes[n];
+        if (hx_is_control(node)) {
+            visit(graph, uses, &node->attributes.control->body, pass);
+            visit(graph, uses, &node->attributes.control->otherwise, pass);
+        } else {
+            pass(graph, uses, node);
+        }
+    }
+}
+
+void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_value_id *inputs, size_t input_count,
+                     hx_attributes attributes) {
+    hx_value_id *copy = hx_graph_alloc(graph, input_count, sizeof *copy);
+    if (copy)
+        *node =
+            (hx_node){op, input_count, 1, memcpy(copy, inputs, input_count * sizeof *copy), node->outputs, attributes};
 }
 
 hearth_error *hx_fuse(hx_graph *graph) {
-    static hx_pass *const passes[] = {hx_select_rows_early, hx_fuse_into_linear, hx_join_linears};
-    for (size_t i = 0; i < HX_COUNT(passes); i++) {
-        HX_TRY(hx_graph_verify(graph));
-        hx_use *uses = find_uses(graph);
+    static const struct {
+        hx_node_pass *each;
+        hx_pass *whole;
+    } passes[] = {{.each = hx_fuse_norm},          {.each = hx_fuse_activation},    {.each = hx_fuse_bias},
+                  {.whole = hx_find_equal_shapes}, {.whole = hx_select_rows_early}, {.each = hx_fuse_into_linear},
+                  {.whole = hx_join_linears}};
+    HX_TRY(hx_graph_verify(graph));
+    hx_graph_prune(graph);
+    for (size_t i = 0; i < HX_COUNT(passes) && !graph->failed; i++) {
+        hx_use *uses = hx_alloc(graph->value_count, sizeof *uses);
         if (!uses)
             return hx_no_memory();
-        passes[i](graph, uses);
+        hx_body whole = hx_graph_body(graph);
+        find_uses(uses, &whole);
+        if (passes[i].each)
+            visit(graph, uses, &whole, passes[i].each);
+        else
+            passes[i].whole(graph, uses);
         hx_free(uses);
-        drop_empty_nodes(graph);
+        hx_graph_prune(graph);
     }
     return hx_graph_verify(graph);
 }
 
-hearth_error *hx_optimise(hx_graph *graph, __attribute__((unused)) const hx_evaluator *evaluator) {
+hearth_error *hx_optimise(hx_graph *graph, const hx_evaluator *evaluator) {
+    if (evaluator)
+        HX_TRY(hx_fold(graph, evaluator));
     return hx_fuse(graph);
 }

@@ -33,11 +33,23 @@ typedef struct hx_use {
 
 /* A pass gets each value's use. It empties a node to remove it, and marks the graph failed when memory runs out. */
 typedef void hx_pass(hx_graph *graph, hx_use *uses);
+/* Likewise, for each node in turn, in bodies too. The nodes that it leaves without a reader are removed afterwards. */
+typedef void hx_node_pass(hx_graph *graph, const hx_use *uses, hx_node *node);
 
+/* Makes the node another of the same output. */
+void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_value_id *inputs, size_t input_count,
+                     hx_attributes attributes);
+
+/* Each replaces the last node of a decomposed function with the function. */
+hx_node_pass hx_fuse_norm, hx_fuse_activation;
+/* Makes a constant vector that is added to a linear node or a layer norm its bias. */
+hx_node_pass hx_fuse_bias;
+/* Makes sums and gated products plain ones where both sides have one shape, so that nothing is broadcast. */
+hx_pass hx_find_equal_shapes;
 /* Moves a selection of rows above the row-wise nodes that lead to it, so that they compute only those rows. */
 hx_pass hx_select_rows_early;
-/* Makes gates and residual sums part of the linear nodes before them. */
-hx_pass hx_fuse_into_linear;
+/* Makes activations, gates and residual sums part of the linear nodes before them. */
+hx_node_pass hx_fuse_into_linear;
 /* Joins neighbouring linear nodes that share their input, such as Q, K and V. */
 hx_pass hx_join_linears;
 

@@ -202,9 +202,9 @@ TEST(a_foreign_file_is_named_for_what_it_is) {
         {BYTES("\x80\2\x8A\x0Al\xFC\x9C\x46\xF9"), HEARTH_UNSUPPORTED, "PyTorch"},
         {BYTES("PK\3\4\0\0model.gguf"), HEARTH_DAMAGED, "unpack"},
         {BYTES("tjgg\3\0\0\0"), HEARTH_UNSUPPORTED, "GGML"},
-        {BYTES("\x08\x07\x12\x07pytorch"), HEARTH_UNSUPPORTED, "ONNX"},
+        {BYTES("\x08\x07\x12\x07pytorch"), HEARTH_DAMAGED, "no graph"},
         {BYTES("{\"error\": \"denied\"}"), HEARTH_DAMAGED, "holds JSON"},
-        {BYTES("Entry not found"), HEARTH_DAMAGED, "model.gguf: the file is not a GGUF or safetensors model"},
+        {BYTES("Entry not found"), HEARTH_DAMAGED, "model.gguf: the file is not a GGUF, safetensors or ONNX model"},
     };
     const char *folder = scratch_folder();
     for (size_t i = 0; i < HX_COUNT(cases); i++) {
@@ -215,10 +215,7 @@ TEST(a_foreign_file_is_named_for_what_it_is) {
 }
 
 TEST(a_folder_without_weights_says_what_it_holds) {
-    static const char *const cases[][2] = {{"model.onnx", "ONNX"},
-                                           {"onnx/model.onnx", "ONNX"},
-                                           {"pytorch_model.bin", "PyTorch"},
-                                           {"adapter_config.json", "adapter"}};
+    static const char *const cases[][2] = {{"pytorch_model.bin", "PyTorch"}, {"adapter_config.json", "adapter"}};
     for (size_t i = 0; i < HX_COUNT(cases); i++) {
         const char *folder = configured_folder();
         assert_fails(try_open(folder), HEARTH_NOT_FOUND, "no weights");
