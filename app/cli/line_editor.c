@@ -31,14 +31,14 @@ static char *prompt(EditLine *line) {
     return owner(line)->message.size ? "... " : ">>> ";
 }
 
-static unsigned char drop_message(EditLine *line, int key) {
+static unsigned char drop_message(EditLine *line, wint_t key) {
     (void)key;
     owner(line)->dropped = true;
     return CC_EOF;
 }
 
 /* A pasted line end joins the message instead of sending it, and no pasted character acts as a key. */
-static unsigned char insert_paste(EditLine *line, int key) {
+static unsigned char insert_paste(EditLine *line, wint_t key) {
     (void)key;
     wchar_t text[2] = {0};
     for (size_t matched = 0; paste_end[matched] && el_wgetc(line, text) == 1;) {
@@ -65,8 +65,9 @@ static void configure(hx_line_editor *editor) {
     el_set(editor->line, EL_HIST, history, editor->history);
     el_set(editor->line, EL_EDITOR, "emacs");
     el_set(editor->line, EL_SIGNAL, 1);
-    el_set(editor->line, EL_ADDFN, "drop-message", "Drop the message", drop_message);
-    el_set(editor->line, EL_ADDFN, "insert-paste", "Insert pasted text", insert_paste);
+    /* The narrow call would leak its copies of these names. */
+    el_wset(editor->line, EL_ADDFN, L"drop-message", L"Drop the message", drop_message);
+    el_wset(editor->line, EL_ADDFN, L"insert-paste", L"Insert pasted text", insert_paste);
     for (size_t i = 0; i < HX_COUNT(bindings); i++)
         el_set(editor->line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
 }
