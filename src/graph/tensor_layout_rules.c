@@ -162,7 +162,8 @@ hearth_error *hx_split_rule(const hx_node *node, hx_tensor *tensors) {
 hearth_error *hx_slice_rule(const hx_node *node, hx_tensor *tensors) {
     hx_slice slice;
     if (!hx_slice_of(node, tensors, &slice))
-        return hx_node_refuse(node, tensors, "it needs distinct axes, each with a start, an end and a step other than 0");
+        return hx_node_refuse(node, tensors,
+                              "it needs distinct axes, each with a start, an end and a step other than 0");
     return give(node, tensors, slice.shape);
 }
 

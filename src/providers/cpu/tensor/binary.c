@@ -7,23 +7,23 @@
 /* Dense operands. The results have their type, or are BOOL for a comparison. */
 typedef void combiner(hx_binary function, const void *left, const void *right, size_t count, void *results);
 
-#define EACH(result_type, expression)                                              \
-    for (size_t i = 0; i < count; i++) {                                           \
-        element a = ((const element *)left)[i], b = ((const element *)right)[i];   \
-        ((result_type *)results)[i] = (result_type)(expression);                   \
-    }                                                                              \
+#define EACH(result_type, expression)                                            \
+    for (size_t i = 0; i < count; i++) {                                         \
+        element a = ((const element *)left)[i], b = ((const element *)right)[i]; \
+        ((result_type *)results)[i] = (result_type)(expression);                 \
+    }                                                                            \
     return
 
-#define COMPARISONS                \
-    case HX_EQUAL:                 \
-        EACH(uint8_t, a == b);     \
-    case HX_LESS:                  \
-        EACH(uint8_t, a < b);      \
-    case HX_GREATER:               \
-        EACH(uint8_t, a > b);      \
-    case HX_LESS_OR_EQUAL:         \
-        EACH(uint8_t, a <= b);     \
-    case HX_GREATER_OR_EQUAL:      \
+#define COMPARISONS            \
+    case HX_EQUAL:             \
+        EACH(uint8_t, a == b); \
+    case HX_LESS:              \
+        EACH(uint8_t, a < b);  \
+    case HX_GREATER:           \
+        EACH(uint8_t, a > b);  \
+    case HX_LESS_OR_EQUAL:     \
+        EACH(uint8_t, a <= b); \
+    case HX_GREATER_OR_EQUAL:  \
         EACH(uint8_t, a >= b)
 
 static double real_modulo(double a, double b) {
@@ -31,32 +31,32 @@ static double real_modulo(double a, double b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-#define REAL_COMBINER(name, type)                                                                      \
+#define REAL_COMBINER(name, type)                                                                            \
     static void name(hx_binary function, const void *left, const void *right, size_t count, void *results) { \
-        typedef type element;                                                                          \
-        switch (function) {                                                                            \
-            COMPARISONS;                                                                               \
-        case HX_ADD:                                                                                   \
-            EACH(element, a + b);                                                                      \
-        case HX_SUBTRACT:                                                                              \
-            EACH(element, a - b);                                                                      \
-        case HX_MULTIPLY:                                                                              \
-            EACH(element, (a * b));                                                                    \
-        case HX_DIVIDE:                                                                                \
-            EACH(element, a / b);                                                                      \
-        case HX_POWER:                                                                                 \
-            EACH(element, b == 2 ? a * a : b == 3 ? a * a * a : pow(a, b));                            \
-        case HX_MODULO:                                                                                \
-            EACH(element, real_modulo(a, b));                                                          \
-        case HX_REMAINDER:                                                                             \
-            EACH(element, fmod(a, b));                                                                 \
-        case HX_MINIMUM:                                                                               \
-            EACH(element, (a < b) | (isnan(a) != 0) ? a : b);                                          \
-        case HX_MAXIMUM:                                                                               \
-            EACH(element, (a > b) | (isnan(a) != 0) ? a : b);                                          \
-        default:                                                                                       \
-            EACH(element, a < 0 ? a * b : a);                                                          \
-        }                                                                                              \
+        typedef type element;                                                                                \
+        switch (function) {                                                                                  \
+            COMPARISONS;                                                                                     \
+        case HX_ADD:                                                                                         \
+            EACH(element, a + b);                                                                            \
+        case HX_SUBTRACT:                                                                                    \
+            EACH(element, a - b);                                                                            \
+        case HX_MULTIPLY:                                                                                    \
+            EACH(element, (a * b));                                                                          \
+        case HX_DIVIDE:                                                                                      \
+            EACH(element, a / b);                                                                            \
+        case HX_POWER:                                                                                       \
+            EACH(element, b == 2 ? a * a : b == 3 ? a * a * a : pow(a, b));                                  \
+        case HX_MODULO:                                                                                      \
+            EACH(element, real_modulo(a, b));                                                                \
+        case HX_REMAINDER:                                                                                   \
+            EACH(element, fmod(a, b));                                                                       \
+        case HX_MINIMUM:                                                                                     \
+            EACH(element, (a < b) | (isnan(a) != 0) ? a : b);                                                \
+        case HX_MAXIMUM:                                                                                     \
+            EACH(element, (a > b) | (isnan(a) != 0) ? a : b);                                                \
+        default:                                                                                             \
+            EACH(element, a < 0 ? a * b : a);                                                                \
+        }                                                                                                    \
     }
 
 REAL_COMBINER(combine_floats, float)

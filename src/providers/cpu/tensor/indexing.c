@@ -69,8 +69,8 @@ static selection selection_of(const hx_cpu_call *call) {
     size_t axis = hx_place_of(op == HX_OP_SCATTER_ELEMENTS ? attributes->scatter.axis : attributes->axis, x->rank);
     if (op != HX_OP_GATHER)
         return (selection){x, indices, axis, .block = 1, .locate = locate_element};
-    return (selection){x, indices, axis, hx_dims_product(x, axis + 1, x->rank), hx_shape_count(&indices->shape),
-                       locate_slab};
+    return (selection){
+        x, indices, axis, hx_dims_product(x, axis + 1, x->rank), hx_shape_count(&indices->shape), locate_slab};
 }
 
 hearth_error *hx_cpu_gather(const hx_cpu_call *call) {

@@ -8,25 +8,25 @@
 #include "tensor/half.h"
 
 /* `expression` makes an element of `to` from `x`, an element of `from`. */
-#define EACH(to_type, from_type, expression)                                    \
-    for (size_t i = 0; i < count; i++) {                                        \
+#define EACH(to_type, from_type, expression)                                      \
+    for (size_t i = 0; i < count; i++) {                                          \
         from_type x = *(const from_type *)(from.data + (ptrdiff_t)i * from.step); \
-        *(to_type *)(to.data + (ptrdiff_t)i * to.step) = (to_type)(expression); \
+        *(to_type *)(to.data + (ptrdiff_t)i * to.step) = (to_type)(expression);   \
     }
 
 /* With constant steps, which compilers vectorise. */
-#define EACH_DENSE(to_type, from_type)                          \
-    for (size_t i = 0; i < count; i++)                          \
+#define EACH_DENSE(to_type, from_type) \
+    for (size_t i = 0; i < count; i++) \
     ((to_type *)to.data)[i] = (to_type)((const from_type *)from.data)[i]
 
-#define INTEGER_TYPES(X)                      \
-    X(HX_I8, int8_t, INT8_MIN, INT8_MAX)      \
-    X(HX_I16, int16_t, INT16_MIN, INT16_MAX)  \
-    X(HX_I32, int32_t, INT32_MIN, INT32_MAX)  \
-    X(HX_I64, int64_t, INT64_MIN, INT64_MAX)  \
-    X(HX_U8, uint8_t, 0, UINT8_MAX)           \
-    X(HX_U16, uint16_t, 0, UINT16_MAX)        \
-    X(HX_U32, uint32_t, 0, UINT32_MAX)        \
+#define INTEGER_TYPES(X)                     \
+    X(HX_I8, int8_t, INT8_MIN, INT8_MAX)     \
+    X(HX_I16, int16_t, INT16_MIN, INT16_MAX) \
+    X(HX_I32, int32_t, INT32_MIN, INT32_MAX) \
+    X(HX_I64, int64_t, INT64_MIN, INT64_MAX) \
+    X(HX_U8, uint8_t, 0, UINT8_MAX)          \
+    X(HX_U16, uint16_t, 0, UINT16_MAX)       \
+    X(HX_U32, uint32_t, 0, UINT32_MAX)       \
     X(HX_U64, uint64_t, 0, UINT64_MAX)
 
 /* Rounds to nearest, ties to even. */
@@ -62,9 +62,14 @@ static void to_doubles(hx_lane to, hx_lane from, size_t count) {
 
 static void from_doubles(hx_lane to, hx_lane from, size_t count) {
     switch (to.type) {
-#define CASE(name, type, least, most) \
-    case name:                        \
-        EACH(type, double, isnan(x) ? 0 : x <= (double)(least) ? (least) : x >= (double)(most) ? (most) : (type)x) break;
+#define CASE(name, type, least, most)         \
+    case name:                                \
+        EACH(type, double,                    \
+             isnan(x)               ? 0       \
+             : x <= (double)(least) ? (least) \
+             : x >= (double)(most)  ? (most)  \
+                                    : (type)x) \
+        break;
         INTEGER_TYPES(CASE)
 #undef CASE
     case HX_BOOL:

@@ -68,7 +68,8 @@ static void standardise(const hx_lines *lines, size_t line, void *spare) {
 hearth_error *hx_cpu_layer_norm(const hx_cpu_call *call) {
     const hx_tensor *result = hx_cpu_output(call, 0), *bias = hx_node_input(call->node, call->tensors, 2);
     size_t axis = hx_place_of(hx_tensor_attributes_of(call)->layer_norm.axis, result->shape.rank);
-    hx_lines lines = {call, hx_dims_product(&result->shape, 0, axis), hx_dims_product(&result->shape, axis, result->shape.rank), .inner = 1};
+    hx_lines lines = {call, hx_dims_product(&result->shape, 0, axis),
+                      hx_dims_product(&result->shape, axis, result->shape.rank), .inner = 1};
     HX_TRY(hx_lines_run(&lines, lines.length, standardise));
     hx_combine_tensors(call->cpu, HX_MULTIPLY, result, result, hx_cpu_input(call, 1));
     if (bias)

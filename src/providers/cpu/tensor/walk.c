@@ -144,8 +144,9 @@ hx_lines hx_lines_along(const hx_cpu_call *call, int64_t axis) {
 hx_lane hx_line_of(const hx_lines *lines, const hx_tensor *tensor, size_t length, size_t line) {
     hx_lane lane = hx_dense_lane(tensor->type, tensor->data);
     if (length)
-        lane = hx_lane_from(lane, lines->inner == 1 ? line * length
-                                                    : line / lines->inner * length * lines->inner + line % lines->inner);
+        lane =
+            hx_lane_from(lane, lines->inner == 1 ? line * length
+                                                 : line / lines->inner * length * lines->inner + line % lines->inner);
     lane.step *= (ptrdiff_t)lines->inner;
     return lane;
 }
