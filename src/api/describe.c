@@ -2,22 +2,54 @@
 #include <string.h>
 
 #include "api/model.h"
+#include "api/tensors.h"
 #include "base/json_writer.h"
 #include "base/options.h"
 #include "base/os/machine.h"
 
-/* A decoder as its user sees it: a list of tokens in, and a row for each out. `width` is 0 for no second dimension. */
-static void put_port(hx_json_writer *out, const char *key, const char *name, const char *type, size_t width) {
-    hx_json_begin_array(out, key);
-    hx_json_begin_object(out, NULL);
-    hx_json_put_text(out, "name", name);
-    hx_json_put_text(out, "type", type);
+/* A count that only a decoder has. */
+static void put_decoder_count(hx_json_writer *out, const hearth_model *model, const char *key, size_t count) {
+    if (model->not_decoder)
+        hx_json_put_text(out, key, NULL);
+    else
+        hx_json_put_uint(out, key, count);
+}
+
+static void put_shape(hx_json_writer *out, const hx_port *port) {
     hx_json_begin_array(out, "shape");
-    hx_json_put_text(out, NULL, "sequence");
-    if (width)
-        hx_json_put_uint(out, NULL, width);
+    for (size_t i = 0; i < port->rank; i++)
+        if (port->sizes[i] < 0)
+            hx_json_put_text(out, NULL, port->size_names[i]);
+        else
+            hx_json_put_int(out, NULL, port->sizes[i]);
     hx_json_end_array(out);
-    hx_json_end_object(out);
+}
+
+static void put_labels(hx_json_writer *out, const hx_tensor *labels) {
+    hx_json_begin_array(out, "labels");
+    for (size_t i = 0; i < hx_shape_count(&labels->shape); i++)
+        if (labels->type == HX_STRING)
+            hx_json_put_string(out, NULL, ((const hx_string *)labels->data)[i]);
+        else
+            hx_json_put_int(out, NULL, ((const int64_t *)labels->data)[i]);
+    hx_json_end_array(out);
+}
+
+static void put_ports(hx_json_writer *out, const char *key, hx_ports ports) {
+    hx_json_begin_array(out, key);
+    for (size_t i = 0; i < ports.count; i++) {
+        const hx_port *port = &ports.items[i];
+        hx_json_begin_object(out, NULL);
+        hx_json_put_text(out, "name", port->name);
+        hx_json_put_text(out, "type", hearth_type_name(hx_public_type(port->type)));
+        if (port->has_shape)
+            put_shape(out, port);
+        else
+            hx_json_put_text(out, "shape", NULL);
+        if (port->labels.type != HX_NO_TYPE)
+            put_labels(out, &port->labels);
+        hx_json_end_object(out);
+    }
     hx_json_end_array(out);
 }
 
@@ -27,9 +59,9 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
         available = HX_MIN(available, hx_option_uint(model->options, HX_OPTION_MEMORY));
     hx_json_begin_object(out, "memory");
     hx_json_put_uint(out, "weights", model->memory.weights);
-    hx_json_put_uint(out, "kv_per_token", model->page_layout.page_bytes / HX_PAGE_POSITIONS);
+    put_decoder_count(out, model, "kv_per_token", model->memory.kv_per_token);
     hx_json_put_uint(out, "available", available);
-    hx_json_put_bool(out, "fits", model->scheduler || hx_model_least_memory(model) <= available);
+    hx_json_put_bool(out, "fits", model->is_loaded || hx_model_least_memory(model) <= available);
     hx_json_end_object(out);
 
     hx_json_begin_object(out, "encodings");
@@ -40,16 +72,18 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
 }
 
 static void put_placement(hx_json_writer *out, const hearth_model *model) {
-    hx_json_put_text(out, "tier", "paged");
+    const char *tier = model->not_paged ? "exported" : "paged";
+    hx_json_put_text(out, "tier", model->not_decoder ? NULL : tier);
+    hx_json_put_text(out, "tier_reason", model->not_paged ? hearth_error_message(model->not_paged) : NULL);
     hx_json_begin_object(out, "nodes");
     hx_json_put_uint(out, "imported", model->imported_nodes);
-    hx_json_put_uint(out, "optimised", model->decoder.graph.node_count);
+    hx_json_put_uint(out, "optimised", hx_model_graph(model)->node_count);
     hx_json_end_object(out);
 
     hx_json_begin_array(out, "placement");
     hx_json_begin_object(out, NULL);
     hx_json_put_text(out, "provider", model->choice.chosen->name);
-    hx_json_put_uint(out, "nodes", model->decoder.graph.node_count);
+    hx_json_put_uint(out, "nodes", hx_model_graph(model)->node_count);
     hx_json_end_object(out);
     hx_json_end_array(out);
 
@@ -66,14 +100,14 @@ static void put_placement(hx_json_writer *out, const hearth_model *model) {
 hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
-    hx_json_put_text(&out, "format", hx_format_name(model->format));
+    hx_json_put_text(&out, "format", model->format);
     hx_json_put_text(&out, "architecture", model->architecture);
     hx_json_put_uint(&out, "parameters", model->parameters);
-    hx_json_put_uint(&out, "layers", model->layers);
-    hx_json_put_uint(&out, "context_length", model->decoder.context);
-    hx_json_put_uint(&out, "vocabulary_size", model->decoder.vocabulary);
-    put_port(&out, "inputs", "input_ids", "int32", 0);
-    put_port(&out, "outputs", "logits", "float32", model->decoder.vocabulary);
+    put_decoder_count(&out, model, "layers", model->layers);
+    put_decoder_count(&out, model, "context_length", model->decoder.context);
+    put_decoder_count(&out, model, "vocabulary_size", model->decoder.vocabulary);
+    put_ports(&out, "inputs", model->inputs);
+    put_ports(&out, "outputs", model->outputs);
     put_memory(&out, model);
     put_placement(&out, model);
     hx_json_end_object(&out);
@@ -82,7 +116,7 @@ hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
 
 static hearth_error *draw(const hearth_model *model, char **text) {
     hx_buffer dot = {0};
-    hx_graph_write_dot(&model->decoder.graph, &dot);
+    hx_graph_write_dot(hx_model_graph(model), &dot);
     return hx_buffer_take(&dot, text, NULL);
 }
 

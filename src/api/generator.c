@@ -22,6 +22,8 @@ static hearth_error *fill(hearth_generator *generator, const hearth_options *opt
 
 hearth_error *hearth_generator_create(hearth_model *model, const hearth_options *options,
                                       hearth_generator **generator) {
+    *generator = NULL;
+    HX_TRY(hx_model_require_decoder(model));
     *generator = hx_alloc(1, sizeof **generator);
     if (!*generator)
         return hx_no_memory();
@@ -37,7 +39,7 @@ hearth_error *hearth_generator_create(hearth_model *model, const hearth_options 
 void hearth_generator_free(hearth_generator *generator) {
     if (!generator)
         return;
-    hx_scheduler_release(generator->model->scheduler, &generator->sequence);
+    hx_tier_release(generator->model->tier, &generator->sequence);
     hx_answer_text_free(&generator->text);
     hx_sampler_free(&generator->sampler);
     hx_free(generator->logits);
@@ -54,7 +56,7 @@ static bool is_out_of_room(const hearth_generator *generator) {
 
 void hx_generator_restart(hearth_generator *generator, size_t unchanged, bool continues) {
     const hearth_model *model = generator->model;
-    hx_scheduler_rewind(model->scheduler, &generator->sequence, unchanged);
+    hx_tier_rewind(model->tier, &generator->sequence, unchanged);
     if (generator->logits_follow > unchanged)
         generator->logits_follow = 0;
     hx_answer_text_restart(&generator->text, model->tokenizer ? model->tokenizer->core : NULL, continues);
@@ -70,7 +72,7 @@ void hx_generator_restart(hearth_generator *generator, size_t unchanged, bool co
 }
 
 static hearth_error *compute_logits(hearth_generator *generator) {
-    hx_scheduler *scheduler = generator->model->scheduler;
+    hx_tier *tier = generator->model->tier;
     size_t count = generator->tokens.count;
     if (!count)
         return hx_error(HEARTH_INVALID_INPUT, "the prompt has no tokens; give some text to go on from");
@@ -85,13 +87,13 @@ static hearth_error *compute_logits(hearth_generator *generator) {
     };
     bool is_known = generator->logits_follow == count;
     if (!is_known)
-        hx_scheduler_align(scheduler, &request);
+        hx_tier_align(tier, &request);
     if (!generator->has_computed)
         generator->result.cached_tokens = generator->sequence.computed;
     generator->has_computed = true;
     if (is_known)
         return NULL;
-    hearth_error *error = hx_scheduler_compute(scheduler, request);
+    hearth_error *error = hx_tier_compute(tier, request);
     if (error && hearth_error_status(error) == HEARTH_CANCELLED)
         atomic_store(&generator->cancelled, false);
     generator->logits_follow = error ? 0 : count;

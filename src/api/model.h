@@ -4,45 +4,90 @@
 
 #include "api/providers.h"
 #include "api/tokenizer.h"
+#include "base/os/thread.h"
+#include "exec/executor.h"
 #include "generate/scheduler.h"
+#include "graph/exported_decoder.h"
+#include "graph/port.h"
 #include "models/defaults.h"
 
 typedef struct hx_memory_needs {
     size_t weights;
     size_t by_type[HX_TYPE_COUNT];
-    size_t step; /* the activations of the largest step */
+    size_t kv_per_token;
+    size_t step; /* the activations of the largest paged step */
 } hx_memory_needs;
+
+typedef struct hx_ports {
+    const hx_port *items;
+    size_t count;
+} hx_ports;
+
+/* An ONNX graph with its own inputs and outputs, and what runs it. */
+typedef struct hx_as_exported {
+    hx_graph graph;
+    hx_provider *provider;
+    hx_executor *executor;
+    hx_budget budget;
+} hx_as_exported;
 
 struct hearth_model {
     atomic_size_t references;
     hearth_options *options; /* as opened */
+    hx_model_files *files;   /* kept by an ONNX model alone */
 
     /* What the headers tell. */
-    hx_format format;
-    const char *architecture;
+    const char *format;
+    bool is_onnx;
+    const char *architecture; /* NULL unless it is a decoder */
     size_t parameters, layers, imported_nodes;
-    hx_decoder decoder;
+    hx_ports inputs, outputs;
+    hx_decoder decoder;         /* the sizes of any decoder, and the graph of a paged one */
+    hearth_error *not_decoder;  /* why it is none */
+    hearth_error *not_paged;    /* why it has no paged graph; set for a model that is no decoder too */
+    hx_exported_decoder roles;  /* of an ONNX decoder's ports */
+    hx_as_exported as_exported; /* of ONNX; a paged model has it from its first session on */
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;
     hx_provider_choice choice;
+    hx_provider *provider; /* of the paged graph */
 
     /* What loading adds. */
+    bool is_loaded;
     hearth_tokenizer *tokenizer;
     hearth_error *no_tokenizer; /* why there is none: a model without one still takes token ids */
     hearth_options *search_defaults;
     hx_token_set end_tokens;
-    hx_provider *provider;
-    hx_scheduler *scheduler;
+    hx_tier *tier;
+    hx_lock *lock; /* guards the making of `as_exported` */
 };
+
+/* The stages of opening, on a model that has its options and files. */
+hearth_error *hx_model_read(hearth_model *model);
+hearth_error *hx_model_load(hearth_model *model);
+/* Makes `as_exported` of a loaded ONNX model ready to run, unless it is. */
+hearth_error *hx_model_load_as_exported(hearth_model *model);
+void hx_as_exported_free(hx_as_exported *as_exported);
 
 /* A model that can be described but not run. Its graph's weights cannot be read. */
 hearth_error *hx_model_read_headers(const char *path, const hearth_options *options, hearth_model **model);
 hearth_model *hx_model_retain(hearth_model *model);
 
-/* The least memory that the model runs in: weights, one step and one page of cache. */
+/* The graph that the model was opened with. */
+static inline const hx_graph *hx_model_graph(const hearth_model *model) {
+    return model->not_paged ? &model->as_exported.graph : &model->decoder.graph;
+}
+
+static inline bool hx_model_has_roles(const hearth_model *model) {
+    return model->is_onnx && !model->not_decoder;
+}
+
+/* The least memory that the model runs in: weights and, when paged, one step and one page of cache. */
 size_t hx_model_least_memory(const hearth_model *model);
+hearth_error *hx_model_require_decoder(const hearth_model *model);
 hearth_error *hx_model_require_tokenizer(const hearth_model *model);
+hearth_error *hx_model_check_token(const hearth_model *model, int64_t token);
 hearth_error *hx_model_check_tokens(const hearth_model *model, const int32_t *tokens, size_t count);
 
 #endif

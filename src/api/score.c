@@ -13,7 +13,7 @@ static hearth_error *score_in_pieces(const scoring *job, hx_request request) {
     size_t vocabulary = job->model->decoder.vocabulary;
     for (; request.first_wanted < request.whole_length; request.first_wanted = request.count) {
         request.count = HX_MIN(request.whole_length, request.first_wanted + job->piece);
-        HX_TRY(hx_scheduler_compute(job->model->scheduler, request));
+        HX_TRY(hx_tier_compute(job->model->tier, request));
         for (size_t row = 0; row < request.count - request.first_wanted; row++)
             if (!job->callback(request.first_wanted + row, request.logits + row * vocabulary, vocabulary, job->user))
                 return hx_error(HEARTH_CANCELLED, "interrupted");
@@ -24,6 +24,7 @@ static hearth_error *score_in_pieces(const scoring *job, hx_request request) {
 hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count, hearth_logits_callback *callback,
                            void *user) {
     size_t row_bytes = model->decoder.vocabulary * sizeof(float);
+    HX_TRY(hx_model_require_decoder(model));
     if (!callback)
         return hx_error(HEARTH_INVALID_INPUT, "the callback is NULL, so the logits would be lost");
     HX_TRY(hx_model_check_tokens(model, tokens, count));
@@ -35,7 +36,7 @@ hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t co
     hx_sequence sequence = {0};
     hx_request request = {&sequence, tokens, .whole_length = count, .logits = hx_alloc(job.piece, row_bytes)};
     hearth_error *error = request.logits ? score_in_pieces(&job, request) : hx_no_memory();
-    hx_scheduler_release(model->scheduler, &sequence);
+    hx_tier_release(model->tier, &sequence);
     hx_free(request.logits);
     return error;
 }

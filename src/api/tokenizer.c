@@ -21,6 +21,9 @@ static hearth_error *load_from_folder(const char *folder, hx_tokenizer **core) {
 static hearth_error *load_from_model(const hx_model_files *files, hx_tokenizer **core) {
     if (files->format == HX_FORMAT_GGUF)
         return hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path);
+    if (!files->folder)
+        return hx_error(HEARTH_NOT_FOUND,
+                        "an ONNX model in memory has no tokenizer; name one with the `tokenizer` option");
     HX_TRY(load_from_folder(files->folder, core));
     if (*core)
         return NULL;

@@ -47,6 +47,8 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
         CHOICE("kernels", MODEL, "auto, c, avx2, avx512, neon", "auto", "The highest instruction set to use"),
     [HX_OPTION_PREFILL_CHUNK] = INTEGER("prefill_chunk", MODEL, 1, 65536, "1 to 65536", 256, "256",
                                         "Prompt tokens computed at once; affects only speed and memory"),
+    [HX_OPTION_TIER] = CHOICE("tier", MODEL, "auto, paged, exported", "auto",
+                              "How an ONNX decoder runs: on the paged cache, or as it was exported"),
     [HX_OPTION_TOKENIZER] =
         PATH("tokenizer", MODEL, "the model's own", "Another tokenizer: a tokenizer.json, a folder or a GGUF file"),
     [HX_OPTION_CHAT_TEMPLATE] =

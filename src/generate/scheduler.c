@@ -9,7 +9,8 @@
  * one batch, where otherwise two halves would take turns. */
 static const double gathering_share = 0.1;
 
-struct hx_scheduler {
+typedef struct hx_scheduler {
+    hx_tier tier;
     const hx_page_layout *layout;
     hx_scheduler_limits limits;
     hx_stepper stepper; /* belongs to whoever is stepping */
@@ -21,36 +22,7 @@ struct hx_scheduler {
     bool stepping;
     size_t expected_callers;
     double gather_until;
-};
-
-hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layout *layout, hx_provider *provider,
-                                  hx_scheduler_limits limits, hx_scheduler **created) {
-    hx_scheduler *scheduler = hx_alloc(1, sizeof *scheduler);
-    if (!scheduler)
-        return hx_no_memory();
-    scheduler->layout = layout;
-    scheduler->limits = limits;
-    scheduler->stepper.decoder = decoder;
-    scheduler->pages = hx_page_pool_start(provider, layout->page_bytes, limits.cache_bytes / layout->page_bytes);
-    hearth_error *error = hx_plan_create(&decoder->graph, provider, &scheduler->stepper.plan);
-    if (!error)
-        error = hx_lock_create(&scheduler->lock);
-    if (error)
-        hx_scheduler_free(scheduler);
-    else
-        *created = scheduler;
-    return error;
-}
-
-void hx_scheduler_free(hx_scheduler *scheduler) {
-    if (!scheduler)
-        return;
-    hx_plan_free(&scheduler->stepper.plan);
-    hx_free(scheduler->stepper.staging);
-    hx_page_pool_free(&scheduler->pages);
-    hx_lock_free(scheduler->lock);
-    hx_free(scheduler);
-}
+} hx_scheduler;
 
 /* ---- Pages ---- */
 
@@ -78,29 +50,19 @@ static hearth_error *take_pages(hx_scheduler *scheduler, const hx_request *reque
     return NULL;
 }
 
-void hx_scheduler_rewind(hx_scheduler *scheduler, hx_sequence *sequence, size_t length) {
-    if (length >= sequence->computed)
-        return;
-    sequence->computed = length;
+static void shrink(hx_tier *tier, hx_sequence *sequence) {
+    hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_lock_acquire(scheduler->lock);
     drop_spare_pages(scheduler, sequence);
     hx_lock_release(scheduler->lock);
 }
 
-void hx_scheduler_release(hx_scheduler *scheduler, hx_sequence *sequence) {
-    hx_scheduler_rewind(scheduler, sequence, 0);
+static void release(hx_tier *tier, hx_sequence *sequence) {
+    hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_lock_acquire(scheduler->lock);
     hx_page_pool_trim(&scheduler->pages);
     hx_lock_release(scheduler->lock);
     hx_free(sequence->pages);
-    *sequence = (hx_sequence){0};
-}
-
-void hx_scheduler_align(hx_scheduler *scheduler, const hx_request *request) {
-    hx_sequence *sequence = request->sequence;
-    bool is_long = request->whole_length > scheduler->stepper.decoder->long_above;
-    hx_scheduler_rewind(scheduler, sequence, is_long == sequence->is_long ? request->first_wanted : 0);
-    sequence->is_long = is_long;
 }
 
 /* ---- Steps. All of these hold the lock. ---- */
@@ -180,8 +142,10 @@ static void step_for_all(hx_scheduler *scheduler) {
     hx_lock_wake_all(scheduler->lock);
 }
 
-hearth_error *hx_scheduler_compute(hx_scheduler *scheduler, hx_request request) {
-    hx_scheduler_align(scheduler, &request);
+/* ---- The tier ---- */
+
+static hearth_error *compute(hx_tier *tier, hx_request request) {
+    hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_lock_acquire(scheduler->lock);
     hx_request **end = &scheduler->queue;
     while (*end)
@@ -195,4 +159,34 @@ hearth_error *hx_scheduler_compute(hx_scheduler *scheduler, hx_request request) 
             step_for_all(scheduler);
     hx_lock_release(scheduler->lock);
     return request.error;
+}
+
+static void destroy(hx_tier *tier) {
+    hx_scheduler *scheduler = (hx_scheduler *)tier;
+    hx_plan_free(&scheduler->stepper.plan);
+    hx_free(scheduler->stepper.staging);
+    hx_page_pool_free(&scheduler->pages);
+    hx_lock_free(scheduler->lock);
+    hx_free(scheduler);
+}
+
+hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layout *layout, hx_provider *provider,
+                                  hx_scheduler_limits limits, hx_tier **tier) {
+    static const hx_tier_class calls = {compute, shrink, release, destroy};
+    hx_scheduler *scheduler = hx_alloc(1, sizeof *scheduler);
+    if (!scheduler)
+        return hx_no_memory();
+    scheduler->tier = (hx_tier){&calls, decoder->long_above};
+    scheduler->layout = layout;
+    scheduler->limits = limits;
+    scheduler->stepper.decoder = decoder;
+    scheduler->pages = hx_page_pool_start(provider, layout->page_bytes, limits.cache_bytes / layout->page_bytes);
+    hearth_error *error = hx_plan_create(&decoder->graph, provider, &scheduler->stepper.plan);
+    if (!error)
+        error = hx_lock_create(&scheduler->lock);
+    if (error)
+        destroy(&scheduler->tier);
+    else
+        *tier = &scheduler->tier;
+    return error;
 }

@@ -2,36 +2,9 @@
 #ifndef HX_GENERATE_STEP_H
 #define HX_GENERATE_STEP_H
 
-#include <stdatomic.h>
-
 #include "exec/plan.h"
+#include "generate/tier.h"
 #include "graph/decoder.h"
-
-/* A sequence's share of the KV cache. A zeroed one is empty and ready. */
-typedef struct hx_sequence {
-    int32_t *pages;
-    size_t page_count, page_capacity;
-    size_t computed; /* positions whose keys and values are there */
-    bool is_long;    /* computed with LongRoPE's long frequencies */
-} hx_sequence;
-
-/* A caller's wish to have a sequence computed up to `count` tokens. */
-typedef struct hx_request {
-    hx_sequence *sequence;
-    const int32_t *tokens;
-    size_t count;
-    size_t whole_length; /* of the sequence, of which later requests may compute more */
-    size_t first_wanted; /* logits are wanted from this position on */
-    float *logits;       /* [count - first_wanted][vocabulary] */
-    const atomic_bool *cancelled;
-
-    /* The scheduler's. */
-    struct hx_request *next; /* in the queue */
-    struct hx_request *next_in_step;
-    size_t step_tokens;
-    bool finished;
-    hearth_error *error;
-} hx_request;
 
 typedef struct hx_stepper {
     const hx_decoder *decoder;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/options.h"
+#include "models/quantize.h"
 #include "models/weight_reader.h"
 
 typedef struct builder {
@@ -133,16 +133,13 @@ hearth_error *hx_build_decoder(const hx_model_files *files, const hx_decoder_con
         .config = config,
         .graph = &decoder->graph,
         .weights = hx_weight_reader_start(files, &decoder->graph),
-        .quantised = hx_option_is(options, HX_OPTION_QUANTIZE, "Q4_0")   ? HX_Q4_0
-                     : hx_option_is(options, HX_OPTION_QUANTIZE, "Q8_0") ? HX_Q8_0
-                                                                         : HX_NO_TYPE,
+        .quantised = hx_quantize_type(options),
     };
     add_inputs(&b);
     add_decoder(&b);
     *parameters = b.weights.parameters;
     HX_TRY(hx_weight_reader_finish(&b.weights, options));
-    if (b.quantised != HX_NO_TYPE && !b.weights.quantised_any)
-        hx_notice(options,
-                  "`quantize` changes nothing: it applies only to float weights whose rows are a multiple of 32 long");
+    if (!b.weights.quantised_any)
+        hx_notice_nothing_quantized(options);
     return hx_graph_verify(&decoder->graph);
 }

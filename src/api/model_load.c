@@ -1,0 +1,140 @@
+/* Makes a model ready to run: budget, tokenizer, settings, provider. What can fail quickly comes first. */
+#include "api/onnx_graph.h"
+#include "base/number.h"
+#include "base/options.h"
+#include "base/os/machine.h"
+#include "generate/exported_tier.h"
+
+/* Fine-tuning often adds a token or two that the model never gets a row for, and vocabularies are padded to round
+ * sizes. Beyond these margins the tokenizer belongs to another model. */
+enum { MOST_TOKENS_WITHOUT_ROWS = 8, MOST_PADDING_ROWS = 1024, PADDING_SHARE = 16 };
+
+/* What the budget leaves beyond the least memory, with so many `copies` of the weights; SIZE_MAX without one. */
+static hearth_error *spare_memory(const hearth_model *model, size_t copies, size_t *bytes) {
+    uint64_t budget = hx_option_uint(model->options, HX_OPTION_MEMORY);
+    uint64_t weights = (uint64_t)copies * model->memory.weights;
+    uint64_t least = hx_model_least_memory(model) - model->memory.weights + weights;
+    *bytes = SIZE_MAX;
+    if (!hx_option_is_set(model->options, HX_OPTION_MEMORY))
+        return NULL;
+    if (least > budget)
+        return hx_error(HEARTH_OUT_OF_MEMORY,
+                        "the model needs at least %s (%s of weights), over the memory budget of %s; raise `memory`, "
+                        "or use a smaller or quantised model",
+                        hx_format_bytes(least).text, hx_format_bytes(weights).text, hx_format_bytes(budget).text);
+    *bytes = (size_t)HX_MIN(budget - least, SIZE_MAX / 2);
+    return NULL;
+}
+
+/* An ONNX graph is of use as a session even if Hearth cannot read its tokenizer. */
+static bool can_do_without_tokenizer(const hearth_model *model, hearth_status status) {
+    if (hx_option_text(model->options, HX_OPTION_TOKENIZER))
+        return false;
+    return status == HEARTH_NOT_FOUND || (status == HEARTH_UNSUPPORTED && model->is_onnx);
+}
+
+static hearth_error *load_tokenizer(hearth_model *model) {
+    hearth_error *error = hx_tokenizer_load(model->files, model->options, &model->tokenizer);
+    if (error && can_do_without_tokenizer(model, hearth_error_status(error))) {
+        model->no_tokenizer = error;
+        return NULL;
+    }
+    HX_TRY(error);
+    size_t tokens = hx_tokenizer_size(model->tokenizer->core), rows = model->decoder.vocabulary, end_count;
+    if (tokens > rows + MOST_TOKENS_WITHOUT_ROWS || rows > tokens + HX_MAX(MOST_PADDING_ROWS, rows / PADDING_SHARE))
+        return hx_error(HEARTH_DAMAGED,
+                        "the tokenizer does not fit the model: it has %zu tokens, and the model a vocabulary of %zu; "
+                        "name the model's own with the tokenizer option",
+                        tokens, rows);
+    const int32_t *end_tokens = hx_tokenizer_end_tokens(model->tokenizer->core, &end_count);
+    for (size_t i = 0; i < end_count; i++)
+        HX_TRY(hx_token_set_add(&model->end_tokens, end_tokens[i], rows));
+    return NULL;
+}
+
+static hearth_error *load_text_settings(hearth_model *model) {
+    HX_TRY(load_tokenizer(model));
+    HX_TRY(hx_read_end_tokens(model->files, model->decoder.vocabulary, &model->end_tokens));
+    HX_TRY(hearth_options_create(&model->search_defaults));
+    return hx_read_search_defaults(model->files, model->options, model->search_defaults);
+}
+
+/* File times advance in ticks, of up to two seconds on some file systems. Within the tick of its last change a file can
+ * change again and keep its identity, so nothing may be cached under that yet. */
+static bool has_settled(const hx_model_files *files) {
+    const int64_t second = 1000000000;
+    for (size_t i = 0; i < files->mapping_count; i++) {
+        int64_t changed = files->mappings[i].identity.changed_ns, age = hx_wall_clock_ns() - changed;
+        if (age >= 0 && age < (changed % second ? second / 50 : 2 * second))
+            return false;
+    }
+    return true;
+}
+
+static void release_pages(const void *files, const void *start, size_t size) {
+    hx_model_files_release(files, start, size);
+}
+
+static hearth_error *prepare(const hearth_model *model, hx_provider *provider, const hx_graph *graph) {
+    bool may_cache = hx_option_bool(model->options, HX_OPTION_MMAP) && has_settled(model->files);
+    hx_weight_source source = {may_cache ? model->files->fingerprint : 0, release_pages, model->files};
+    return provider->calls->prepare(provider, graph, &source);
+}
+
+static hearth_error *load_paged(hearth_model *model, size_t spare) {
+    hx_scheduler_limits limits = {model->step_tokens,
+                                  spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes};
+    if (!model->provider)
+        HX_TRY(model->choice.chosen->create(model->options, &model->provider));
+    HX_TRY(prepare(model, model->provider, &model->decoder.graph));
+    return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, limits, &model->tier);
+}
+
+static hearth_error *start_executor(hearth_model *model, size_t spare) {
+    hx_as_exported *exported = &model->as_exported;
+    exported->budget.limit = spare;
+    HX_TRY(prepare(model, exported->provider, &exported->graph));
+    return hx_executor_create(&exported->graph, exported->provider, &exported->budget, &exported->executor);
+}
+
+hearth_error *hx_model_load(hearth_model *model) {
+    size_t spare;
+    HX_TRY(hx_model_read(model));
+    HX_TRY(spare_memory(model, 1, &spare));
+    HX_TRY(hx_lock_create(&model->lock));
+    if (!model->not_decoder)
+        HX_TRY(load_text_settings(model));
+    hx_announce_fallbacks(&model->choice, model->options);
+    HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
+    if (model->not_paged && !model->not_decoder)
+        HX_TRY(hx_exported_tier_create(&model->roles, model->as_exported.executor, &model->as_exported.budget,
+                                       model->step_tokens, &model->tier));
+    model->is_loaded = true;
+    return NULL;
+}
+
+static hearth_error *add_as_exported(hearth_model *model) {
+    size_t spare;
+    HX_TRY(hx_error_context(spare_memory(model, 2, &spare),
+                            "a session on a paged model holds the weights again, unless `tier` is exported"));
+    HX_TRY(hx_reread_onnx_graph(model));
+    return start_executor(model, spare);
+}
+
+hearth_error *hx_model_load_as_exported(hearth_model *model) {
+    hx_lock_acquire(model->lock);
+    hearth_error *error = model->as_exported.executor ? NULL : add_as_exported(model);
+    if (error)
+        hx_as_exported_free(&model->as_exported);
+    hx_lock_release(model->lock);
+    return error;
+}
+
+void hx_as_exported_free(hx_as_exported *as_exported) {
+    hx_executor_free(as_exported->executor);
+    if (as_exported->provider)
+        as_exported->provider->calls->destroy(as_exported->provider);
+    hx_graph_free(&as_exported->graph);
+    as_exported->executor = NULL;
+    as_exported->provider = NULL;
+}

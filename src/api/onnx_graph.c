@@ -1,0 +1,92 @@
+#include "api/onnx_graph.h"
+
+#include "base/options.h"
+#include "exec/evaluate.h"
+#include "models/onnx/importer.h"
+#include "models/onnx_decoder.h"
+#include "models/quantize.h"
+#include "passes/paged.h"
+#include "passes/passes.h"
+
+/* The provider that will run the graph folds its constants. */
+static hearth_error *import_and_fold(hearth_model *model, hx_ported_graph *ported, size_t *imported_nodes) {
+    hx_provider **provider = &model->as_exported.provider;
+    HX_TRY(hx_onnx_import(&model->files->onnx, ported));
+    *imported_nodes = ported->graph.node_count;
+    HX_TRY(model->choice.chosen->create(model->options, provider));
+    return hx_fold(&ported->graph, &(hx_evaluator){hx_evaluate_node, *provider});
+}
+
+/* Moves a refusal into `reason`, and passes any other outcome on. */
+static hearth_error *keep_refusal(hearth_error *error, hearth_error **reason) {
+    if (!error || hearth_error_status(error) != HEARTH_UNSUPPORTED)
+        return error;
+    *reason = error;
+    return NULL;
+}
+
+static hearth_error *find_decoder(hearth_model *model, hx_ported_graph *ported) {
+    const hx_exported_decoder *roles = &model->roles;
+    model->inputs = (hx_ports){ported->inputs, ported->graph.input_count};
+    model->outputs = (hx_ports){ported->outputs, ported->graph.output_count};
+    HX_TRY(keep_refusal(hx_find_onnx_decoder(model->files, ported, &model->roles), &model->not_decoder));
+    if (model->not_decoder)
+        return NULL;
+    model->architecture = roles->architecture;
+    model->layers = roles->layers;
+    model->decoder =
+        (hx_decoder){.vocabulary = roles->vocabulary, .context = roles->context, .long_above = roles->long_above};
+    return NULL;
+}
+
+static hearth_error *try_paging(hearth_model *model) {
+    if (model->not_decoder)
+        return hx_error(HEARTH_UNSUPPORTED, "%s", hearth_error_message(model->not_decoder));
+    if (hx_option_is(model->options, HX_OPTION_TIER, "exported"))
+        return hx_error(HEARTH_UNSUPPORTED, "the options ask for it");
+    HX_TRY(hx_page_decoder(&model->as_exported.graph, &model->roles, &model->decoder));
+    model->provider = model->as_exported.provider;
+    model->as_exported.provider = NULL;
+    return NULL;
+}
+
+/* A decoder's constant matrices are tables, of angles or masks. */
+static size_t count_parameters(const hx_graph *graph, bool is_decoder) {
+    size_t count = 0;
+    for (size_t i = 0; i < graph->value_count; i++) {
+        const hx_tensor *tensor = &graph->values[i].tensor;
+        bool is_real = tensor->type == HX_F32 || tensor->type == HX_F64;
+        bool is_learned = is_real && (is_decoder ? tensor->shape.rank == 1 : tensor->shape.rank > 0);
+        if (graph->values[i].kind == HX_VALUE_WEIGHT || (graph->values[i].kind == HX_VALUE_CONSTANT && is_learned))
+            count += hx_shape_count(&tensor->shape);
+    }
+    return count;
+}
+
+hearth_error *hx_read_onnx_graph(hearth_model *model) {
+    hx_ported_graph ported = {0};
+    hearth_error *error = import_and_fold(model, &ported, &model->imported_nodes);
+    if (!error)
+        error = find_decoder(model, &ported);
+    model->as_exported.graph = ported.graph;
+    HX_TRY(error);
+    if (!hx_quantize_weights(&model->as_exported.graph, hx_quantize_type(model->options), model->decoder.vocabulary))
+        hx_notice_nothing_quantized(model->options);
+    HX_TRY(keep_refusal(try_paging(model), &model->not_paged));
+    if (model->not_paged && hx_option_is(model->options, HX_OPTION_TIER, "paged"))
+        return hx_error(HEARTH_UNSUPPORTED, "the model cannot run in the paged tier (%s); leave `tier` at auto",
+                        hearth_error_message(model->not_paged));
+    HX_TRY(hx_fuse(model->not_paged ? &model->as_exported.graph : &model->decoder.graph));
+    model->parameters = count_parameters(hx_model_graph(model), !model->not_decoder);
+    return NULL;
+}
+
+hearth_error *hx_reread_onnx_graph(hearth_model *model) {
+    hx_ported_graph ported = {0};
+    size_t imported_nodes;
+    hearth_error *error = import_and_fold(model, &ported, &imported_nodes);
+    model->as_exported.graph = ported.graph;
+    HX_TRY(error);
+    hx_quantize_weights(&model->as_exported.graph, hx_quantize_type(model->options), model->decoder.vocabulary);
+    return hx_fuse(&model->as_exported.graph);
+}
