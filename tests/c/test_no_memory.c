@@ -10,6 +10,7 @@
 #include "support/safetensors_file.h"
 #include "support/scratch.h"
 #include "support/test.h"
+#include "support/tiny_onnx.h"
 
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *block, size_t size) __asm__("__real_realloc");
@@ -114,11 +115,37 @@ TEST(a_chat_template) {
     fail_each_allocation(render_tour, TOUR_TEMPLATE, HEARTH_OK);
 }
 
+static hearth_error *run_decoder(const char *path) {
+    hearth_model *model;
+    hearth_session *session = NULL;
+    hearth_generator *generator = NULL;
+    hearth_tensor ids = {"input_ids", HEARTH_INT64, 2, (int64_t[]){1, 2}, (int64_t[]){3, 4}}, *outputs = NULL;
+    HX_TRY(hearth_model_open(path, NULL, &model));
+    hearth_error *error = hearth_session_create(model, NULL, &session);
+    error = error ? error : hearth_session_run(session, &ids, 1, NULL, 2, &outputs);
+    error = error ? error : hearth_generator_create(model, NULL, &generator);
+    error = error ? error : hearth_generator_append(generator, (int32_t[]){1, 2, 3}, 3);
+    error = error ? error : hearth_generator_next(generator, NULL);
+    error = error ? error : hearth_generator_rewind(generator, 2);
+    error = error ? error : hearth_generator_next(generator, NULL);
+    hearth_free(outputs);
+    hearth_generator_free(generator);
+    hearth_session_free(session);
+    hearth_model_free(model);
+    return error;
+}
+
+TEST(an_onnx_decoder) {
+    hx_buffer model = tiny_onnx_counter();
+    fail_each_allocation(run_decoder, scratch_file(scratch_folder(), "model.onnx", model.data, model.size), HEARTH_OK);
+    hx_buffer_free(&model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
         cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
-        cmocka_unit_test(a_chat_template),
+        cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
