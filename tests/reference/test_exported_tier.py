@@ -1,0 +1,138 @@
+"""Every way in which exporters feed a decoder, on a toy whose logits depend on each earlier token and its position."""
+
+import json
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+
+from tests.makers.vocabulary import SentencePiece
+from tests.support.logits import score
+from tests.support.paths import BUILD
+from tests.support.session import Session
+
+VOCABULARY, WIDTH, CONTEXT = 384, 32, 128
+RANDOM = np.random.default_rng(0)
+WEIGHTS = {
+    name: RANDOM.normal(0, deviation, shape).astype(np.float32)
+    for name, deviation, shape in [
+        ("words", 0.3, (VOCABULARY, WIDTH)),
+        ("places", 0.3, (CONTEXT, WIDTH)),
+        ("head", 1, (WIDTH, VOCABULARY)),
+    ]
+}
+TOKENS = RANDOM.integers(0, VOCABULARY, 45).tolist()
+
+INPUTS = "int64[batch, sequence] input_ids, int64[batch, total] attention_mask, int64[batch, sequence] position_ids"
+PAST = f'float[batch, past, {WIDTH}] "past_key_values.0.key"'
+PRESENT = f'float[batch, total, {WIDTH}] "present.0.key"'
+EMBED = """
+    one = Constant <value = int64 {1}> ()
+    second = Constant <value = int64[1] {1}> ()
+    third = Constant <value = int64[1] {2}> ()
+    end = Constant <value = int64[1] {9999}> ()
+    word = Gather(words, input_ids)
+    place = Gather(places, position_ids)
+    new = Mul(word, place)
+    mask = Cast <to = 1> (attention_mask)
+    weights = Unsqueeze(mask, third)
+    count = Shape <start = 1> (input_ids)
+    first = Neg(count)
+"""
+JOIN = '"present.0.key" = Concat <axis = 1> ("past_key_values.0.key", new)  all = Mul("present.0.key", weights)\n'
+CAUSAL = "sums = CumSum(all, one)  seen = Slice(sums, first, end, second)\n"
+HEAD = "turned = Sin(seen)  logits = MatMul(turned, head)"
+KEEP = "sums = CumSum(all, one)  from = Neg(%s)  seen = Slice(sums, from, end, second)\n"
+# As in a merged export, the branch with a past is right for one token only.
+MERGED = """seen = If (use_cache_branch) <
+    then_branch = t () => (float[?, ?, ?] a) { total = ReduceSum(all, second)  zero = Sub(new, new)  a = Add(total, zero) },
+    else_branch = e () => (float[?, ?, ?] b) { b = CumSum(new, one) }>
+"""
+FORMS = {
+    "past": (f"{INPUTS}, {PAST}", JOIN + CAUSAL),
+    "no past": (INPUTS, "all = Mul(new, weights)" + CAUSAL),
+    "merged": (f"{INPUTS}, {PAST}, bool[1] use_cache_branch", JOIN + MERGED),
+    "last row": (f"{INPUTS}, {PAST}", JOIN + KEEP % "second"),
+    "last row, no past": (INPUTS, "all = Mul(new, weights)" + KEEP % "second"),
+    "rows to keep": (
+        f"{INPUTS}, {PAST}, int64 num_logits_to_keep",
+        JOIN + "kept = Reshape(num_logits_to_keep, second)" + KEEP % "kept",
+    ),
+}
+
+
+def expected_logits(tokens):
+    return np.sin((WEIGHTS["words"][tokens] * WEIGHTS["places"][: len(tokens)]).cumsum(0)) @ WEIGHTS["head"]
+
+
+def greedy(tokens, count):
+    tokens = list(tokens)
+    for _ in range(count):
+        tokens.append(int(expected_logits(tokens)[-1].argmax()))
+    return tokens[-count:]
+
+
+def save(folder, form):
+    inputs, nodes = FORMS[form]
+    outputs = f"float[batch, rows, {VOCABULARY}] logits" + (f", {PRESENT}" if PAST in inputs else "")
+    header = '<ir_version: 8, opset_import: ["" : 17]>'
+    model = onnx.parser.parse_model(f"{header} g ({inputs}) => ({outputs}) {{ {EMBED} {nodes} {HEAD} }}")
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in WEIGHTS.items())
+    onnx.save(model, folder / "model.onnx")
+    config = {"architectures": ["ToyForCausalLM"], "model_type": "toy", "max_position_embeddings": CONTEXT}
+    (folder / "config.json").write_text(json.dumps(config))
+    SentencePiece(VOCABULARY).write_to_folder(folder)
+    return folder / "model.onnx"
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("chunk", [1, 7, 20, 256])
+def test_scoring_and_generating(hearth, tmp_path, form, chunk):
+    model = save(tmp_path, form)
+    options = ["--prefill-chunk", chunk]
+    np.testing.assert_allclose(score(hearth, model, TOKENS, *options), expected_logits(TOKENS), atol=1e-4)
+    text = "the quick brown fox jumps over the lazy dog"
+    prompt = hearth("tokenize", model, text, "--json").json["tokens"]
+    answer = hearth("run", model, text, "--raw", "--max-tokens", 12, "--ignore-eos", "--json", *options).json
+    assert answer["tokens"] == greedy(prompt, 12)
+
+
+@pytest.mark.parametrize("form", ["past", "no past", "merged", "rows to keep"])
+def test_a_session_needs_only_the_ids(libhearth, tmp_path, form):
+    session = Session(libhearth, save(tmp_path, form))
+    assert [port.name for port in session.inputs if not port.optional] == ["input_ids"]
+    rows = [TOKENS[:9], TOKENS[9:18]]
+    logits = session.run({"input_ids": np.array(rows)})["logits"]
+    np.testing.assert_allclose(logits, [expected_logits(row) for row in rows], atol=1e-4)
+
+
+def test_the_description(hearth, tmp_path):
+    description = hearth("inspect", save(tmp_path, "past"), "--json").json
+    expected = {"format": "onnx", "architecture": "toy", "context_length": CONTEXT, "tier": "exported"}
+    assert {key: description[key] for key in expected} == expected
+    assert description["tier_reason"]
+    assert description["memory"]["kv_per_token"] == 4 * WIDTH
+    assert description["inputs"][3] == {
+        "name": "past_key_values.0.key",
+        "type": "float32",
+        "shape": ["batch", "past", WIDTH],
+    }
+
+
+def test_float_weights_are_quantised_when_asked(libhearth, tmp_path):
+    session = Session(libhearth, save(tmp_path, "past"), quantize="Q8_0")
+    assert session.describe()["encodings"]["Q8_0"] >= VOCABULARY * WIDTH * 34 // 32
+    error = np.abs(session.run({"input_ids": np.array([TOKENS])})["logits"][0] - expected_logits(TOKENS))
+    assert 1e-4 < error.mean() < 0.05
+
+
+def test_the_genai_example(hearth, tmp_path):
+    model = save(tmp_path, "past")
+    prompt = hearth("tokenize", model, "once upon", "--no-special", "--json").json["tokens"]
+    tokens = greedy(prompt, 64)
+    end = SentencePiece(VOCABULARY).ids["<|endoftext|>"]
+    tokens = tokens[: [*tokens, end].index(end)]
+    text = hearth("tokenize", model, "--decode", ",".join(map(str, tokens)), "--json").json["text"]
+    printed = subprocess.run([BUILD / "examples" / "genai", model, "once upon"], capture_output=True, check=True)
+    assert printed.stdout.decode() == text + "\n"
