@@ -22,4 +22,7 @@ typedef struct hx_decoder {
     size_t long_above; /* a sequence that grows past this length is computed anew (LongRoPE); SIZE_MAX for never */
 } hx_decoder;
 
+/* To a graph that has no inputs yet. */
+void hx_add_decoder_inputs(hx_graph *graph, hx_value_id inputs[HX_DECODER_INPUT_COUNT]);
+
 #endif

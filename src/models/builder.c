@@ -91,10 +91,7 @@ static hx_value_id frequencies(builder *b, const char *name, const float *diviso
 }
 
 static void add_inputs(builder *b) {
-    static const char *const names[HX_DECODER_INPUT_COUNT] = {"input_ids", "positions",  "sequences",
-                                                              "lengths",   "page_table", "wanted_rows"};
-    for (size_t i = 0; i < HX_DECODER_INPUT_COUNT; i++)
-        b->inputs[i] = hx_graph_add_input(b->graph, names[i], HX_I32);
+    hx_add_decoder_inputs(b->graph, b->inputs);
     const hx_rope_config *config = &b->config->rope;
     hx_value_id usual = frequencies(b, "frequencies", config->divisors);
     hx_value_id for_long = frequencies(b, "long_frequencies", config->long_divisors);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/options.h"
+#include "models/genai_config.h"
 
 enum { MOST_END_TOKENS = 1024 };
 
@@ -33,8 +34,7 @@ hearth_error *hx_token_set_add(hx_token_set *set, int64_t id, size_t vocabulary)
     return NULL;
 }
 
-static hearth_error *add_json_end_tokens(const hx_json *config, size_t vocabulary, hx_token_set *end_tokens) {
-    const hx_json *given = hx_json_get(config, "eos_token_id");
+static hearth_error *add_json_end_tokens(const hx_json *given, size_t vocabulary, hx_token_set *end_tokens) {
     bool is_list = hx_json_is(given, HX_JSON_ARRAY);
     for (size_t i = 0; i < (is_list ? given->count : 1); i++) {
         int64_t id = -1;
@@ -49,14 +49,16 @@ hearth_error *hx_read_end_tokens(const hx_model_files *files, size_t vocabulary,
     if (files->format == HX_FORMAT_GGUF)
         hx_gguf_int(&files->gguf, "tokenizer.ggml.eos_token_id", &id);
     HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
-    HX_TRY(add_json_end_tokens(files->config, vocabulary, end_tokens));
-    return add_json_end_tokens(files->generation_config, vocabulary, end_tokens);
+    HX_TRY(add_json_end_tokens(hx_genai_end_tokens(files->genai_config), vocabulary, end_tokens));
+    HX_TRY(add_json_end_tokens(hx_json_get(files->config, "eos_token_id"), vocabulary, end_tokens));
+    return add_json_end_tokens(hx_json_get(files->generation_config, "eos_token_id"), vocabulary, end_tokens);
 }
 
 static hearth_error *read_search_key(const hx_model_files *files, size_t index, hearth_options *defaults) {
     hx_option option = search_keys[index].option;
     if (files->format != HX_FORMAT_GGUF) {
-        const hx_json *value = hx_json_get(files->generation_config, hx_option_name(option));
+        const hx_json *value = files->genai_config ? hx_genai_search_value(files->genai_config, option)
+                                                   : hx_json_get(files->generation_config, hx_option_name(option));
         return value ? hx_option_set_json(defaults, option, value) : NULL;
     }
     double number;
@@ -68,6 +70,7 @@ static hearth_error *read_search_key(const hx_model_files *files, size_t index, 
 
 hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
                                       hearth_options *defaults) {
+    hx_genai_review(files->genai_config, caller);
     for (size_t i = 0; i < HX_COUNT(search_keys); i++) {
         hearth_error *error = read_search_key(files, i, defaults);
         if (error && hearth_error_status(error) == HEARTH_OUT_OF_MEMORY)

@@ -107,8 +107,14 @@ static void gather_transposed(const hx_stored_matrix *matrix, hx_shape shape, si
     }
 }
 
+static void widen_to_whole(const hx_stored_matrix *matrix, hx_shape *shape, size_t *first) {
+    shape->dims[0] += matrix->rows_before + matrix->rows_after;
+    *first += matrix->rows_before;
+}
+
 const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, void *buffer) {
     const hx_code_planes *planes = &matrix->planes;
+    widen_to_whole(matrix, &shape, &first);
     size_t columns = shape.dims[1], stride = row_bytes(matrix, columns);
     if (!planes->bits && !matrix->transposed)
         return matrix->data + first * stride;
@@ -127,6 +133,7 @@ const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_
 
 void hx_stored_ranges(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, hx_string ranges[2]) {
     const hx_code_planes *planes = &matrix->planes;
+    widen_to_whole(matrix, &shape, &first);
     size_t stride = row_bytes(matrix, shape.dims[1]);
     ranges[0] = (hx_string){(const char *)matrix->data + first * stride, count * stride};
     ranges[1] = (hx_string){NULL, 0};

@@ -25,6 +25,7 @@ typedef struct hx_stored_matrix {
     hx_type type;        /* HX_NO_TYPE with planes */
     bool transposed;     /* floats stored as [columns, rows] */
     hx_code_planes planes;
+    size_t rows_before, rows_after; /* of a larger stored matrix, of which this is a part */
 } hx_stored_matrix;
 
 /* The encoding that holds the matrix's values exactly; F32 for planes that no tuned kernel takes. */
