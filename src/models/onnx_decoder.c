@@ -88,7 +88,8 @@ static hearth_error *shape_empty_past(const finder *f, const hx_port *port, hx_p
     pair->length_axis = rank - 2;
     pair->empty.rank = rank;
     pair->empty.dims[0] = 2;
-    pair->empty.dims[rank - 3] = SETTING(f, "num_key_value_heads", "num_key_value_heads", "num_attention_heads", "n_head");
+    pair->empty.dims[rank - 3] =
+        SETTING(f, "num_key_value_heads", "num_key_value_heads", "num_attention_heads", "n_head");
     pair->empty.dims[rank - 1] = head_size(f);
     pair->empty.dims[pair->batch_axis] = 1;
     for (size_t axis = 0; axis < rank; axis++) {
@@ -182,7 +183,8 @@ static hearth_error *read_sizes(const finder *f) {
     hx_graph *graph = &f->ported->graph;
     const hx_port *logits = &f->ported->outputs[decoder->logits];
     int64_t declared = logits->has_shape && logits->rank ? logits->sizes[logits->rank - 1] : 0;
-    decoder->vocabulary = declared > 0 && declared <= INT32_MAX ? (size_t)declared : SETTING(f, "vocab_size", "vocab_size");
+    decoder->vocabulary =
+        declared > 0 && declared <= INT32_MAX ? (size_t)declared : SETTING(f, "vocab_size", "vocab_size");
     if (!decoder->vocabulary)
         return hx_error(HEARTH_UNSUPPORTED, "nothing gives the size of its vocabulary; put its config beside it");
     decoder->context = SETTING(f, "context_length", "max_position_embeddings", "n_positions", "n_ctx", "max_seq_len");

@@ -18,7 +18,8 @@ void hx_rewrite_refuse(hx_rewrite *rewrite, const char *format, ...) {
 
 bool hx_rewrite_catch_up(hx_rewrite *rewrite) {
     const hx_graph *graph = rewrite->graph;
-    if (!rewrite->error && (graph->failed || !HX_RESERVE(rewrite->tensors, rewrite->tensor_capacity, graph->value_count)))
+    if (!rewrite->error &&
+        (graph->failed || !HX_RESERVE(rewrite->tensors, rewrite->tensor_capacity, graph->value_count)))
         rewrite->error = hx_no_memory();
     for (; !rewrite->error && rewrite->tensor_count < graph->value_count; rewrite->tensor_count++)
         rewrite->tensors[rewrite->tensor_count] = graph->values[rewrite->tensor_count].tensor;
@@ -66,8 +67,8 @@ static void learn_input(hx_rewrite *rewrite, const hx_graph *old, size_t port, h
 }
 
 static hx_fact as_column(hx_rewrite *rewrite, hx_decoder_input input, hx_meaning meaning) {
-    hx_fact column = hx_rewrite_emit(rewrite, HX_OP_FLATTEN, HX_INPUTS(rewrite->inputs[input]),
-                                     (hx_attributes){.tensor.axis = 1});
+    hx_fact column =
+        hx_rewrite_emit(rewrite, HX_OP_FLATTEN, HX_INPUTS(rewrite->inputs[input]), (hx_attributes){.tensor.axis = 1});
     column.meaning = meaning;
     return column;
 }

@@ -24,10 +24,10 @@ static hx_value_id look_up(hx_rewrite *rewrite, hx_fact table) {
     const hx_value_id *inputs = rewrite->inputs;
     hx_value_id longest = table.long_value == HX_NO_VALUE ? table.value : table.long_value;
     rewrite->context = HX_MIN(rewrite->context, hx_rows(&rewrite->tensors[longest]));
-    return hx_rewrite_emit(rewrite, HX_OP_ROPE_ANGLES,
-                           HX_INPUTS(inputs[HX_DECODER_POSITIONS], inputs[HX_DECODER_LENGTHS], table.value,
-                                     table.long_value),
-                           (hx_attributes){.angles = {1, rewrite->long_above}})
+    return hx_rewrite_emit(
+               rewrite, HX_OP_ROPE_ANGLES,
+               HX_INPUTS(inputs[HX_DECODER_POSITIONS], inputs[HX_DECODER_LENGTHS], table.value, table.long_value),
+               (hx_attributes){.angles = {1, rewrite->long_above}})
         .value;
 }
 

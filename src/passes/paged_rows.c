@@ -138,9 +138,9 @@ void hx_rewrite_split(hx_rewrite *rewrite, hx_fact rows, const size_t *widths, s
     for (size_t i = 0, first = 0; i < count; first += widths[i++]) {
         hx_value_id weight = weight_rows(rewrite->graph, linear.inputs[HX_LINEAR_WEIGHT], first, widths[i]);
         hx_value_id bias = bias_rows(rewrite->graph, linear.inputs[HX_LINEAR_BIAS], first, widths[i]);
-        parts[i] = hx_rewrite_emit(rewrite, HX_OP_LINEAR,
-                                   HX_INPUTS(linear.inputs[HX_LINEAR_INPUT], HX_NO_VALUE, weight, bias),
-                                   linear.attributes);
+        parts[i] =
+            hx_rewrite_emit(rewrite, HX_OP_LINEAR, HX_INPUTS(linear.inputs[HX_LINEAR_INPUT], HX_NO_VALUE, weight, bias),
+                            linear.attributes);
     }
 }
 
@@ -183,9 +183,10 @@ static bool improve_product(hx_rewrite *rewrite, hx_fact a, hx_fact b, hx_fact *
     hx_node activate = maker_of(rewrite, a, HX_OP_ACTIVATE);
     if (!activate.op || !are_alike(rewrite, a, b))
         return false;
-    *product = activate.attributes.activation == HX_SIGMOID && activate.inputs[0] == b.value
-                   ? hx_rewrite_emit(rewrite, HX_OP_ACTIVATE, HX_INPUTS(b.value), (hx_attributes){.activation = HX_SILU})
-                   : hx_rewrite_emit(rewrite, HX_OP_GATE, HX_INPUTS(activate.inputs[0], b.value), activate.attributes);
+    *product =
+        activate.attributes.activation == HX_SIGMOID && activate.inputs[0] == b.value
+            ? hx_rewrite_emit(rewrite, HX_OP_ACTIVATE, HX_INPUTS(b.value), (hx_attributes){.activation = HX_SILU})
+            : hx_rewrite_emit(rewrite, HX_OP_GATE, HX_INPUTS(activate.inputs[0], b.value), activate.attributes);
     return true;
 }
 

@@ -6,17 +6,17 @@
 void hx_import_rotary_embedding(hx_import *import) {
     bool is_standard = !import->node->domain.size;
     hx_rotary_attributes rotary = {
-        .heads = hx_import_size(import, "num_heads", 0, 0),
-        .turned = hx_import_size(import, "rotary_embedding_dim", 0, 0),
+        .heads = hx_import_size_from(import, "num_heads", 0, 0),
+        .turned = hx_import_size_from(import, "rotary_embedding_dim", 0, 0),
         .adjacent = hx_import_int(import, "interleaved", 0) != 0,
     };
     hx_import_lack(import, hx_import_int(import, "is_packed_batching", 0) != 0, "packed batches (is_packed_batching)");
     hx_import_lack(import, hx_import_float(import, "scale", 1) != 1, "a rotary scale");
     const hx_value_id *tables = import->inputs + (is_standard ? 1 : 2);
     hx_value_id positions = hx_import_input(import, is_standard ? 3 : 1);
-    import->outputs[0] = hx_import_emit(import, HX_OP_ROTARY,
-                                        HX_INPUTS(import->inputs[0], tables[0], tables[1], positions),
-                                        (hx_attributes){.exported.rotary = rotary});
+    import->outputs[0] =
+        hx_import_emit(import, HX_OP_ROTARY, HX_INPUTS(import->inputs[0], tables[0], tables[1], positions),
+                       (hx_attributes){.exported.rotary = rotary});
 }
 
 static bool has(const hx_import *import, size_t input) {
@@ -74,9 +74,9 @@ void hx_import_group_query_attention(hx_import *import) {
     refuse_group_extras(import);
     int64_t window = hx_import_int(import, "local_window_size", -1);
     hx_exported_attention attention = {
-        .heads = hx_import_size(import, "num_heads", 1, 0),
-        .kv_heads = hx_import_size(import, "kv_num_heads", 1, 0),
-        .window = window < 0 ? 0 : hx_import_size(import, "local_window_size", 1, 0),
+        .heads = hx_import_size_from(import, "num_heads", 1, 0),
+        .kv_heads = hx_import_size_from(import, "kv_num_heads", 1, 0),
+        .window = window < 0 ? 0 : hx_import_size_from(import, "local_window_size", 1, 0),
         .scale = import_factor(import, "scale"),
         .softcap = import_factor(import, "softcap"),
         .causal = true,
@@ -102,7 +102,7 @@ void hx_import_multi_head_attention(hx_import *import) {
     refuse_inputs(import, FIRST_EXTRA, features);
     hx_import_lack(import, !has(import, HX_EXPORTED_KEYS) || !has(import, HX_EXPORTED_VALUES),
                    "packed keys and values in this attention");
-    size_t heads = hx_import_size(import, "num_heads", 1, 0);
+    size_t heads = hx_import_size_from(import, "num_heads", 1, 0);
     hx_exported_attention attention = {
         .heads = heads,
         .kv_heads = heads,

@@ -1,6 +1,6 @@
 #include "models/onnx/contrib_operators.h"
 
-size_t hx_import_size(hx_import *import, const char *name, int64_t least, int64_t otherwise) {
+size_t hx_import_size_from(hx_import *import, const char *name, int64_t least, int64_t otherwise) {
     if (otherwise < least)
         hx_import_require(import, name);
     int64_t size = hx_import_int(import, name, otherwise);
@@ -71,7 +71,9 @@ static void import_skip_norm(hx_import *import) {
     sum = hx_import_plus(import, sum, hx_import_input(import, import->variant ? 4 : 3));
     import->outputs[0] =
         import->variant ? hx_import_emit(import, HX_OP_LAYER_NORM, HX_INPUTS(sum, scale, hx_import_input(import, 3)),
-                                         (hx_attributes){.tensor.layer_norm = {-1, epsilon}})
+                                         (hx_attributes){.tensor.layer_norm =
+                                                         { -1,
+                                                           epsilon }})
                         : rms_norm(import, sum, scale, -1, epsilon);
     if (hx_import_wants(import, SKIP_SUM))
         import->outputs[SKIP_SUM] = sum;

@@ -26,12 +26,12 @@ static bool holds(size_t actual, size_t rows, size_t per_row) {
 
 static void require_fit(hx_import *import, bool fits, const char *what, const quantised *matrix) {
     if (!fits)
-        hx_import_fail(import, HEARTH_DAMAGED, "its %s do not fit %zu rows of %zu %zu-bit values in blocks of %zu", what,
-                       matrix->rows, matrix->columns, matrix->planes.bits, matrix->planes.block);
+        hx_import_fail(import, HEARTH_DAMAGED, "its %s do not fit %zu rows of %zu %zu-bit values in blocks of %zu",
+                       what, matrix->rows, matrix->columns, matrix->planes.bits, matrix->planes.block);
 }
 
 static hx_code_planes start_planes(hx_import *import, size_t bits, int64_t usual_block) {
-    size_t block = hx_import_size(import, "block_size", 1, usual_block);
+    size_t block = hx_import_size_from(import, "block_size", 1, usual_block);
     hx_import_lack(import, bits != 2 && bits != 4 && bits != 8, "codes of other than 2, 4 or 8 bits");
     if (block < SMALLEST_BLOCK || block & (block - 1))
         hx_import_fail(import, HEARTH_DAMAGED, "its block_size must be a power of two, and at least 16");
@@ -86,7 +86,8 @@ static hx_value_id finish_weight(hx_import *import, const hx_onnx_tensor *codes,
     if (hx_import_failed(import))
         return HX_NO_VALUE;
     matrix->blocks = hx_divide_up(matrix->columns, matrix->planes.block);
-    require_fit(import, holds(codes->size, matrix->rows, matrix->blocks * (matrix->planes.block / 8) * matrix->planes.bits),
+    require_fit(import,
+                holds(codes->size, matrix->rows, matrix->blocks * (matrix->planes.block / 8) * matrix->planes.bits),
                 "codes", matrix);
     read_scales(import, matrix);
     read_zeros(import, codes, matrix);
@@ -97,8 +98,9 @@ static hx_value_id finish_weight(hx_import *import, const hx_onnx_tensor *codes,
 
 /* accuracy_level only permits rounding the input, which the `activations` option decides. */
 void hx_import_matmul_n_bits(hx_import *import) {
-    quantised matrix = {.rows = hx_import_size(import, "N", 1, 0), .columns = hx_import_size(import, "K", 1, 0)};
-    matrix.planes = start_planes(import, hx_import_size(import, "bits", 1, 4), 0);
+    quantised matrix = {.rows = hx_import_size_from(import, "N", 1, 0),
+                        .columns = hx_import_size_from(import, "K", 1, 0)};
+    matrix.planes = start_planes(import, hx_import_size_from(import, "bits", 1, 4), 0);
     hx_import_lack(import, hx_import_int(import, "weight_prepacked", 0) != 0, "weights packed for CUDA");
     const hx_onnx_tensor *codes = stored_input(import, 1);
     if (!codes)
@@ -118,12 +120,14 @@ void hx_import_gather_block_quantized(hx_import *import) {
     if (!codes)
         return;
     bool is_bytes = codes->type == HX_U8;
-    int64_t gather_axis = hx_import_int(import, "gather_axis", 0), block_axis = hx_import_int(import, "quantize_axis", 1);
-    quantised matrix = {.planes = start_planes(import, is_bytes ? hx_import_size(import, "bits", 1, 4) : 4, 128)};
+    int64_t gather_axis = hx_import_int(import, "gather_axis", 0),
+            block_axis = hx_import_int(import, "quantize_axis", 1);
+    quantised matrix = {.planes = start_planes(import, is_bytes ? hx_import_size_from(import, "bits", 1, 4) : 4, 128)};
     if (!is_bytes && codes->element_type != HX_ONNX_INT4 && codes->element_type != HX_ONNX_UINT4)
         hx_import_fail(import, HEARTH_UNSUPPORTED, "Hearth lacks quantised tables of %s; export the model with int4",
                        hx_onnx_type_name(codes->element_type));
-    hx_import_lack(import, shape.rank != 2 || (gather_axis != 0 && gather_axis != -2) || (block_axis != 1 && block_axis != -1),
+    hx_import_lack(import,
+                   shape.rank != 2 || (gather_axis != 0 && gather_axis != -2) || (block_axis != 1 && block_axis != -1),
                    "a quantised gather of anything but the rows of a matrix with blocks along them");
     if (hx_import_failed(import))
         return;

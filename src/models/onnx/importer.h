@@ -84,6 +84,8 @@ hx_type hx_import_element_type(hx_import *import, int64_t element_type);
 bool hx_import_constant(hx_import *import, hx_value_id value, hx_tensor *tensor);
 /* An initializer or a Constant node's tensor as the file stores it, neither read nor copied; else NULL. */
 const hx_onnx_tensor *hx_import_stored(const hx_import *import, hx_value_id value);
+/* Likewise, but also through a Reshape to constant, positive sizes. `shape` is the value's. */
+const hx_onnx_tensor *hx_import_reshaped(hx_import *import, hx_value_id value, hx_shape *shape);
 /* Copies the data, which may be unaligned, and the bytes of strings. F16 and BF16 become F32. */
 hx_value_id hx_import_add_constant(hx_import *import, hx_type type, hx_shape shape, const void *data);
 /* An I64 vector. */

@@ -14,6 +14,8 @@ enum { HX_DEEPEST_IMPORT = 64 };
 typedef struct hx_value_note {
     const hx_onnx_tensor *stored;
     const hx_onnx_tensor *transpose_of;
+    const hx_onnx_tensor *reshape_of;
+    hx_value_id new_shape; /* of `reshape_of` */
     const hx_tensor *labels;
     bool is_output;
 } hx_value_note;

@@ -108,6 +108,27 @@ bool hx_import_constant(hx_import *import, hx_value_id value, hx_tensor *tensor)
     return constant->data;
 }
 
+const hx_onnx_tensor *hx_import_reshaped(hx_import *import, hx_value_id value, hx_shape *shape) {
+    hx_value_note note = note_of(import, value);
+    hx_tensor sizes;
+    if (note.stored) {
+        *shape = note.stored->shape;
+        return note.stored;
+    }
+    if (!note.reshape_of || !hx_import_constant(import, note.new_shape, &sizes) || sizes.type != HX_I64 ||
+        hx_shape_count(&sizes.shape) > HX_MAX_RANK)
+        return NULL;
+    size_t count = 1;
+    *shape = (hx_shape){.rank = hx_shape_count(&sizes.shape)};
+    for (size_t i = 0; i < shape->rank; i++) {
+        int64_t size = ((const int64_t *)sizes.data)[i];
+        if (size <= 0 || !hx_multiply(count, (size_t)size, &count))
+            return NULL;
+        shape->dims[i] = (size_t)size;
+    }
+    return count == hx_shape_count(&note.reshape_of->shape) ? note.reshape_of : NULL;
+}
+
 void hx_import_label(hx_import *import, hx_value_id value, hx_value_id labels) {
     hx_tensor *tensor = hx_import_scratch(import, 1, sizeof *tensor);
     hx_value_note *note = tensor && hx_import_constant(import, labels, tensor) ? hx_import_note(import, value) : NULL;
@@ -174,6 +195,16 @@ static void note_transpose(hx_import *import, const hx_value_id *inputs, size_t 
         note->transpose_of = stored;
 }
 
+/* Tied quantised embeddings reach their gather through a Reshape. */
+static void note_reshape(hx_import *import, const hx_value_id *inputs, hx_value_id output) {
+    const hx_onnx_tensor *stored = hx_import_stored(import, inputs[0]);
+    hx_value_note *note = stored ? hx_import_note(import, output) : NULL;
+    if (note) {
+        note->reshape_of = stored;
+        note->new_shape = inputs[1];
+    }
+}
+
 /* ---- Nodes ---- */
 
 hx_value_id hx_import_add_computed(hx_import *import, hx_type type) {
@@ -197,6 +228,8 @@ hx_value_id hx_import_emit_as(hx_import *import, hx_type type, hx_operator op, c
     hx_import_emit_many(import, type, op, inputs, input_count, attributes, &output, 1);
     if (op == HX_OP_TRANSPOSE)
         note_transpose(import, inputs, input_count, output);
+    if (op == HX_OP_RESHAPE && input_count == 2)
+        note_reshape(import, inputs, output);
     return output;
 }
 

@@ -114,7 +114,8 @@ static float score(const attention_job *job, query q, const float *turned, float
 static void attend(const void *context, size_t task, size_t thread) {
     const attention_job *job = context;
     const hx_exported_attention *attention = job->attention;
-    query q = {task / job->tokens / attention->heads, task / job->tokens % attention->heads, .token = task % job->tokens};
+    query q = {task / job->tokens / attention->heads, task / job->tokens % attention->heads,
+               .token = task % job->tokens};
     size_t size = job->head_size, row = q.sequence * job->tokens + q.token;
     size_t position = past_of(job, q.sequence) + q.token, length = length_of(job, q.sequence);
     q.kv_index = q.sequence * attention->kv_heads + q.head / (attention->heads / attention->kv_heads);

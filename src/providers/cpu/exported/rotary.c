@@ -7,7 +7,8 @@ hx_rotation hx_rotation_of(const hx_cpu_call *call, size_t cosines, bool adjacen
     const hx_tensor *table = hx_node_input(call->node, call->tensors, cosines);
     if (!table)
         return (hx_rotation){0};
-    return (hx_rotation){table->data, hx_cpu_input_data(call, cosines + 1), hx_rows(table), hx_columns(table), adjacent};
+    return (hx_rotation){table->data, hx_cpu_input_data(call, cosines + 1), hx_rows(table), hx_columns(table),
+                         adjacent};
 }
 
 hearth_error *hx_rotation_check(const hx_rotation *rotation, int64_t position) {

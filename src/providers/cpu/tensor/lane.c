@@ -62,13 +62,9 @@ static void to_doubles(hx_lane to, hx_lane from, size_t count) {
 
 static void from_doubles(hx_lane to, hx_lane from, size_t count) {
     switch (to.type) {
-#define CASE(name, type, least, most)         \
-    case name:                                \
-        EACH(type, double,                    \
-             isnan(x)               ? 0       \
-             : x <= (double)(least) ? (least) \
-             : x >= (double)(most)  ? (most)  \
-                                    : (type)x) \
+#define CASE(name, type, least, most)                                                                              \
+    case name:                                                                                                     \
+        EACH(type, double, isnan(x) ? 0 : x <= (double)(least) ? (least) : x >= (double)(most) ? (most) : (type)x) \
         break;
         INTEGER_TYPES(CASE)
 #undef CASE

@@ -144,7 +144,8 @@ hearth_error *hx_cpu_pad(const hx_cpu_call *call) {
 hearth_error *hx_cpu_triangle(const hx_cpu_call *call) {
     const hx_tensor *result = hx_cpu_output(call, 0), *shift = hx_node_input(call->node, call->tensors, 1);
     bool upper = hx_tensor_attributes_of(call)->upper;
-    int64_t columns = (int64_t)hx_columns(result), height = (int64_t)result->shape.dims[result->shape.rank - 2];
+    int64_t columns = (int64_t)hx_columns(result),
+            height = (int64_t)result->shape.dims[HX_MAX(result->shape.rank, 2) - 2];
     int64_t diagonal = shift ? hx_index_at(shift, 0) : 0;
     diagonal = HX_MIN(HX_MAX(diagonal, -height), columns);
     hx_copy_tensor(call->cpu, result, hx_cpu_input(call, 0));
