@@ -117,6 +117,16 @@ static hearth_error *attention_rule(const hx_node *node, hx_tensor *tensors) {
                    node, tensors, "they do not match its heads");
 }
 
+static hearth_error *text_attention_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *offsets = input(node, tensors, HX_TEXT_ATTENTION_OFFSETS);
+    size_t rows = hx_rows(input(node, tensors, HX_ATTENTION_QUERIES));
+    size_t width = node->attributes.attention.heads * node->attributes.attention.head_size;
+    bool fits = width && is_vector(offsets, HX_I32, hx_columns(offsets)) && hx_columns(offsets);
+    for (size_t i = HX_ATTENTION_QUERIES; i <= HX_ATTENTION_VALUES; i++)
+        fits = fits && is_sized(input(node, tensors, i), rows, width);
+    return give_if(fits, node, tensors, "they do not match its heads");
+}
+
 const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_NONE] = {.name = "none"},
     [HX_OP_EMBED] = {"embed", .rule = embed_rule},
@@ -129,6 +139,7 @@ const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_ROPE_ANGLES] = {"rope_angles", .rule = angles_rule},
     [HX_OP_ROPE] = {"rope", .rule = rope_rule},
     [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},
+    [HX_OP_TEXT_ATTENTION] = {"text_attention", .rule = text_attention_rule},
     [HX_OP_IF] = {.name = "if"},
     [HX_OP_LOOP] = {.name = "loop"},
     [HX_OP_SCAN] = {.name = "scan"},

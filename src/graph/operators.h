@@ -23,6 +23,8 @@ typedef enum hx_operator {
     HX_OP_ROPE_ANGLES, /* see below -> [rows, 2 * pairs]: the cosines, then the sines */
     HX_OP_ROPE,        /* x [..., heads * head_size], angles -> x with the start of each head turned */
     HX_OP_ATTENTION,   /* see below -> the shape of the queries */
+    /* Likewise, but each token sees all of its own text, and nothing is cached. */
+    HX_OP_TEXT_ATTENTION,
     /* Control flow, which the executor runs itself: see hx_control. */
     HX_OP_IF,   /* condition */
     HX_OP_LOOP, /* optional trip count, optional condition, states -> states, stacked outputs */
@@ -53,6 +55,10 @@ enum {
     HX_ATTENTION_SEQUENCES,
     HX_ATTENTION_PAGE_TABLE
 };
+
+/* Text attention takes the queries, keys and values, then the texts' I32 offsets as graph/encoder.h has them. Of the
+ * attributes it reads `heads`, `head_size` and `scale`. */
+enum { HX_TEXT_ATTENTION_OFFSETS = HX_ATTENTION_VALUES + 1 };
 
 typedef struct hx_attention_attributes {
     size_t layer; /* its part of each page */
