@@ -6,8 +6,8 @@
 void hx_import_rotary_embedding(hx_import *import) {
     bool is_standard = !import->node->domain.size;
     hx_rotary_attributes rotary = {
-        .heads = hx_import_size_from(import, "num_heads", 0, 0),
-        .turned = hx_import_size_from(import, "rotary_embedding_dim", 0, 0),
+        .heads = hx_import_size(import, "num_heads", 0, 0, INT32_MAX),
+        .turned = hx_import_size(import, "rotary_embedding_dim", 0, 0, INT32_MAX),
         .adjacent = hx_import_int(import, "interleaved", 0) != 0,
     };
     hx_import_lack(import, hx_import_int(import, "is_packed_batching", 0) != 0, "packed batches (is_packed_batching)");
@@ -74,9 +74,9 @@ void hx_import_group_query_attention(hx_import *import) {
     refuse_group_extras(import);
     int64_t window = hx_import_int(import, "local_window_size", -1);
     hx_exported_attention attention = {
-        .heads = hx_import_size_from(import, "num_heads", 1, 0),
-        .kv_heads = hx_import_size_from(import, "kv_num_heads", 1, 0),
-        .window = window < 0 ? 0 : hx_import_size_from(import, "local_window_size", 1, 0),
+        .heads = hx_import_size(import, "num_heads", 0, 1, INT32_MAX),
+        .kv_heads = hx_import_size(import, "kv_num_heads", 0, 1, INT32_MAX),
+        .window = window < 0 ? 0 : hx_import_size(import, "local_window_size", 0, 1, INT32_MAX),
         .scale = import_factor(import, "scale"),
         .softcap = import_factor(import, "softcap"),
         .causal = true,
@@ -102,7 +102,7 @@ void hx_import_multi_head_attention(hx_import *import) {
     refuse_inputs(import, FIRST_EXTRA, features);
     hx_import_lack(import, !has(import, HX_EXPORTED_KEYS) || !has(import, HX_EXPORTED_VALUES),
                    "packed keys and values in this attention");
-    size_t heads = hx_import_size_from(import, "num_heads", 1, 0);
+    size_t heads = hx_import_size(import, "num_heads", 0, 1, INT32_MAX);
     hx_exported_attention attention = {
         .heads = heads,
         .kv_heads = heads,

@@ -1,15 +1,5 @@
 #include "models/onnx/contrib_operators.h"
 
-size_t hx_import_size_from(hx_import *import, const char *name, int64_t least, int64_t otherwise) {
-    if (otherwise < least)
-        hx_import_require(import, name);
-    int64_t size = hx_import_int(import, name, otherwise);
-    if (size >= least && size <= INT32_MAX)
-        return (size_t)size;
-    hx_import_fail(import, HEARTH_DAMAGED, "its attribute %s is out of range", name);
-    return (size_t)least;
-}
-
 void hx_import_lack(hx_import *import, bool is_used, const char *feature) {
     if (is_used)
         hx_import_fail(import, HEARTH_UNSUPPORTED, "Hearth lacks %s; export the model without that", feature);
@@ -69,12 +59,14 @@ static void import_skip_norm(hx_import *import) {
     float epsilon = hx_import_float(import, "epsilon", 1e-12F);
     hx_value_id sum = hx_import_plus(import, import->inputs[0], import->inputs[1]), scale = import->inputs[2];
     sum = hx_import_plus(import, sum, hx_import_input(import, import->variant ? 4 : 3));
-    import->outputs[0] =
-        import->variant ? hx_import_emit(import, HX_OP_LAYER_NORM, HX_INPUTS(sum, scale, hx_import_input(import, 3)),
-                                         (hx_attributes){.tensor.layer_norm =
-                                                         { -1,
-                                                           epsilon }})
-                        : rms_norm(import, sum, scale, -1, epsilon);
+    if (import->variant)
+        import->outputs[0] = hx_import_emit(import, HX_OP_LAYER_NORM, HX_INPUTS(sum, scale, hx_import_input(import, 3)),
+                                            (hx_attributes){.tensor.layer_norm = {
+                                                -1,
+                                                epsilon
+                                            }});
+    else
+        import->outputs[0] = rms_norm(import, sum, scale, -1, epsilon);
     if (hx_import_wants(import, SKIP_SUM))
         import->outputs[SKIP_SUM] = sum;
 }

@@ -10,8 +10,6 @@ void hx_import_rotary_embedding(hx_import *import);
 void hx_import_group_query_attention(hx_import *import);
 void hx_import_multi_head_attention(hx_import *import);
 
-/* An attribute from `least` to INT32_MAX. When absent it is `otherwise`, and a failure if that is out of range. */
-size_t hx_import_size_from(hx_import *import, const char *name, int64_t least, int64_t otherwise);
 /* Fails if the node uses what Hearth lacks. */
 void hx_import_lack(hx_import *import, bool is_used, const char *feature);
 /* `addend` may be absent. */

@@ -31,7 +31,7 @@ static void require_fit(hx_import *import, bool fits, const char *what, const qu
 }
 
 static hx_code_planes start_planes(hx_import *import, size_t bits, int64_t usual_block) {
-    size_t block = hx_import_size_from(import, "block_size", 1, usual_block);
+    size_t block = hx_import_size(import, "block_size", usual_block, 1, INT32_MAX);
     hx_import_lack(import, bits != 2 && bits != 4 && bits != 8, "codes of other than 2, 4 or 8 bits");
     if (block < SMALLEST_BLOCK || block & (block - 1))
         hx_import_fail(import, HEARTH_DAMAGED, "its block_size must be a power of two, and at least 16");
@@ -98,9 +98,9 @@ static hx_value_id finish_weight(hx_import *import, const hx_onnx_tensor *codes,
 
 /* accuracy_level only permits rounding the input, which the `activations` option decides. */
 void hx_import_matmul_n_bits(hx_import *import) {
-    quantised matrix = {.rows = hx_import_size_from(import, "N", 1, 0),
-                        .columns = hx_import_size_from(import, "K", 1, 0)};
-    matrix.planes = start_planes(import, hx_import_size_from(import, "bits", 1, 4), 0);
+    quantised matrix = {.rows = hx_import_size(import, "N", 0, 1, INT32_MAX),
+                        .columns = hx_import_size(import, "K", 0, 1, INT32_MAX)};
+    matrix.planes = start_planes(import, hx_import_size(import, "bits", 4, 1, INT32_MAX), 0);
     hx_import_lack(import, hx_import_int(import, "weight_prepacked", 0) != 0, "weights packed for CUDA");
     const hx_onnx_tensor *codes = stored_input(import, 1);
     if (!codes)
@@ -122,7 +122,8 @@ void hx_import_gather_block_quantized(hx_import *import) {
     bool is_bytes = codes->type == HX_U8;
     int64_t gather_axis = hx_import_int(import, "gather_axis", 0),
             block_axis = hx_import_int(import, "quantize_axis", 1);
-    quantised matrix = {.planes = start_planes(import, is_bytes ? hx_import_size_from(import, "bits", 1, 4) : 4, 128)};
+    quantised matrix = {.planes =
+                            start_planes(import, is_bytes ? hx_import_size(import, "bits", 4, 1, INT32_MAX) : 4, 128)};
     if (!is_bytes && codes->element_type != HX_ONNX_INT4 && codes->element_type != HX_ONNX_UINT4)
         hx_import_fail(import, HEARTH_UNSUPPORTED, "Hearth lacks quantised tables of %s; export the model with int4",
                        hx_onnx_type_name(codes->element_type));

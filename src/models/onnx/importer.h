@@ -63,6 +63,8 @@ bool hx_import_has(const hx_import *import, const char *name);
 /* Fails unless the node has it. */
 void hx_import_require(hx_import *import, const char *name);
 int64_t hx_import_int(hx_import *import, const char *name, int64_t otherwise);
+/* Outside the range it is a failure, and `least`. So an `otherwise` below `least` makes the attribute required. */
+size_t hx_import_size(hx_import *import, const char *name, int64_t otherwise, size_t least, size_t most);
 float hx_import_float(hx_import *import, const char *name, float otherwise);
 hx_string hx_import_string(hx_import *import, const char *name, const char *otherwise);
 /* The index of a string among `choices`, which end with NULL; 0 when absent. Any other is a failure. */

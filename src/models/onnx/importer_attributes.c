@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "models/onnx/importer_state.h"
 
 const hx_onnx_attribute *hx_find_attribute(const hx_onnx_attribute *attributes, size_t count, hx_string name) {
@@ -41,6 +43,17 @@ void hx_import_require(hx_import *import, const char *name) {
 int64_t hx_import_int(hx_import *import, const char *name, int64_t otherwise) {
     const hx_onnx_attribute *attribute = find_as(import, name, HX_ONNX_INT);
     return attribute ? attribute->ints[0] : otherwise;
+}
+
+size_t hx_import_size(hx_import *import, const char *name, int64_t otherwise, size_t least, size_t most) {
+    if (otherwise < (int64_t)least)
+        hx_import_require(import, name);
+    int64_t value = hx_import_int(import, name, otherwise);
+    if (value >= (int64_t)least && value <= (int64_t)most)
+        return (size_t)value;
+    hx_import_fail(import, HEARTH_DAMAGED, "its attribute %s is %" PRId64 ", but must be from %zu to %zu", name, value,
+                   least, most);
+    return least;
 }
 
 float hx_import_float(hx_import *import, const char *name, float otherwise) {

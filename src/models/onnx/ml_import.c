@@ -1,6 +1,5 @@
 #include "models/onnx/ml_import.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 hx_value_id hx_import_one_of(hx_import *import, const char *const *names) {
@@ -34,14 +33,6 @@ bool hx_import_check_count(hx_import *import, const char *name, size_t count, si
         hx_import_fail(import, HEARTH_DAMAGED, "%s has %zu values, where the other attributes call for %zu", name,
                        count, expected);
     return count == expected && !hx_import_failed(import);
-}
-
-size_t hx_import_size(hx_import *import, const char *name, int64_t otherwise, size_t least, size_t most) {
-    int64_t value = hx_import_int(import, name, otherwise);
-    if (value >= (int64_t)least && value <= (int64_t)most)
-        return (size_t)value;
-    hx_import_fail(import, HEARTH_DAMAGED, "%s is %" PRId64 ", but must be from %zu to %zu", name, value, least, most);
-    return least;
 }
 
 hx_predictor *hx_import_predictor(hx_import *import) {

@@ -36,8 +36,6 @@ hx_tensor hx_import_tensor(hx_import *import, hx_value_id constant);
 hx_tensor hx_import_numbers(hx_import *import, const char *name);
 /* Fails, and is false, unless an attribute has the count that the others call for. */
 bool hx_import_check_count(hx_import *import, const char *name, size_t count, size_t expected);
-/* An integer attribute; outside the range it is a failure, and `least`. */
-size_t hx_import_size(hx_import *import, const char *name, int64_t otherwise, size_t least, size_t most);
 
 /* With its transform, and a classifier's labels. NULL after a failure. */
 hx_predictor *hx_import_predictor(hx_import *import);
