@@ -82,11 +82,19 @@ static hx_meaning meaning_of(hx_rewrite *rewrite, const hx_node *node, hx_meanin
     }
 }
 
+/* A branch hands a constant out through an identity. */
+static hx_fact given_by(const hx_rewrite *rewrite, const hx_body *branch, size_t output) {
+    hx_value_id value = branch->outputs[output];
+    for (size_t n = 0; n < branch->node_count; n++)
+        if (branch->nodes[n].op == HX_OP_IDENTITY && branch->nodes[n].outputs[0] == value)
+            return rewrite->facts[branch->nodes[n].inputs[0]];
+    return rewrite->facts[value];
+}
+
 static bool chooses_tables(hx_rewrite *rewrite, const hx_node *node) {
     const hx_control *control = node->attributes.control;
     for (size_t i = 0; i < node->output_count; i++) {
-        hx_fact usual = rewrite->facts[control->otherwise.outputs[i]];
-        hx_fact for_long = rewrite->facts[control->body.outputs[i]];
+        hx_fact usual = given_by(rewrite, &control->otherwise, i), for_long = given_by(rewrite, &control->body, i);
         if (usual.meaning != HX_MEANS_FIXED || for_long.meaning != HX_MEANS_FIXED)
             return false;
         rewrite->facts[node->outputs[i]] = (hx_fact){HX_MEANS_TABLE_CHOICE, usual.value, .long_value = for_long.value};

@@ -9,12 +9,24 @@ typedef struct row_need {
     hx_value_id selection;
 } row_need;
 
+/* A broadcasting node is row-wise if it combines one value with scalars and vectors, as in capping logits. */
+static bool is_row_wise(const hx_graph *graph, const hx_node *node) {
+    if (node->op != HX_OP_BINARY && node->op != HX_OP_WHERE)
+        return hx_operator_info_of(node->op)->row_wise;
+    size_t others = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const hx_value *input = &graph->values[node->inputs[i]];
+        others += hx_value_varies(input) || input->tensor.shape.rank > 1;
+    }
+    return others == 1;
+}
+
 /* Walks back from the selection, and narrows each row-wise node of which nobody needs other rows. */
 static void mark_narrowed(const hx_graph *graph, const hx_use *uses, const hx_node *select, row_need *needs) {
     needs[select->inputs[0]].selected_uses++;
     for (const hx_node *node = select; node-- != graph->nodes;) {
         hx_value_id output = node->outputs[0];
-        if (!hx_operator_info_of(node->op)->row_wise || node->output_count != 1 || !uses[output].count ||
+        if (!is_row_wise(graph, node) || node->output_count != 1 || !uses[output].count ||
             needs[output].selected_uses != uses[output].count)
             continue;
         needs[output].narrowed = true;

@@ -8,7 +8,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tests.makers.vocabulary import SentencePiece
 
-VOCABULARY, WIDTH, HEADS, KV_HEADS, HEAD_SIZE, CONTEXT = 320, 64, 4, 2, 16, 48
+# The vocabulary makes the embedding large enough to be a weight, as a real one is.
+VOCABULARY, WIDTH, HEADS, KV_HEADS, HEAD_SIZE, CONTEXT = 1024, 64, 4, 2, 16, 48
 KV_WIDTH = KV_HEADS * HEAD_SIZE
 MICROSOFT = "com.microsoft"
 PASTS = ["past_key_values.0.key", "past_key_values.0.value"]

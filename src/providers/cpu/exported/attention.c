@@ -119,7 +119,8 @@ static void attend(const void *context, size_t task, size_t thread) {
     size_t size = job->head_size, row = q.sequence * job->tokens + q.token;
     size_t position = past_of(job, q.sequence) + q.token, length = length_of(job, q.sequence);
     q.kv_index = q.sequence * attention->kv_heads + q.head / (attention->heads / attention->kv_heads);
-    q.end = attention->causal && job->tokens > 1 ? HX_MIN(position + 1, length) : length;
+    /* As in ONNX Runtime, the last query sees every key, even where there are more new keys than queries. */
+    q.end = attention->causal && q.token + 1 < job->tokens ? HX_MIN(position + 1, length) : length;
     q.first = attention->window && q.end > attention->window ? q.end - attention->window : 0;
 
     float *turned = job->scratch + thread * (size + job->capacity), *scores = turned + size;
