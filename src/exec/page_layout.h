@@ -9,7 +9,7 @@
 enum { HX_PAGE_POSITIONS = 32, HX_PAGE_HEAD_STEP = 8 };
 
 typedef struct hx_page_layout {
-    hx_type type;
+    hx_type type; /* F32, F16, or I8 with a scale for each head at each position */
     size_t layer_count;
     size_t *layer_offsets;
     size_t page_bytes;
@@ -30,7 +30,8 @@ static inline size_t hx_padded_head_size(const hx_attention_attributes *attentio
 }
 
 static inline size_t hx_tile_bytes(hx_type type, const hx_attention_attributes *attention) {
-    return hx_type_bytes(type, HX_PAGE_POSITIONS * hx_padded_head_size(attention));
+    size_t scale_bytes = type == HX_I8 ? sizeof(float) : 0;
+    return HX_PAGE_POSITIONS * (hx_type_bytes(type, hx_padded_head_size(attention)) + scale_bytes);
 }
 
 #endif

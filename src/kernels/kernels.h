@@ -68,8 +68,12 @@ typedef struct hx_weight_kernels {
 /* ---- Attention ---- */
 
 /* A tile holds one head at 32 positions: keys as [head_size][position], values as [position][head_size]. Here a head's
- * size is a multiple of 8, and padded with zeros to get there. */
+ * size is a multiple of 8, and padded with zeros to get there. An I8 tile ends with a float scale for each position. */
 enum { HX_TILE_POSITIONS = 32, HX_HEAD_STEP = 8 };
+
+static inline float *hx_tile_scales(const void *tile, size_t head_size) {
+    return (float *)((const int8_t *)tile + HX_TILE_POSITIONS * head_size);
+}
 
 typedef struct hx_tile_job {
     const void *tile;
@@ -87,8 +91,11 @@ typedef struct hx_cache_kernels {
                   void *value_tile);
     /* scores = heads . keys, at all 32 positions. */
     void (*score)(const hx_tile_job *job);
-    /* heads += scores . values, position by position. */
+    /* heads += scores . values, position by position. It may overwrite the scores. */
     void (*mix)(const hx_tile_job *job);
+    /* Unless NULL, every key and query goes through this first. It keeps their products, and spreads a few large
+     * channels over all, so that they do not set the scale for the rest. */
+    void (*spread)(float *head, size_t head_size);
 } hx_cache_kernels;
 
 /* ---- The table ---- */

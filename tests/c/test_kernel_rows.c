@@ -120,6 +120,8 @@ TEST(exponentials_are_accurate_and_masks_change_no_bit) {
     hx_free(in.a);
 }
 
+enum { MOST_QUERIES = 24 };
+
 typedef struct tiles {
     hx_type type;
     size_t head_size, rows, first, end;
@@ -140,6 +142,8 @@ static void attend(const hx_kernels *kernels, const void *inputs, float *output)
                        in->rows,          in->queries,    output + in->rows * in->head_size,
                        HX_TILE_POSITIONS, in->first,      in->end};
     kernels->cache[in->type].score(&job);
+    float weights[MOST_QUERIES * HX_TILE_POSITIONS];
+    job.scores = memcpy(weights, job.scores, in->rows * HX_TILE_POSITIONS * sizeof *weights);
     job.tile = in->value_tile;
     job.heads = memcpy(output, in->queries, in->rows * in->head_size * sizeof *output);
     kernels->cache[in->type].mix(&job);
@@ -161,7 +165,8 @@ static void attend_exactly(const tiles *in, float *output) {
 }
 
 static void check_tiles(tiles in, const char *timed_as) {
-    size_t count = HX_TILE_POSITIONS * in.head_size, tile_bytes = hx_type_bytes(in.type, count);
+    size_t count = HX_TILE_POSITIONS * in.head_size,
+           tile_bytes = hx_type_bytes(in.type, count) + HX_TILE_POSITIONS * sizeof(float);
     size_t outputs = in.rows * (in.head_size + HX_TILE_POSITIONS);
     in.keys = random_floats(&seed, count, 1);
     in.values = random_floats(&seed, count, 1);
@@ -173,7 +178,7 @@ static void check_tiles(tiles in, const char *timed_as) {
     for (size_t level = 0; kernel_level(level); level++) {
         store(kernel_level(level), &in);
         attend(kernel_level(level), &in, actual);
-        assert_close(actual, exact, outputs, in.type == HX_F16 ? 1e-3 : 2e-6);
+        assert_close(actual, exact, outputs, in.type == HX_I8 ? 2e-2 : in.type == HX_F16 ? 1e-3 : 2e-6);
     }
     check_kernel((kernel_case){timed_as, attend, &in, outputs, 2e-6});
     hx_free(in.keys);
@@ -188,7 +193,7 @@ static void check_tiles(tiles in, const char *timed_as) {
 TEST(attention_tiles_equal_plain_c_and_the_formula) {
     for (size_t round = 0; round < 100; round++) {
         size_t first = random_below(&seed, HX_TILE_POSITIONS);
-        check_tiles((tiles){.type = round % 2 ? HX_F16 : HX_F32,
+        check_tiles((tiles){.type = (hx_type[]){HX_F32, HX_F16, HX_I8}[round % 3],
                             .head_size = HX_HEAD_STEP * (1 + random_below(&seed, 16)),
                             .rows = 1 + random_below(&seed, 9),
                             .first = first,
@@ -198,6 +203,8 @@ TEST(attention_tiles_equal_plain_c_and_the_formula) {
     check_tiles((tiles){HX_F16, .head_size = 64, .rows = 3, .end = HX_TILE_POSITIONS}, "f16 tile, head 64, 3 queries");
     check_tiles((tiles){HX_F16, .head_size = 96, .rows = 24, .end = HX_TILE_POSITIONS},
                 "f16 tile, head 96, 24 queries");
+    check_tiles((tiles){HX_I8, .head_size = 64, .rows = 3, .end = HX_TILE_POSITIONS}, "q8 tile, head 64, 3 queries");
+    check_tiles((tiles){HX_I8, .head_size = 96, .rows = 24, .end = HX_TILE_POSITIONS}, "q8 tile, head 96, 24 queries");
     check_tiles((tiles){HX_F32, .head_size = 96, .rows = 24, .end = HX_TILE_POSITIONS},
                 "f32 tile, head 96, 24 queries");
 }
@@ -212,6 +219,44 @@ TEST(the_f16_cache_clamps_instead_of_overflowing) {
     }
 }
 
+static void spread(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->cache[HX_I8].spread(memcpy(output, in->a, in->count * sizeof *output), in->count);
+}
+
+TEST(spreading_keeps_products_and_flattens_a_large_channel) {
+    enum { MOST = 256, LARGE = 100 };
+    for (size_t size = HX_HEAD_STEP; size <= MOST; size += HX_HEAD_STEP) {
+        rows key = {size, random_floats(&seed, size, 1), NULL}, query = {size, random_floats(&seed, size, 1), NULL};
+        key.a[random_below(&seed, size)] = LARGE;
+        check_kernel((kernel_case){size == 64 ? "spread 64" : NULL, spread, &key, size, 1e-6});
+        float keys[MOST], queries[MOST];
+        spread(kernel_level(0), &key, keys);
+        spread(kernel_level(0), &query, queries);
+        double difference = 0;
+        for (size_t i = 0; i < size; i++) {
+            difference += (double)key.a[i] * query.a[i] - (double)keys[i] * queries[i];
+            assert_true(fabsf(keys[i]) < LARGE / sqrtf((float)(size & -size)) + 4);
+        }
+        assert_true(fabs(difference) < 1e-4);
+        hx_free(key.a);
+        hx_free(query.a);
+    }
+}
+
+TEST(the_q8_cache_keeps_zeros_and_shows_what_is_no_number) {
+    const float heads[][HX_HEAD_STEP] = {{0}, {1e-42F}, {3e38F, -3e38F}, {1, NAN, 2}, {INFINITY}};
+    for (size_t level = 0; kernel_level(level); level++)
+        for (size_t i = 0; i < HX_COUNT(heads); i++) {
+            float keys[3 * HX_TILE_POSITIONS] = {0}, values[3 * HX_TILE_POSITIONS] = {0};
+            float weights[HX_TILE_POSITIONS] = {1}, mixed[HX_HEAD_STEP] = {0};
+            kernel_level(level)->cache[HX_I8].store(heads[i], heads[i], HX_HEAD_STEP, 0, keys, values);
+            kernel_level(level)->cache[HX_I8].mix(
+                &(hx_tile_job){values, values, HX_HEAD_STEP, 1, mixed, weights, HX_TILE_POSITIONS, 0, 1});
+            assert_true(i < 3 ? fabsf(mixed[1] - heads[i][1]) <= heads[i][0] * 1e-6F : isnan(mixed[1]));
+        }
+}
+
 int main(int argc, char **argv) {
     checker_start(argc, argv);
     const struct CMUnitTest tests[] = {
@@ -219,6 +264,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(activations_equal_their_formulas_up_to_the_extremes),
         cmocka_unit_test(exponentials_are_accurate_and_masks_change_no_bit),
         cmocka_unit_test(attention_tiles_equal_plain_c_and_the_formula),
+        cmocka_unit_test(spreading_keeps_products_and_flattens_a_large_channel),
+        cmocka_unit_test(the_q8_cache_keeps_zeros_and_shows_what_is_no_number),
         cmocka_unit_test(the_f16_cache_clamps_instead_of_overflowing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,8 @@ TEST(threads_and_chunks_change_no_bit) {
         {{.type = HX_Q4_0}, ""},
         {{.type = HX_Q8_0, .kv_heads = 3, .window = 300}, "\"kv_type\": \"f32\","},
         {{.type = HX_BF16, .window = 5}, ""},
+        {{.type = HX_Q8_0, .window = 290}, "\"kv_type\": \"q8\","},
+        {{.type = HX_F32, .window = 40}, "\"kv_type\": \"q8\", \"kernels\": \"c\","},
         {{.type = HX_F16, .long_above = 100}, "\"quantize\": \"Q4_0\", \"activations\": \"f32\","},
         {{.type = HX_Q4_0, .window = 70}, "\"kernels\": \"c\","},
     };

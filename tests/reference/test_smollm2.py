@@ -13,6 +13,7 @@ from tests.makers.smollm2 import smollm2_gguf, smollm2_gguf_by_llama_cpp
 from tests.reference.oracles import FLOAT_BOUND, INT8_BOUND, forward, llama_cpp_logits, transformers_logits
 from tests.support.logits import log_softmax, score
 
+Q8_CACHE_BOUND = 0.01
 QUANTISED = ["Q8_0", "Q4_0"]
 CHATS = {
     "question": [{"role": "user", "content": "Why is the sky blue?"}],
@@ -57,6 +58,13 @@ def assert_close_both_ways(hearth, novel_tokens, assert_close):
 def test_bf16(hearth, smollm2, novel_tokens, published_logits, assert_close):
     assert_close(published_logits, score(hearth, smollm2, novel_tokens), FLOAT_BOUND, "safetensors")
     assert_close(published_logits, score(hearth, smollm2_gguf("BF16"), novel_tokens), FLOAT_BOUND, "GGUF")
+
+
+def test_q8_cache(hearth, smollm2, novel_tokens, published_logits, assert_close):
+    assert_close(published_logits, score(hearth, smollm2, novel_tokens, "--kv-type", "q8"), Q8_CACHE_BOUND)
+    types = ("f16", "q8")
+    f16, q8 = (hearth("inspect", smollm2, "--kv-type", kind, "--json").json["memory"]["kv_per_token"] for kind in types)
+    assert q8 / f16 == (64 + 4) / (2 * 64)
 
 
 def test_f16(hearth, checkpoint, novel_tokens, assert_close):

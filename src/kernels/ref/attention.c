@@ -5,6 +5,8 @@
 #include "tensor/half.h"
 
 static inline float element(hx_type type, const void *tile, size_t index) {
+    if (type == HX_I8)
+        return (float)((const int8_t *)tile)[index];
     return type == HX_F16 ? hx_f16_to_float(((const uint16_t *)tile)[index]) : ((const float *)tile)[index];
 }
 
@@ -25,6 +27,48 @@ static void store_f32(const float *key, const float *value, size_t head_size, si
     for (size_t i = 0; i < head_size; i++)
         ((float *)key_tile)[i * HX_TILE_POSITIONS + position] = key[i];
     memcpy((float *)value_tile + position * head_size, value, head_size * sizeof *value);
+}
+
+/* Returns the scale. A NaN or infinity spoils it, and so the result. */
+static float round_head(const float *head, size_t head_size, int8_t *codes, size_t stride) {
+    float largest = 0;
+    for (size_t i = 0; i < head_size; i++)
+        largest = fabsf(head[i]) > largest || isnan(head[i]) ? fabsf(head[i]) : largest;
+    float scale = largest / INT8_MAX;
+    bool has_codes = isnormal(scale);
+    for (size_t i = 0; i < head_size; i++)
+        codes[i * stride] = (int8_t)(has_codes ? head[i] * (1 / scale) + copysignf(0.5F, head[i]) : 0);
+    return scale;
+}
+
+static void store_i8(const float *key, const float *value, size_t head_size, size_t position, void *key_tile,
+                     void *value_tile) {
+    hx_tile_scales(key_tile, head_size)[position] =
+        round_head(key, head_size, (int8_t *)key_tile + position, HX_TILE_POSITIONS);
+    hx_tile_scales(value_tile, head_size)[position] =
+        round_head(value, head_size, (int8_t *)value_tile + position * head_size, 1);
+}
+
+/* The Walsh-Hadamard transform, over parts of the largest power of two that divides the head. */
+static void spread(float *head, size_t head_size) {
+    size_t part = head_size & -head_size;
+    for (size_t half = 1; half < part; half *= 2)
+        for (float *pairs = head; pairs < head + head_size; pairs += 2 * half)
+            for (size_t i = 0; i < half; i++) {
+                float first = pairs[i], second = pairs[i + half];
+                pairs[i] = first + second;
+                pairs[i + half] = first - second;
+            }
+    float scale = 1 / sqrtf((float)part);
+    for (size_t i = 0; i < head_size; i++)
+        head[i] *= scale;
+}
+
+static void scale_scores(const hx_tile_job *job) {
+    const float *scales = hx_tile_scales(job->tile, job->head_size);
+    for (size_t row = 0; row < job->rows; row++)
+        for (size_t position = 0; position < HX_TILE_POSITIONS; position++)
+            job->scores[row * job->score_stride + position] *= scales[position];
 }
 
 static inline void score(hx_type type, const hx_tile_job *job) {
@@ -64,6 +108,16 @@ static void score_f32(const hx_tile_job *job) {
     score(HX_F32, job);
 }
 
+static void score_i8(const hx_tile_job *job) {
+    score(HX_I8, job);
+    scale_scores(job);
+}
+
+static void mix_i8(const hx_tile_job *job) {
+    scale_scores(job);
+    mix(HX_I8, job);
+}
+
 static void mix_f16(const hx_tile_job *job) {
     mix(HX_F16, job);
 }
@@ -85,7 +139,8 @@ static float exponentiate(float *scores, size_t count, float *max) {
 }
 
 void hx_install_c_attention(hx_kernels *kernels) {
-    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16};
-    kernels->cache[HX_F32] = (hx_cache_kernels){store_f32, score_f32, mix_f32};
+    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16, NULL};
+    kernels->cache[HX_F32] = (hx_cache_kernels){store_f32, score_f32, mix_f32, NULL};
+    kernels->cache[HX_I8] = (hx_cache_kernels){store_i8, score_i8, mix_i8, spread};
     kernels->exponentiate = exponentiate;
 }

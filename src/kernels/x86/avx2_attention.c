@@ -7,7 +7,12 @@
 enum { ROWS = 3, VECTORS = HX_TILE_POSITIONS / LANES };
 
 INLINE size_t element_bytes(hx_type type) {
-    return type == HX_F16 ? 2 : 4;
+    return type == HX_I8 ? 1 : type == HX_F16 ? 2 : 4;
+}
+
+INLINE __m256 load_stored(hx_type type, const uint8_t *array, size_t index) {
+    return type == HX_I8 ? _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(array + index))))
+                         : load_floats(type, array, index);
 }
 
 INLINE __m128i clamped_f16(const float *values) {
@@ -55,7 +60,7 @@ INLINE void multiply_rows(hx_type type, const small_product *product, size_t fir
             factor[row] = _mm256_set1_ps(factors[row * product->factor_stride + i]);
         }
         UNROLL for (size_t v = 0; v < vectors; v++) {
-            __m256 stored = load_floats(type, product->matrix + i * product->matrix_stride, v * LANES);
+            __m256 stored = load_stored(type, product->matrix + i * product->matrix_stride, v * LANES);
             PIN(stored);
             UNROLL for (size_t row = 0; row < rows; row++) {
                 sums[row][v] = _mm256_fmadd_ps(stored, factor[row], sums[row][v]);
@@ -124,6 +129,46 @@ static void score_f32(const hx_tile_job *job) {
     score(HX_F32, job);
 }
 
+INLINE void scale_scores(const hx_tile_job *job) {
+    const float *scales = hx_tile_scales(job->tile, job->head_size);
+    for (size_t row = 0; row < job->rows; row++) {
+        float *scores = job->scores + row * job->score_stride;
+        UNROLL for (size_t i = 0; i < HX_TILE_POSITIONS; i += LANES) {
+            _mm256_storeu_ps(scores + i, _mm256_mul_ps(_mm256_loadu_ps(scores + i), _mm256_loadu_ps(scales + i)));
+        }
+    }
+    prefetch(job->next_tile, HX_TILE_POSITIONS * job->head_size, HX_TILE_POSITIONS * sizeof *scales);
+}
+
+static void score_i8(const hx_tile_job *job) {
+    score(HX_I8, job);
+    scale_scores(job);
+}
+
+static void mix_i8(const hx_tile_job *job) {
+    scale_scores(job);
+    mix(HX_I8, job);
+}
+
+static void spread(float *head, size_t head_size) {
+    size_t part = head_size & -head_size;
+    __m256 scale = _mm256_set1_ps(1 / sqrtf((float)part));
+    for (float *at = head; at < head + head_size; at += LANES) {
+        __m256 x = _mm256_mul_ps(_mm256_loadu_ps(at), scale);
+        x = _mm256_fmadd_ps(x, _mm256_setr_ps(1, -1, 1, -1, 1, -1, 1, -1), _mm256_permute_ps(x, 0xB1));
+        x = _mm256_fmadd_ps(x, _mm256_setr_ps(1, 1, -1, -1, 1, 1, -1, -1), _mm256_permute_ps(x, 0x4E));
+        x = _mm256_fmadd_ps(x, _mm256_setr_ps(1, 1, 1, 1, -1, -1, -1, -1), _mm256_permute2f128_ps(x, x, 1));
+        _mm256_storeu_ps(at, x);
+    }
+    for (size_t half = LANES; half < part; half *= 2)
+        for (float *pairs = head; pairs < head + head_size; pairs += 2 * half)
+            for (float *at = pairs; at < pairs + half; at += LANES) {
+                __m256 first = _mm256_loadu_ps(at), second = _mm256_loadu_ps(at + half);
+                _mm256_storeu_ps(at, _mm256_add_ps(first, second));
+                _mm256_storeu_ps(at + half, _mm256_sub_ps(first, second));
+            }
+}
+
 static void mix_f16(const hx_tile_job *job) {
     mix(HX_F16, job);
 }
@@ -151,8 +196,11 @@ static float exponentiate(float *scores, size_t count, float *max) {
 }
 
 void hx_install_avx2_attention(hx_kernels *kernels) {
-    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16};
+    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16, NULL};
     kernels->cache[HX_F32].score = score_f32;
     kernels->cache[HX_F32].mix = mix_f32;
+    kernels->cache[HX_I8].score = score_i8;
+    kernels->cache[HX_I8].mix = mix_i8;
+    kernels->cache[HX_I8].spread = spread;
     kernels->exponentiate = exponentiate;
 }

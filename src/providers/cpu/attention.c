@@ -89,6 +89,8 @@ static void read_head(const attention_job *job, size_t input, size_t row, size_t
         padded[i] = values[i] * scale;
     for (size_t i = size; i < job->head_size; i++)
         padded[i] = 0;
+    if (job->kernels->spread && input != HX_ATTENTION_VALUES)
+        job->kernels->spread(padded, job->head_size);
 }
 
 /* ---- The steps ---- */
