@@ -2,10 +2,12 @@
 
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from skl2onnx import to_onnx
+from skl2onnx.common import tree_ensemble
 from skl2onnx.common.data_types import FloatTensorType, Int64TensorType, StringTensorType
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_iris
@@ -16,7 +18,15 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from tests.makers.cache import cached
 
+ADD_NODE = tree_ensemble.add_node
 
+
+def add_node(*arguments: Any, nodes_missing_value_tracks_true: Any = 0, **keywords: Any) -> None:
+    """skl2onnx 1.20 gives histogram boosting's leaves a boolean here, which protobuf refuses."""
+    ADD_NODE(*arguments, nodes_missing_value_tracks_true=int(nodes_missing_value_tracks_true), **keywords)
+
+
+@mock.patch.object(tree_ensemble, "add_node", add_node)
 def convert(model: Any, example: Any, **arguments: Any) -> bytes:
     """A data frame gives one input [rows, 1] for each column; anything else, one input named X."""
     if isinstance(example, pd.DataFrame):

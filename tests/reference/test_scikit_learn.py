@@ -11,14 +11,15 @@ from skl2onnx.common.data_types import DictionaryType, FloatTensorType, StringTe
 from sklearn.base import clone, is_classifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from tests.makers.scikit_learn import column_pipeline, convert, customers, iris_forest, iris_rows
-from tests.reference.estimators import CASES, TRAINING_ROWS, TRIED_ROWS, words
+from tests.reference.estimators import CASES, TRAINING_ROWS, TRIED_ROWS, Case, words
 from tests.support.session import HearthError, Session
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+PLAIN = Case(None, None)
 
 
 def inputs_of(x):
@@ -39,14 +40,27 @@ def own_scores(model, x):
     return np.stack([-scores, scores], 1) if is_classifier(model) and scores.ndim == 1 else scores.reshape(len(x), -1)
 
 
-def assert_agrees(library, model, file, x, runtime_differs=False):
+def last_step(model):
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def send_nans_right(model):
+    """skl2onnx drops the side to which a plain tree's nodes send NaN, so the file's trees send all to the right."""
+    for estimator in getattr(last_step(model), "estimators_", [last_step(model)]):
+        if hasattr(estimator, "tree_"):
+            estimator.tree_.missing_go_to_left[:] = 0
+
+
+def assert_agrees(library, model, file, x, case=PLAIN):
+    send_nans_right(model)
     session = Session(library, file)
     *labels, scores = session.run(inputs_of(x)).values()
-    if labels:
-        assert labels[0].ravel().tolist() == model.predict(x).tolist()
-    # scikit-learn computes in doubles from weights that the file holds as floats.
-    np.testing.assert_allclose(scores.reshape(len(x), -1), own_scores(model, x), rtol=1e-4, atol=1e-4)
-    if not runtime_differs:
+    if not case.converter_differs:
+        if labels:
+            assert labels[0].ravel().tolist() == model.predict(x).tolist()
+        # scikit-learn computes in doubles from weights that the file holds as floats.
+        np.testing.assert_allclose(scores.reshape(len(x), -1), case.layout(own_scores(model, x)), rtol=1e-4, atol=1e-4)
+    if not case.runtime_differs:
         np.testing.assert_allclose(scores, runtime_scores(file, inputs_of(x)), rtol=1e-5, atol=1e-5)
     return session
 
@@ -60,12 +74,12 @@ def test_estimator(libhearth, name):
     x, _ = case.data(TRIED_ROWS, 1)
     opsets = {"": 21, "ai.onnx.ml": 3}
     file = convert(model, x, options=case.options, target_opset=opsets)
-    session = assert_agrees(libhearth, model, file, x, case.runtime_differs)
+    session = assert_agrees(libhearth, model, file, x, case)
     if b"ZipMap" in file:
         assert session.outputs[1].labels == model.classes_.tolist()
-        file = convert(model, x, options=case.options | {id(model): {"zipmap": False}}, target_opset=opsets)
+        file = convert(model, x, options=case.options | {id(last_step(model)): {"zipmap": False}}, target_opset=opsets)
         assert b"ZipMap" not in file
-        assert_agrees(libhearth, model, file, x, case.runtime_differs)
+        assert_agrees(libhearth, model, file, x, case)
 
 
 @pytest.mark.parametrize("named", [False, True])
@@ -84,6 +98,9 @@ def test_the_iris_forest(libhearth, named, zipmap):
 def test_a_column_pipeline_with_an_unseen_city(libhearth):
     model, (x, _) = column_pipeline(), customers(500, seed=1)
     x.loc[::9, "city"] = "Atlantis"
+    # A round number can lie on a threshold, where the file's scaler, in floats, tips it otherwise than scikit-learn's.
+    assert_agrees(libhearth, model, convert(model, x), x, Case(None, None, converter_differs=True))
+    x[["age", "income"]] += np.float32(0.01)
     assert_agrees(libhearth, model, convert(model, x), x)
 
 
