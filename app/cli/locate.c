@@ -1,6 +1,7 @@
 #include "cli/locate.h"
 
 #include "base/os/machine.h"
+#include "cli/description.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -57,7 +58,8 @@ hearth_error *hx_model_count(const hearth_model *model, const char *key, size_t 
     int64_t value = 0;
     hearth_error *error = hx_json_parse(&arena, json, hx_string_of(json).size, &description);
     if (!error && !hx_json_int(hx_json_get(description, key), &value))
-        error = hx_error(HEARTH_UNSUPPORTED, "this command needs a language model, and this one has no %s", key);
+        error = hx_error(HEARTH_UNSUPPORTED, "this model does not generate text (%s); run it with hearth infer",
+                         hx_member_text(description, "tier_reason"));
     *count = (size_t)value;
     hx_arena_free(&arena);
     hearth_free(json);

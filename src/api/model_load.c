@@ -77,7 +77,7 @@ static void release_pages(const void *files, const void *start, size_t size) {
 
 static hearth_error *prepare(const hearth_model *model, hx_provider *provider, const hx_graph *graph) {
     bool may_cache = hx_option_bool(model->options, HX_OPTION_MMAP) && has_settled(model->files);
-    hx_weight_source source = {may_cache ? model->files->fingerprint : 0, release_pages, model->files};
+    hx_weight_source source = {may_cache ? model->files->fingerprint : 0, release_pages, model->files, model->is_onnx};
     return provider->calls->prepare(provider, graph, &source);
 }
 

@@ -15,6 +15,7 @@ typedef struct hx_weight_source {
     /* Hears that a range has been read for the last time. */
     void (*done_with)(const void *context, const void *start, size_t size);
     const void *context;
+    bool stays; /* it outlives the provider, which may go on reading it */
 } hx_weight_source;
 
 /* What one run of a graph works on. */

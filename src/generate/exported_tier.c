@@ -5,8 +5,7 @@
 #include "generate/decoder_inputs.h"
 #include "tensor/encoding.h"
 
-/* A merged export's branch with a past was traced for one token, and has no causal mask. Beyond this many, one run
- * from the start is quicker than a run for each. */
+/* Where a past allows only one new token: beyond this many, one run from the start is quicker than a run for each. */
 enum { MOST_SINGLE_STEPS = 16 };
 
 typedef struct exported_tier {
@@ -37,10 +36,9 @@ static void drop_pasts(const hx_exported_decoder *decoder, hx_held *pasts, hx_bl
 static void choose_step(job *work) {
     const hx_exported_decoder *decoder = work->tier->decoder;
     size_t count = work->request.count, start = work->request.sequence->computed, size = work->tier->step_tokens;
-    bool is_merged = decoder->use_cache_branch != HX_NO_PORT;
-    if (is_merged && count - start > MOST_SINGLE_STEPS && !work->gives_last_row)
+    if (decoder->one_token_after_past && count - start > MOST_SINGLE_STEPS && !work->gives_last_row)
         start = 0;
-    if (is_merged || !decoder->past_count)
+    if (decoder->one_token_after_past || !decoder->past_count)
         size = start ? 1 : count;
     work->start = start;
     work->end = HX_MIN(start + size, work->gives_last_row ? work->next_wanted + 1 : count);

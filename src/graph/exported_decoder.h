@@ -19,7 +19,8 @@ typedef struct hx_past_pair {
 typedef struct hx_exported_decoder {
     const char *architecture; /* in the graph's arena, as `pasts` is */
     size_t vocabulary, context, layers;
-    size_t long_above; /* as in hx_decoder */
+    size_t long_above;         /* as in hx_decoder */
+    bool one_token_after_past; /* its causal mask is right only without a past, or for a single token */
 
     size_t input_ids;        /* [batch, new tokens] */
     size_t attention_mask;   /* optional, [batch, past and new tokens] */

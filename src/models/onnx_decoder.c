@@ -178,6 +178,16 @@ static size_t find_long_above(const hx_graph *graph) {
     return is_number && hx_index_at(&limit->tensor, 0) > 0 ? (size_t)hx_index_at(&limit->tensor, 0) : SIZE_MAX;
 }
 
+/* A merged export's branch with a past was traced for one token. The GenAI builder's mask for MultiHeadAttention is a
+ * square of the new tokens, which only one token can stretch over a past. */
+static bool takes_one_token_after_past(const hx_graph *graph, const hx_exported_decoder *decoder) {
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].op == HX_OP_MULTI_HEAD_ATTENTION &&
+            graph->nodes[n].inputs[HX_MULTI_HEAD_BIAS] != HX_NO_VALUE)
+            return true;
+    return decoder->use_cache_branch != HX_NO_PORT;
+}
+
 static hearth_error *read_sizes(const finder *f) {
     hx_exported_decoder *decoder = f->decoder;
     hx_graph *graph = &f->ported->graph;
@@ -212,6 +222,7 @@ static hearth_error *find(finder *f) {
     HX_TRY(match_inputs(f));
     if (!f->decoder->past_count && !is_called_causal(f))
         return hx_error(HEARTH_UNSUPPORTED, "it takes no past, and no config calls it a causal language model");
+    f->decoder->one_token_after_past = takes_one_token_after_past(graph, f->decoder);
     return read_sizes(f);
 }
 

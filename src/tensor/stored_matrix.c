@@ -58,18 +58,33 @@ static void decode_planes(const hx_code_planes *planes, const uint8_t *codes, si
     }
 }
 
+/* Moves the four bytes of `half` to the even bytes of a word, and their upper nibbles to the odd ones. */
+static uint64_t spread_nibbles(uint32_t half) {
+    uint64_t word = (half | (uint64_t)half << 16) & 0x0000FFFF0000FFFF;
+    word = (word | word << 8) & 0x00FF00FF00FF00FF;
+    return (word | word << 4) & 0x0F0F0F0F0F0F0F0F;
+}
+
+/* From neighbours sharing a byte, to codes 16 apart doing so. Nearly all of a model's bytes come this way. */
+static void recode_nibbles(const uint8_t *packed, bool is_signed, uint8_t *target) {
+    uint32_t quarters[4];
+    memcpy(quarters, packed, sizeof quarters);
+    for (size_t i = 0; i < 2; i++) {
+        uint64_t word = spread_nibbles(quarters[i]) | spread_nibbles(quarters[i + 2]) << 4;
+        word ^= is_signed ? 0x8888888888888888 : 0;
+        memcpy(target + i * sizeof word, &word, sizeof word);
+    }
+}
+
 /* `raise` is added to each code. */
 static void recode_block(const hx_code_planes *planes, const uint8_t *packed, int raise, uint8_t *target) {
+    if (planes->bits == 4) {
+        recode_nibbles(packed, planes->is_signed, target);
+        return;
+    }
     uint8_t codes[HX_CODE_BLOCK];
-    int sign = sign_offset(planes);
-    if (planes->bits == 4)
-        for (size_t i = 0; i < HX_CODE_BLOCK / 2; i++) {
-            codes[2 * i] = (uint8_t)((packed[i] & 15) ^ sign);
-            codes[2 * i + 1] = (uint8_t)(packed[i] >> 4 ^ sign);
-        }
-    else
-        for (size_t i = 0; i < HX_CODE_BLOCK; i++)
-            codes[i] = (uint8_t)(code_at(planes, packed, i) + raise);
+    for (size_t i = 0; i < HX_CODE_BLOCK; i++)
+        codes[i] = (uint8_t)(code_at(planes, packed, i) + raise);
     if (planes->bits == 8)
         memcpy(target, codes, sizeof codes);
     else

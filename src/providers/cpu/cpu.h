@@ -12,7 +12,7 @@
 typedef struct hx_packed_weights {
     const uint8_t *data;
     size_t size;
-    size_t *offsets; /* by value */
+    size_t *offsets; /* by value; 0 for a weight that is not packed */
     hx_mapping file;
 } hx_packed_weights;
 

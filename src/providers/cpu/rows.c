@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "providers/cpu/cpu.h"
+#include "tensor/encoding.h"
 
 typedef void row_maker(const hx_cpu_call *call, size_t row, size_t width, float *output);
 
@@ -21,13 +22,18 @@ static size_t index_at(const hx_cpu_call *call, size_t index, size_t row) {
     return (size_t)integer_at(hx_cpu_input(call, index), row);
 }
 
-/* Reads the packed table, which a tied output layer shares. */
+/* Reads the packed table, which a tied output layer shares, or else the one in the model's file. */
 static void embed(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     hx_type type = hx_cpu_input(call, 0)->type;
     int64_t id = integer_at(hx_cpu_input(call, 1), row);
     size_t token = (size_t)id + (id < 0 ? hx_rows(hx_cpu_input(call, 0)) : 0);
-    const uint8_t *panel =
-        hx_cpu_panels(call->cpu, call->node->inputs[0]) + token / HX_PANEL_ROWS * hx_panel_bytes(type, width);
+    hx_value_id table = call->node->inputs[0];
+    if (!call->cpu->weights.offsets[table]) {
+        const hx_value *weight = &call->cpu->graph->values[table];
+        hx_dequantize(type, hx_stored_rows(weight->stored, weight->tensor.shape, token, 1, NULL), width, output);
+        return;
+    }
+    const uint8_t *panel = hx_cpu_panels(call->cpu, table) + token / HX_PANEL_ROWS * hx_panel_bytes(type, width);
     for (size_t first = 0; first < width; first += HX_EXPAND_COLUMNS) {
         float values[HX_EXPAND_COLUMNS * HX_PANEL_ROWS];
         size_t count = HX_MIN(HX_EXPAND_COLUMNS, width - first);

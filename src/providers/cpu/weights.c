@@ -39,6 +39,15 @@ static void find_uses(const hx_graph *graph, const hx_node *nodes, size_t count,
     }
 }
 
+/* A table that is only looked up need not be packed, nor ever read whole, if its rows can be read where they lie. */
+static void leave_tables_in_place(const hx_graph *graph, uint8_t *uses) {
+    for (size_t i = 0; i < graph->value_count; i++) {
+        const hx_value *table = &graph->values[i];
+        if (uses[i] == LOOKED_UP && table->stored->type == table->tensor.type && !table->stored->transposed)
+            uses[i] = UNUSED;
+    }
+}
+
 /* Gives each weight in use its offset, which is never 0, and returns the key of the whole. */
 static uint64_t lay_out(const hx_graph *graph, const uint8_t *uses, uint64_t fingerprint, hx_packed_weights *packed) {
     uint64_t key = hx_mix(fingerprint + HX_PANEL_LAYOUT_VERSION);
@@ -184,6 +193,8 @@ static void mark_sparse_tables(const hx_cpu *cpu, const uint8_t *uses) {
 static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, uint8_t *uses) {
     hx_packed_weights *packed = &cpu->weights;
     find_uses(cpu->graph, cpu->graph->nodes, cpu->graph->node_count, uses);
+    if (source->stays)
+        leave_tables_in_place(cpu->graph, uses);
     uint64_t key = lay_out(cpu->graph, uses, source->fingerprint, packed);
     if (packed->size == HX_PACK_HEADER_SIZE)
         return NULL;
