@@ -12,7 +12,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.engines import Engine, HearthEngine, LlamaBench, LlamaCpp
+from bench.engines import Engine, GenAI, HearthEngine, LlamaBench, LlamaCpp
 from bench.report import Sample, compare, markdown
 from bench.workloads import MAKERS, Workload, prepare
 from tests.makers.cache import FOLDER
@@ -27,8 +27,8 @@ def positive(text: str) -> int:
 
 
 def known_model(text: str) -> str:
-    if text not in MAKERS and not Path(text).is_file():
-        raise argparse.ArgumentTypeError(f"{text} is no file, and none of {', '.join(MAKERS)}")
+    if text not in MAKERS and not Path(text).is_file() and not Path(text, "genai_config.json").is_file():
+        raise argparse.ArgumentTypeError(f"{text} is no file or GenAI folder, and none of {', '.join(MAKERS)}")
     return text
 
 
@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         type=known_model,
         default=["smollm2-q4_0", "smollm2-q8_0", "phi3-q4_0"],
         metavar="MODEL",
-        help=f"GGUF files, or any of {', '.join(MAKERS)} (default: the quantised ones)",
+        help=f"GGUF files, GenAI folders, or any of {', '.join(MAKERS)} (default: the quantised GGUF ones)",
     )
     parser.add_argument("--threads", type=positive, default=min(2, os.cpu_count() or 1), help="default: %(default)s")
     parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
@@ -57,8 +57,10 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def choose_engines(hearth: Hearth, arguments: argparse.Namespace) -> list[Engine]:
+def choose_engines(hearth: Hearth, workload: Workload, arguments: argparse.Namespace) -> list[Engine]:
     engines: list[Engine] = [HearthEngine(hearth)]
+    if workload.path.is_dir():
+        return [*engines, GenAI(shared_cache=True), GenAI(shared_cache=False)]
     for flash_attention in (True, False):
         engines.append(LlamaCpp("llama.cpp", flash_attention, repack=True))
         if arguments.no_repack:
@@ -103,7 +105,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=FOLDER) as cache:
             hearth = Hearth(BUILD / "hearth", Path(cache))
             workload = prepare(hearth, model, arguments.threads)
-            samples += run_rounds(workload, choose_engines(hearth, arguments), arguments.rounds)
+            samples += run_rounds(workload, choose_engines(hearth, workload, arguments), arguments.rounds)
 
     # llama.cpp slows far more than Hearth when its cores are shared, so a busy machine flatters Hearth.
     others = max(0, others_seconds() - others_at_start) / (time.monotonic() - start)

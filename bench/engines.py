@@ -31,6 +31,7 @@ class Engine(Protocol):
 def output_of(command: list[str], stdin: str = "") -> Any:
     # numpy's own threads would compete with the peer's.
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+    environment["ORT_DISABLE_TELEMETRY"] = "1"
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", env=environment)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} exited with {done.returncode}:\n{done.stderr[-2000:]}")
@@ -91,3 +92,18 @@ class LlamaBench(Peer):
         options |= {"-p": size.prompt_tokens, "-n": size.new_tokens, "-r": size.repeat}
         rows = output_of(self.command + [str(word) for option in options.items() for word in option])
         return {"prompt_tps" if row["n_prompt"] else "decode_tps": row["avg_ts"] for row in rows}
+
+
+@dataclass(frozen=True)
+class GenAI:
+    shared_cache: bool
+    name: str = "ONNX Runtime GenAI"
+
+    @property
+    def setting(self) -> str:
+        return f"{'shared' if self.shared_cache else 'growing'} cache"
+
+    def measure(self, workload: Workload) -> Figures:
+        job = {"path": str(workload.path), "size": asdict(workload.size), "tokens": workload.opening_tokens}
+        job |= {"settings": {"threads": workload.threads, "shared_cache": self.shared_cache}}
+        return dict(output_of([sys.executable, "-m", "bench.genai_run"], json.dumps(job)))

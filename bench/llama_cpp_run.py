@@ -5,7 +5,6 @@ Python's start-up, imports and memory are left out of the figures.
 
 import json
 import random
-import re
 import statistics
 import sys
 import time
@@ -14,13 +13,10 @@ from typing import Any
 
 import llama_cpp
 
+from bench.memory import resident_bytes
 from tests.support.llama_cpp_model import LlamaCppModel
 
 WARM_UP_TOKENS = 32
-
-
-def resident_bytes(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def tokens_per_second(model: LlamaCppModel, steps: list[list[int]]) -> float:

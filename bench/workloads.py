@@ -23,11 +23,19 @@ SMALL_MODEL = Size(prompt_tokens=512, new_tokens=128, repeat=3)
 LARGE_MODEL = Size(prompt_tokens=256, new_tokens=32, repeat=1)
 LARGE_MODEL_BYTES = 500_000_000
 
+
+def phi3_onnx() -> Path:
+    from tests.makers.phi3_onnx import phi3_mini_onnx  # onnx is absent where `make test` runs
+
+    return phi3_mini_onnx()
+
+
 MAKERS: dict[str, Callable[[], Path]] = {
     "smollm2-q4_0": partial(smollm2_gguf_by_llama_cpp, "Q4_0"),
     "smollm2-q8_0": partial(smollm2_gguf_by_llama_cpp, "Q8_0"),
     "smollm2-f16": partial(smollm2_gguf, "F16"),
     "phi3-q4_0": phi3_mini_gguf,
+    "phi3-onnx-int4": phi3_onnx,
 }
 
 
@@ -52,9 +60,9 @@ def find_opening(hearth: Hearth, path: Path) -> tuple[str, list[int]]:
 
 
 def prepare(hearth: Hearth, model: str, threads: int) -> Workload:
-    """`model` is one of MAKERS or a GGUF's path. It is run once, so that the pack cache holds it."""
+    """`model` is one of MAKERS, a GGUF or a GenAI folder. It is run once, so that the pack cache holds it."""
     path = MAKERS[model]() if model in MAKERS else Path(model)
-    file_bytes = path.stat().st_size
+    file_bytes = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
     size = LARGE_MODEL if file_bytes >= LARGE_MODEL_BYTES else SMALL_MODEL
     text, tokens = find_opening(hearth, path)
     hearth("run", path, text, "--raw", "--max-tokens", 1, "--threads", threads)

@@ -12,6 +12,7 @@ from tests.support.command import Hearth
 from tests.support.paths import BUILD, SHARED_DATA
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def built(name):

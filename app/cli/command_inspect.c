@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/number.h"
 #include "cli/description.h"
 #include "cli/locate.h"
@@ -27,14 +29,26 @@ static void print_member(const char *label, const hx_json *object, const char *k
     hx_print("%s%s\n", hx_member_text(object, key), unit);
 }
 
+/* Such as past_key_values.1.key, of which a decoder has dozens. */
+static bool is_of_later_layer(const char *name) {
+    const char *dot = strchr(name, '.');
+    size_t digits = dot ? strspn(dot + 1, "0123456789") : 0;
+    return digits && dot[1] != '0' && dot[1 + digits] == '.';
+}
+
 /* Each is a name, or an object that has one. */
 static void print_names(const hx_json *model, const char *key) {
     size_t count;
     const hx_json *items = hx_member_items(model, key, &count);
     print_label(key);
-    for (size_t i = 0; i < count; i++)
-        hx_print("%s%s", i ? ", " : "",
-                 hx_json_text(&items[i]) ? items[i].text.data : hx_member_text(&items[i], "name"));
+    size_t shown = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = hx_json_text(&items[i]) ? items[i].text.data : hx_member_text(&items[i], "name");
+        if (!i || !is_of_later_layer(name))
+            hx_print("%s%s", shown++ ? ", " : "", name);
+    }
+    if (shown < count)
+        hx_print(", and %zu more", count - shown);
     hx_print("\n");
 }
 
@@ -58,6 +72,8 @@ static void print_memory(const hx_json *model) {
 static void print_execution(const hx_json *model) {
     const hx_json *nodes = hx_json_get(model, "nodes");
     print_member("tier", model, "tier", "");
+    if (hx_json_text(hx_json_get(model, "tier")) && hx_json_text(hx_json_get(model, "tier_reason")))
+        print_member("not paged as", model, "tier_reason", "");
     print_label("graph");
     hx_print("%s nodes, %s once optimised\n", hx_member_text(nodes, "imported"), hx_member_text(nodes, "optimised"));
     size_t count;

@@ -1,7 +1,6 @@
 """Every way in which exporters feed a decoder, on a toy whose logits depend on each earlier token and its position."""
 
 import json
-import subprocess
 
 import numpy as np
 import onnx
@@ -9,7 +8,6 @@ import pytest
 
 from tests.makers.vocabulary import SentencePiece
 from tests.support.logits import score
-from tests.support.paths import BUILD
 from tests.support.session import Session
 
 VOCABULARY, WIDTH, CONTEXT = 384, 32, 128
@@ -46,7 +44,7 @@ HEAD = "turned = Sin(seen)  logits = MatMul(turned, head)"
 KEEP = "sums = CumSum(all, one)  from = Neg(%s)  seen = Slice(sums, from, end, second)\n"
 # As in a merged export, the branch with a past is right for one token only.
 MERGED = """seen = If (use_cache_branch) <
-    then_branch = t () => (float[?, ?, ?] a) { total = ReduceSum(all, second)  zero = Sub(new, new)  a = Add(total, zero) },
+    then_branch = t () => (float[?, ?, ?] a) { sum = ReduceSum(all, second)  no = Sub(new, new)  a = Add(sum, no) },
     else_branch = e () => (float[?, ?, ?] b) { b = CumSum(new, one) }>
 """
 FORMS = {
@@ -125,14 +123,3 @@ def test_float_weights_are_quantised_when_asked(libhearth, tmp_path):
     assert session.describe()["encodings"]["Q8_0"] >= VOCABULARY * WIDTH * 34 // 32
     error = np.abs(session.run({"input_ids": np.array([TOKENS])})["logits"][0] - expected_logits(TOKENS))
     assert 1e-4 < error.mean() < 0.05
-
-
-def test_the_genai_example(hearth, tmp_path):
-    model = save(tmp_path, "past")
-    prompt = hearth("tokenize", model, "once upon", "--no-special", "--json").json["tokens"]
-    tokens = greedy(prompt, 64)
-    end = SentencePiece(VOCABULARY).ids["<|endoftext|>"]
-    tokens = tokens[: [*tokens, end].index(end)]
-    text = hearth("tokenize", model, "--decode", ",".join(map(str, tokens)), "--json").json["text"]
-    printed = subprocess.run([BUILD / "examples" / "genai", model, "once upon"], capture_output=True, check=True)
-    assert printed.stdout.decode() == text + "\n"

@@ -1,4 +1,4 @@
-"""The rewrite pages what treats each token by itself, and leaves the rest as exported. Both give ONNX Runtime's logits."""
+"""The rewrite pages what treats each token by itself, and leaves the rest as exported. Both match ONNX Runtime."""
 
 import re
 

@@ -66,7 +66,9 @@ class TinyDecoder:
         tables = self.tables()
         inputs = [*self.heads(x), *self.pasts, *self.lengths(), *tables]
         attributes = {"num_heads": HEADS, "kv_num_heads": KV_HEADS, "do_rotary": int(bool(tables))}
-        return self.op("GroupQueryAttention", *inputs, outputs=self.attention_outputs(), domain=MICROSOFT, **attributes)[0]
+        return self.op(
+            "GroupQueryAttention", *inputs, outputs=self.attention_outputs(), domain=MICROSOFT, **attributes
+        )[0]
 
     def after(self, logits):
         return logits
