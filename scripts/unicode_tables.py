@@ -22,6 +22,27 @@ def cut_out_by(splitter: pre_tokenizers.PreTokenizer) -> set[str]:
     return {character for character in CHARACTERS if len(splitter.pre_tokenize_str("a" + character)) == 2}
 
 
+def changed_by(normalizer: normalizers.Normalizer) -> dict[str, str]:
+    results = ((character, normalizer.normalize_str(character)) for character in CHARACTERS)
+    return {character: result for character, result in results if result != character}
+
+
+def dropped_by(normalizer: normalizers.Normalizer) -> set[str]:
+    return {character for character, result in changed_by(normalizer).items() if not result}
+
+
+def bert_step(name: str) -> normalizers.Normalizer:
+    steps = ("clean_text", "handle_chinese_chars", "strip_accents", "lowercase")
+    return normalizers.BertNormalizer(**{step: step == name for step in steps})
+
+
+def newer_capitals() -> Iterator[tuple[int, int, int]]:
+    """First code, last code and the first one's small letter, for the runs of capitals that Unicode 14 lacked."""
+    changes = changed_by(normalizers.Lowercase())
+    distances = {capital: ord(small) - ord(capital) for capital, small in changes.items() if capital.lower() != small}
+    return ((first, last, first + distance) for first, last, distance in runs(distances))
+
+
 def normalizable() -> set[str]:
     """The characters that decompose, that another decomposes into, or that are reordered."""
     nfd, nfkd = normalizers.NFD().normalize_str, normalizers.NFKD().normalize_str
@@ -78,6 +99,12 @@ def main() -> None:
         character_set("numeric", cut_out_by(pre_tokenizers.Digits())),
         character_set("punctuation", cut_out_by(pre_tokenizers.Punctuation())),
         character_set("normalizable", normalizable()),
+        character_set("control", dropped_by(bert_step("clean_text"))),
+        character_set("chinese", changed_by(bert_step("handle_chinese_chars"))),
+        character_set("nonspacing", dropped_by(bert_step("strip_accents"))),
+        character_set("combining", dropped_by(normalizers.StripAccents())),
+        array("const hx_capitals hx_newer_capitals", newer_capitals())
+        + "const size_t hx_newer_capital_count = HX_COUNT(hx_newer_capitals);\n",
         array("const hx_stand_in hx_stand_ins", runs(replacements))
         + "const size_t hx_stand_in_count = HX_COUNT(hx_stand_ins);\n",
     ]

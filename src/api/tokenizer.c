@@ -7,24 +7,13 @@
 #include "text/tokenizer/detokenizer.h"
 #include "text/tokenizer/template_file.h"
 
-/* Leaves `core` NULL if the folder has no tokenizer.json. */
-static hearth_error *load_from_folder(const char *folder, hx_tokenizer **core) {
-    hx_arena arena = {0};
-    const char *path = hx_path_join(&arena, folder, "tokenizer.json");
-    hearth_error *error = path ? NULL : hx_no_memory();
-    if (path && hx_path_kind_of(path) != HX_PATH_MISSING)
-        error = hx_tokenizer_from_json(path, core);
-    hx_arena_free(&arena);
-    return error;
-}
-
 static hearth_error *load_from_model(const hx_model_files *files, hx_tokenizer **core) {
     if (files->format == HX_FORMAT_GGUF)
         return hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path);
     if (!files->folder)
         return hx_error(HEARTH_NOT_FOUND,
                         "an ONNX model in memory has no tokenizer; name one with the `tokenizer` option");
-    HX_TRY(load_from_folder(files->folder, core));
+    HX_TRY(hx_tokenizer_from_folder(files->folder, core));
     if (*core)
         return NULL;
     return hx_error(HEARTH_NOT_FOUND,
@@ -37,7 +26,7 @@ static hearth_error *load_from_file(const char *path, hx_tokenizer **core) {
     HX_TRY(hx_read_file_start(path, &start));
     hx_string bytes = {start.bytes, start.size};
     if (hx_content_of(bytes) == HX_CONTENT_OTHER && !hx_string_ends_with(hx_string_of(path), HX_SHARD_INDEX))
-        return hx_tokenizer_from_json(path, core);
+        return hx_tokenizer_from_file(path, core);
     hx_model_files *files;
     HX_TRY(hx_model_files_open(path, HX_MAP, &files));
     hearth_error *error = load_from_model(files, core);
@@ -50,7 +39,7 @@ static hearth_error *choose_in_folder(hx_arena *arena, const char *folder, bool 
     const char *weights;
     hearth_error *no_model = hx_folder_find_model(arena, folder, &weights);
     bool is_gguf = !no_model && hx_string_ends_with(hx_string_of(weights), ".gguf");
-    hearth_error *error = prefers_json || !is_gguf ? load_from_folder(folder, core) : NULL;
+    hearth_error *error = prefers_json || !is_gguf ? hx_tokenizer_from_folder(folder, core) : NULL;
     if (error || *core) {
         hearth_error_free(no_model);
         return error;

@@ -12,6 +12,7 @@
 
 #define VOCABULARIES SHARED_DATA "/vocab/"
 #define PHI3_JSON SHARED_DATA "/tokenizers/phi-3-mini"
+#define BERT_GGUF VOCABULARIES "bert-bge.gguf"
 #define PHI3_GGUF VOCABULARIES "phi-3.gguf"
 
 static const char *const bpe_files[] = {
@@ -32,7 +33,7 @@ static hx_buffer read_beside(const char *path, const char *suffix) {
     return content;
 }
 
-static void check_published_ids(const char *path) {
+static void check_published_ids(const char *path, bool is_lossless) {
     hearth_tokenizer *tokenizer = open_shared(path);
     hx_buffer inputs = read_beside(path, ".inp"), outputs = read_beside(path, ".out");
     hx_string separator = hx_string_of("\n__ggml_vocab_test__\n");
@@ -42,7 +43,8 @@ static void check_published_ids(const char *path) {
         hx_string line = hx_string_trim(hx_string_split(&lines, '\n'));
         char *expected = hx_strndup(line.data, line.size), *text = hx_strndup(texts.data, size);
         assert_encodes(tokenizer, text, 0, expected);
-        assert_decodes(tokenizer, expected, 0, text);
+        if (is_lossless)
+            assert_decodes(tokenizer, expected, 0, text);
         hx_free(expected);
         hx_free(text);
         texts = (hx_string){texts.data + size + separator.size, texts.size - size - separator.size};
@@ -55,15 +57,50 @@ static void check_published_ids(const char *path) {
 
 TEST(ids_equal_the_published_ones) {
     for (size_t i = 0; i < HX_COUNT(bpe_files); i++)
-        check_published_ids(bpe_files[i]);
+        check_published_ids(bpe_files[i], true);
 }
 
-TEST(wordpiece_is_refused_by_name) {
-    require_shared_data();
-    hearth_tokenizer *tokenizer;
-    assert_fails(hearth_tokenizer_open(VOCABULARIES "bert-bge.gguf", NULL, &tokenizer), HEARTH_UNSUPPORTED,
-                 "WordPiece");
-    assert_null(tokenizer);
+TEST(wordpiece_ids_equal_the_published_ones) {
+    check_published_ids(BERT_GGUF, false);
+    hearth_tokenizer *tokenizer = open_shared(BERT_GGUF);
+    assert_encodes(tokenizer, "Unaffable [SEP]!", HEARTH_ADD_SPECIAL | HEARTH_PARSE_SPECIAL,
+                   "101 14477 20961 3468 102 999 102");
+    assert_decodes(tokenizer, "101 14477 20961 3468 7592 999 102", 0, "unaffable hello!");
+    hearth_tokenizer_free(tokenizer);
+}
+
+/* The texts are runs of "a" and of "b". */
+static void assert_pair_keeps(const hearth_tokenizer *tokenizer, const size_t lengths[2], size_t limit, size_t first,
+                              size_t second) {
+    enum { CLS = 101, SEP = 102, A = 1037, B = 1038 };
+    hx_string texts[] = {{"a a a a a a a a ", 2 * lengths[0]}, {"b b b b b b b b ", 2 * lengths[1]}};
+    hx_encoded_pair pair = {0};
+    assert_ok(hx_tokenizer_encode_pair(tokenizer->core, texts, 2, 0, limit, &pair));
+    assert_int_equal(pair.full_count, lengths[0] + lengths[1] + 3);
+    assert_int_equal(pair.tokens.count, first + second + 3);
+    for (size_t i = 0; i < pair.tokens.count; i++) {
+        int32_t word = i <= first ? A : B;
+        assert_int_equal(pair.tokens.ids[i], i == 0 ? CLS : i == first + 1 || i == first + second + 2 ? SEP : word);
+        assert_int_equal(pair.types.ids[i], i > first + 1);
+    }
+    hx_encoded_pair_free(&pair);
+}
+
+TEST(the_longer_text_of_a_pair_is_cut_first) {
+    hearth_tokenizer *tokenizer = open_shared(BERT_GGUF);
+    assert_pair_keeps(tokenizer, (size_t[]){3, 8}, SIZE_MAX, 3, 8);
+    assert_pair_keeps(tokenizer, (size_t[]){2, 8}, 10, 2, 5);
+    assert_pair_keeps(tokenizer, (size_t[]){8, 0}, 10, 7, 0);
+    assert_pair_keeps(tokenizer, (size_t[]){8, 6}, 10, 4, 3);
+    assert_pair_keeps(tokenizer, (size_t[]){6, 6}, 10, 3, 4);
+    assert_pair_keeps(tokenizer, (size_t[]){6, 6}, 3, 0, 0);
+    hx_encoded_pair pair = {0};
+    assert_fails(hx_tokenizer_encode_pair(tokenizer->core, &(hx_string){"a", 1}, 1, 0, 1, &pair), HEARTH_INVALID_INPUT,
+                 "limit");
+    assert_ok(hx_tokenizer_encode_pair(tokenizer->core, &(hx_string){"a a a", 5}, 1, 0, 4, &pair));
+    assert_true(pair.tokens.count == 4 && pair.full_count == 5 && pair.tokens.ids[3] == 102);
+    hx_encoded_pair_free(&pair);
+    hearth_tokenizer_free(tokenizer);
 }
 
 TEST(phi3_markers_swallow_whitespace) {
@@ -249,7 +286,8 @@ TEST(wrong_arguments_are_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ids_equal_the_published_ones),
-        cmocka_unit_test(wordpiece_is_refused_by_name),
+        cmocka_unit_test(wordpiece_ids_equal_the_published_ones),
+        cmocka_unit_test(the_longer_text_of_a_pair_is_cut_first),
         cmocka_unit_test(phi3_markers_swallow_whitespace),
         cmocka_unit_test(padding_stands_for_nothing),
         cmocka_unit_test(plain_text_cannot_spell_a_control_token),

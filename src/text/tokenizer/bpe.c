@@ -111,11 +111,6 @@ void hx_bpe_free(hx_bpe *bpe) {
     hx_buffer_free(&bpe->joined);
 }
 
-static int32_t find_plain_token(const hx_bpe *bpe, hx_string spelling) {
-    int32_t token = hx_vocabulary_find(bpe->vocabulary, spelling);
-    return hx_vocabulary_kind(bpe->vocabulary, token) == HX_TOKEN_CONTROL ? HEARTH_NO_TOKEN : token;
-}
-
 /* ---- From characters to symbols ---- */
 
 static hearth_error *add_symbol(const hx_bpe *bpe, hx_bpe_work *work, int32_t token) {
@@ -207,7 +202,7 @@ static hearth_error *consider_pair(const hx_bpe *bpe, hx_bpe_work *work, uint32_
     if (right->token == HEARTH_NO_TOKEN)
         return NULL;
     hx_string joined = {work->spelling.data + left->start, work->symbols[right->next].start - left->start};
-    int32_t token = find_plain_token(bpe, joined);
+    int32_t token = hx_vocabulary_find_plain(bpe->vocabulary, joined);
     const hx_merge_rule *rule = token == HEARTH_NO_TOKEN ? NULL : find_rule(bpe, token, right->start - left->start);
     if (!rule)
         return NULL;
@@ -239,7 +234,7 @@ static hearth_error *merge_symbols(const hx_bpe *bpe, hx_bpe_work *work) {
 }
 
 hearth_error *hx_bpe_encode(const hx_bpe *bpe, hx_bpe_work *work, hx_string word, hx_tokens *tokens) {
-    int32_t whole = bpe->takes_whole_words ? find_plain_token(bpe, word) : HEARTH_NO_TOKEN;
+    int32_t whole = bpe->takes_whole_words ? hx_vocabulary_find_plain(bpe->vocabulary, word) : HEARTH_NO_TOKEN;
     if (whole != HEARTH_NO_TOKEN)
         return hx_tokens_append(tokens, whole);
     HX_TRY(make_symbols(bpe, work, word));

@@ -6,7 +6,7 @@
 #include "text/tokenizer/unicode.h"
 
 /* Every token passes through here at start-up, so pieces are written straight into room that is reserved once: none is
- * longer than its spelling. Each writer returns the size. */
+ * longer than its spelling and a space. Each writer returns the size. */
 
 static size_t write_replacing(hx_string spelling, hx_string marker, hx_string meaning, char *out) {
     size_t size = 0;
@@ -41,7 +41,33 @@ static size_t write_bytes(hx_string spelling, char *out) {
     return size;
 }
 
+static size_t clean_up(char *text, size_t size) {
+    static const char *const changes[][2] = {{" .", "."},   {" ?", "?"},     {" !", "!"},    {" ,", ","},
+                                             {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},  {" do not", " don't"},
+                                             {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
+    bool may_change = false;
+    for (size_t at = 1; at < size; at++)
+        may_change |= text[at] == ' ' || text[at] == '\'' || (text[at - 1] == ' ' && text[at] < 'A');
+    for (size_t i = 0; may_change && i < HX_COUNT(changes); i++)
+        size = write_replacing((hx_string){text, size}, hx_string_of(changes[i][0]), hx_string_of(changes[i][1]), text);
+    return size;
+}
+
+static size_t write_word_piece(const hx_decoder *decoder, hx_string spelling, char *out) {
+    hx_string marker = decoder->marker;
+    size_t size = 0;
+    if (spelling.size >= marker.size && memcmp(spelling.data, marker.data, marker.size) == 0)
+        spelling = hx_substring(spelling, marker.size, spelling.size);
+    else
+        out[size++] = ' ';
+    memcpy(out + size, spelling.data, spelling.size);
+    size += spelling.size;
+    return decoder->cleans_up ? clean_up(out, size) : size;
+}
+
 static size_t write_piece(const hx_decoder *decoder, hx_string spelling, hx_token_kind kind, char *out) {
+    if (decoder->word_pieces)
+        return write_word_piece(decoder, spelling, out);
     if (decoder->byte_level) {
         size_t size = write_bytes(spelling, out);
         /* An added token such as "é" only looks like the spelling of a stray byte. */
@@ -64,9 +90,9 @@ static void set_piece(hx_decoder *decoder, int32_t id, hx_string spelling, hx_to
 
 hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary,
                                      const hx_token_finder *normalized) {
-    uint64_t room = vocabulary->spellings.size + vocabulary->count;
+    uint64_t room = vocabulary->spellings.size + 2 * vocabulary->count;
     for (size_t i = 0; i < normalized->count; i++)
-        room += normalized->tokens[i].text.size + 1;
+        room += normalized->tokens[i].text.size + 2;
     decoder->bytes = room <= INT32_MAX ? hx_realloc(NULL, (size_t)room, 1) : NULL;
     decoder->pieces = hx_alloc(vocabulary->count, sizeof *decoder->pieces);
     if (!decoder->bytes || !decoder->pieces)
@@ -79,11 +105,15 @@ hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *v
     return NULL;
 }
 
-void hx_decoder_append_without_markers(const hx_decoder *decoder, hx_string spelling, hx_buffer *out) {
+void hx_decoder_append_first(const hx_decoder *decoder, hx_string spelling, hx_buffer *out) {
     size_t start = out->size;
     hx_buffer_append(out, spelling.data, spelling.size);
-    if (!out->failed && spelling.size > 0)
+    if (out->failed || spelling.size == 0)
+        return;
+    if (decoder->first_drops_markers)
         hx_buffer_cut(out, start + write_replacing(spelling, decoder->marker, hx_string_of(""), out->data + start));
+    else if (decoder->cleans_up)
+        hx_buffer_cut(out, start + clean_up(out->data + start, spelling.size));
 }
 
 void hx_decoder_free(hx_decoder *decoder) {

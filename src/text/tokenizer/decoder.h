@@ -15,6 +15,8 @@ typedef struct hx_decoder {
     bool reads_byte_tokens;    /* "<0x0A>" is a byte */
     hx_string marker, meaning; /* one is replaced by the other, which is no longer: "▁" by a space */
     bool first_drops_markers;  /* in a text's first token, they are replaced by nothing */
+    bool word_pieces;          /* a token that does not start with `marker` follows a space instead */
+    bool cleans_up;            /* but punctuation and English contractions do not */
     hx_string stripped;        /* dropped once from the start of a text */
     hx_string separator;       /* goes between tokens */
 
@@ -25,7 +27,8 @@ typedef struct hx_decoder {
 /* The `normalized` added tokens decode as they are matched: with the space that a normaliser puts before them, say. */
 hearth_error *hx_decoder_make_pieces(hx_decoder *decoder, const hx_vocabulary *vocabulary,
                                      const hx_token_finder *normalized);
-void hx_decoder_append_without_markers(const hx_decoder *decoder, hx_string spelling, hx_buffer *out);
+/* What a token stands for at the start of a text, with `first_drops_markers` or `word_pieces`. */
+void hx_decoder_append_first(const hx_decoder *decoder, hx_string spelling, hx_buffer *out);
 void hx_decoder_free(hx_decoder *decoder);
 
 #endif

@@ -49,9 +49,9 @@ void hx_detokenizer_push(hx_detokenizer *detokenizer, int32_t token, hx_buffer *
     bool hidden = !detokenizer->keep_special && hx_vocabulary_kind(&tokenizer->vocabulary, token) == HX_TOKEN_CONTROL;
     if (piece.size == 0 || hidden)
         return;
-    if (!detokenizer->started && decoder->first_drops_markers) {
+    if (!detokenizer->started && (decoder->first_drops_markers || decoder->word_pieces)) {
         detokenizer->started = true;
-        hx_decoder_append_without_markers(decoder, hx_vocabulary_spelling(&tokenizer->vocabulary, token), held);
+        hx_decoder_append_first(decoder, hx_vocabulary_spelling(&tokenizer->vocabulary, token), held);
     } else {
         if (detokenizer->started && decoder->separator.size > 0)
             hx_buffer_append(held, decoder->separator.data, decoder->separator.size);

@@ -12,12 +12,18 @@ typedef struct encoder {
     size_t passage_span_capacity;
     hx_normalizer_work normalizer;
     hx_word_splitter splitter;
-    hx_bpe_work model;
+    hx_bpe_work bpe;
+    hx_buffer spelling;
 } encoder;
 
 static hearth_error *encode_word(void *user, hx_string word) {
     encoder *e = user;
-    return hx_bpe_encode(&e->tokenizer->model, &e->model, word, e->tokens);
+    switch (e->tokenizer->model) {
+    case HX_MODEL_WORD_PIECE:
+        return hx_word_piece_encode(&e->tokenizer->word_piece, &e->spelling, word, e->tokens);
+    default:
+        return hx_bpe_encode(&e->tokenizer->bpe, &e->bpe, word, e->tokens);
+    }
 }
 
 static hearth_error *encode_normalized(encoder *e, const hx_passage *passage) {
@@ -75,16 +81,11 @@ static hearth_error *encode_text(encoder *e, hx_string text) {
     }
 }
 
-static hearth_error *append_all(hx_tokens *tokens, const hx_tokens *more) {
-    for (size_t i = 0; i < more->count; i++)
-        HX_TRY(hx_tokens_append(tokens, more->ids[i]));
-    return NULL;
-}
-
 static hearth_error *encode_framed(encoder *e, hx_string text) {
-    HX_TRY(append_all(e->tokens, &e->tokenizer->before));
-    HX_TRY(encode_text(e, text));
-    return append_all(e->tokens, &e->tokenizer->after);
+    const hx_frame *frame = &e->tokenizer->frames.single;
+    for (const hx_frame_slot *slot = frame->slots; slot < frame->slots + frame->count; slot++)
+        HX_TRY(slot->token == HX_FIRST_TEXT ? encode_text(e, text) : hx_tokens_append(e->tokens, slot->token));
+    return NULL;
 }
 
 hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text, uint32_t flags, const hx_span *plain,
@@ -102,6 +103,7 @@ hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text,
     hx_free(e.passage_spans);
     hx_normalizer_work_free(&e.normalizer);
     hx_word_splitter_free(&e.splitter);
-    hx_bpe_work_free(&e.model);
+    hx_bpe_work_free(&e.bpe);
+    hx_buffer_free(&e.spelling);
     return error;
 }

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "text/tokenizer/bert.h"
 #include "text/tokenizer/gguf_presets.h"
 
 #define KEY(name) "tokenizer.ggml." name
@@ -41,7 +42,19 @@ static hx_token_kind kind_of(int64_t type, hx_string spelling, size_t id) {
     return type == TYPE_USER_DEFINED ? HX_TOKEN_ADDED : HX_TOKEN_NORMAL;
 }
 
-static hearth_error *read_vocabulary(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+/* Converters mark the start of a word in BERT's vocabulary, in place of its continuation. This undoes that. */
+static hearth_error *put_word_piece(hx_tokenizer *tokenizer, size_t id, hx_string spelling, hx_token_kind kind) {
+    if (hx_string_starts_with(spelling, "▁")) {
+        spelling = hx_substring(spelling, strlen("▁"), spelling.size);
+    } else if (kind == HX_TOKEN_NORMAL &&
+               !(hx_string_starts_with(spelling, "[") && hx_string_ends_with(spelling, "]"))) {
+        HX_TRY(hx_vocabulary_put(&tokenizer->vocabulary, id, hx_string_of(HX_WORD_PIECE_PREFIX), kind));
+        return hx_vocabulary_extend(&tokenizer->vocabulary, id, spelling);
+    }
+    return hx_vocabulary_put(&tokenizer->vocabulary, id, spelling, kind);
+}
+
+static hearth_error *read_vocabulary(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool is_bert) {
     const hx_gguf_value *all_tokens = hx_gguf_find(gguf, KEY("tokens"));
     const hx_gguf_value *all_types = hx_gguf_find(gguf, KEY("token_type"));
     if (!all_tokens || all_tokens->type != HX_GGUF_STRING)
@@ -52,10 +65,11 @@ static hearth_error *read_vocabulary(hx_tokenizer *tokenizer, const hx_gguf *ggu
         int64_t type = TYPE_NORMAL;
         if (all_types && !hx_gguf_next_int(&types, &type))
             return bad_list(KEY("token_type"));
-        HX_TRY(hx_vocabulary_put(&tokenizer->vocabulary, id, spelling, kind_of(type, spelling, id)));
+        hx_token_kind kind = kind_of(type, spelling, id);
+        HX_TRY(is_bert ? put_word_piece(tokenizer, id, spelling, kind)
+                       : hx_vocabulary_put(&tokenizer->vocabulary, id, spelling, kind));
     }
-    HX_TRY(hx_vocabulary_index(&tokenizer->vocabulary));
-    return hx_bpe_start(&tokenizer->model, &tokenizer->vocabulary);
+    return hx_vocabulary_index(&tokenizer->vocabulary);
 }
 
 static hearth_error *read_scores(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
@@ -66,7 +80,7 @@ static hearth_error *read_scores(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
         if (all_scores && !hx_gguf_next_number(&scores, &score))
             return bad_list(KEY("scores"));
         if (tokenizer->vocabulary.tokens[id].kind != HX_TOKEN_UNUSED)
-            HX_TRY(hx_bpe_add_score(&tokenizer->model, id, (float)score));
+            HX_TRY(hx_bpe_add_score(&tokenizer->bpe, id, (float)score));
     }
     return NULL;
 }
@@ -77,10 +91,10 @@ static hearth_error *read_merges(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
         return bad_list(KEY("merges"));
     hx_gguf_value merges = *all_merges;
     /* Converters respell some tokens and leave their merges behind. */
-    tokenizer->model.skips_idle_merges = true;
+    tokenizer->bpe.skips_idle_merges = true;
     hx_string line;
     for (uint32_t rank = 0; hx_gguf_next_string(&merges, &line); rank++)
-        HX_TRY(hx_bpe_add_merge_line(&tokenizer->model, line, rank));
+        HX_TRY(hx_bpe_add_merge_line(&tokenizer->bpe, line, rank));
     return NULL;
 }
 
@@ -88,10 +102,10 @@ static hearth_error *read_merges(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
 static hearth_error *set_up_sentencepiece(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool prefix_by_default) {
     hx_string space = hx_string_of(" "), marker = hx_string_of("▁");
     tokenizer->decoder = (hx_decoder){.reads_byte_tokens = true, .marker = marker, .meaning = space};
-    tokenizer->model.falls_back_to_bytes = tokenizer->model.fuses_unknown = true;
-    tokenizer->model.unknown = read_id(tokenizer, gguf, KEY("unknown_token_id"));
-    if (tokenizer->model.unknown == HEARTH_NO_TOKEN)
-        tokenizer->model.unknown = hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("<unk>"));
+    tokenizer->bpe.falls_back_to_bytes = tokenizer->bpe.fuses_unknown = true;
+    tokenizer->bpe.unknown = read_id(tokenizer, gguf, KEY("unknown_token_id"));
+    if (tokenizer->bpe.unknown == HEARTH_NO_TOKEN)
+        tokenizer->bpe.unknown = hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("<unk>"));
     if (read_flag(gguf, KEY("add_space_prefix"), prefix_by_default)) {
         tokenizer->decoder.stripped = space;
         HX_TRY(hx_normalizer_add(&tokenizer->normalizer,
@@ -101,10 +115,28 @@ static hearth_error *set_up_sentencepiece(hx_tokenizer *tokenizer, const hx_gguf
     return hx_normalizer_add(&tokenizer->normalizer, replace);
 }
 
+/* The id under `key`, or else that of the usual spelling. */
+static int32_t read_id_or(const hx_tokenizer *tokenizer, const hx_gguf *gguf, const char *key, const char *usual) {
+    int32_t id = read_id(tokenizer, gguf, key);
+    return id != HEARTH_NO_TOKEN ? id : hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of(usual));
+}
+
+static hearth_error *set_up_bert(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
+    /* Most files do not say, but only a model that sees capitals has tokens for them. */
+    bool has_capitals = hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("A")) != HEARTH_NO_TOKEN;
+    hx_bert_rules rules = {.cleans = true, .spaces_chinese = true};
+    rules.lowercases = read_flag(gguf, KEY("normalizer.lowercase"), !has_capitals);
+    rules.strips_accents = read_flag(gguf, KEY("normalizer.strip_accents"), rules.lowercases);
+    return hx_set_up_bert(tokenizer, rules, read_id_or(tokenizer, gguf, KEY("unknown_token_id"), "[UNK]"));
+}
+
 static hearth_error *read_model(hx_tokenizer *tokenizer, const hx_gguf *gguf, hx_string model, bool *adds_bos) {
     hx_string preset = {0};
     hx_gguf_string(gguf, KEY("pre"), &preset);
     *adds_bos = true;
+    if (hx_string_is(model, "bert"))
+        return set_up_bert(tokenizer, gguf);
+    HX_TRY(hx_bpe_start(&tokenizer->bpe, &tokenizer->vocabulary));
     if (hx_string_is(model, "llama")) {
         HX_TRY(set_up_sentencepiece(tokenizer, gguf, true));
         return read_scores(tokenizer, gguf);
@@ -194,24 +226,29 @@ static hearth_error *read_templates(hx_tokenizer *tokenizer, const hx_gguf *gguf
     return NULL;
 }
 
-static hearth_error *read_frame(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool adds_bos) {
+static hx_frames read_frames(const hx_tokenizer *tokenizer, const hx_gguf *gguf, bool adds_bos) {
     int32_t bos = read_id(tokenizer, gguf, KEY("bos_token_id")), eos = read_id(tokenizer, gguf, KEY("eos_token_id"));
-    if (bos != HEARTH_NO_TOKEN && adds_bos)
-        HX_TRY(hx_tokens_append(&tokenizer->before, bos));
-    if (eos != HEARTH_NO_TOKEN && read_flag(gguf, KEY("add_eos_token"), false))
-        HX_TRY(hx_tokens_append(&tokenizer->after, eos));
-    return NULL;
+    if (tokenizer->model == HX_MODEL_WORD_PIECE) {
+        int32_t open = read_id_or(tokenizer, gguf, KEY("cls_token_id"), "[CLS]");
+        int32_t close = read_id_or(tokenizer, gguf, KEY("seperator_token_id"), "[SEP]");
+        return hx_frames_of(HX_BERT_PAIR, bos != HEARTH_NO_TOKEN ? bos : open, close != HEARTH_NO_TOKEN ? close : eos);
+    }
+    hx_string architecture = {0};
+    hx_gguf_string(gguf, "general.architecture", &architecture);
+    bool is_roberta = hx_string_is(architecture, "bert");
+    return hx_frames_of(is_roberta ? HX_ROBERTA_PAIR : HX_REPEATED_PAIR, adds_bos ? bos : HEARTH_NO_TOKEN,
+                        read_flag(gguf, KEY("add_eos_token"), is_roberta) ? eos : HEARTH_NO_TOKEN);
 }
 
 static hearth_error *check_model(hx_string model) {
     if (model.size == 0 || hx_string_is(model, "none") || hx_string_is(model, "no_vocab"))
         return hx_error(HEARTH_NOT_FOUND,
                         "the file holds no tokenizer; name a tokenizer.json with the `tokenizer` option");
-    if (hx_string_is(model, "llama") || hx_string_is(model, "gpt2") || hx_string_is(model, "gemma4"))
-        return NULL;
-    const char *kind = hx_string_is(model, "bert") ? " (WordPiece)" : hx_string_is(model, "t5") ? " (Unigram)" : "";
-    return hx_error(HEARTH_UNSUPPORTED, "the tokenizer model \"%.*s\"%s is not supported, only BPE", HX_QUOTE(model),
-                    kind);
+    static const char *const known[] = {"llama", "gpt2", "gemma4", "bert"};
+    for (size_t i = 0; i < HX_COUNT(known); i++)
+        if (hx_string_is(model, known[i]))
+            return NULL;
+    return hx_error(HEARTH_UNSUPPORTED, "the tokenizer model \"%.*s\" is not supported", HX_QUOTE(model));
 }
 
 static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
@@ -219,7 +256,7 @@ static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
     hx_string model = {0};
     hx_gguf_string(gguf, KEY("model"), &model);
     HX_TRY(check_model(model));
-    HX_TRY(read_vocabulary(tokenizer, gguf));
+    HX_TRY(read_vocabulary(tokenizer, gguf, hx_string_is(model, "bert")));
     bool adds_bos;
     HX_TRY(read_model(tokenizer, gguf, model, &adds_bos));
     for (size_t i = 0; i < HX_COUNT(roles); i++)
@@ -227,7 +264,7 @@ static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
     HX_TRY(collect_added_tokens(tokenizer, is_phi3(tokenizer, gguf)));
     /* Early Gemma 4 files wrongly say that they need no BOS. */
     adds_bos = hx_string_is(model, "gemma4") || read_flag(gguf, KEY("add_bos_token"), adds_bos);
-    HX_TRY(read_frame(tokenizer, gguf, adds_bos));
+    tokenizer->frames = read_frames(tokenizer, gguf, adds_bos);
     return read_templates(tokenizer, gguf);
 }
 

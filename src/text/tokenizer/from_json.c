@@ -1,15 +1,13 @@
 /* Reads a tokenizer.json. The vocabulary and the merges, nearly all of it, are streamed; the rest becomes a tree. */
-#include "text/tokenizer/from_json.h"
-
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/os/mapping.h"
-#include "formats/content.h"
+#include "text/tokenizer/bert.h"
+#include "text/tokenizer/from_files.h"
 
 typedef struct loader {
     hx_tokenizer *tokenizer;
     hx_json_reader reader;
-    hx_arena scratch;
+    hx_arena *scratch;
     hx_buffer joined;
     hx_json root, model; /* without what is streamed */
     bool vocabulary_is_list, has_merges, merges_read;
@@ -26,8 +24,7 @@ static hearth_error *read_vocabulary(loader *l) {
             return hx_error(HEARTH_DAMAGED, "two tokens have the id %d", (int)id);
         HX_TRY(hx_vocabulary_put(vocabulary, (size_t)id, l->reader.key, HX_TOKEN_NORMAL));
     }
-    HX_TRY(hx_vocabulary_index(vocabulary));
-    return hx_bpe_start(&l->tokenizer->model, vocabulary);
+    return hx_vocabulary_index(vocabulary);
 }
 
 static bool append_next_string(loader *l) {
@@ -40,7 +37,7 @@ static bool append_next_string(loader *l) {
 /* A merge is "left right" or ["left", "right"]. */
 static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank) {
     if (kind == HX_JSON_STRING)
-        return hx_bpe_add_merge_line(&l->tokenizer->model, l->reader.text, rank);
+        return hx_bpe_add_merge_line(&l->tokenizer->bpe, l->reader.text, rank);
     hx_buffer_cut(&l->joined, 0);
     bool has_left = kind == HX_JSON_ARRAY && append_next_string(l);
     size_t left_size = l->joined.size;
@@ -48,12 +45,13 @@ static hearth_error *read_merge(loader *l, hx_json_kind kind, uint32_t rank) {
         return hx_error(HEARTH_DAMAGED, "merge %u is not a pair", (unsigned)rank + 1);
     HX_TRY(hx_buffer_check(&l->joined));
     hx_string both = {hx_buffer_text(&l->joined), l->joined.size};
-    return hx_bpe_add_merge(&l->tokenizer->model, hx_substring(both, 0, left_size),
+    return hx_bpe_add_merge(&l->tokenizer->bpe, hx_substring(both, 0, left_size),
                             hx_substring(both, left_size, both.size), rank);
 }
 
 static hearth_error *read_merges(loader *l) {
     l->merges_read = true;
+    HX_TRY(hx_bpe_start(&l->tokenizer->bpe, &l->tokenizer->vocabulary));
     uint32_t rank = 0;
     for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END; rank++)
         HX_TRY(read_merge(l, kind, rank));
@@ -65,11 +63,11 @@ static hearth_error *keep_member(loader *l, hx_json_kind kind, hx_json *object) 
     enum { MAX_MEMBERS = 64 };
     if (object->count == MAX_MEMBERS)
         return hx_error(HEARTH_DAMAGED, "it has too many members for a tokenizer");
-    hx_json *items = object->items ? (hx_json *)object->items : hx_arena_alloc(&l->scratch, MAX_MEMBERS, sizeof *items);
+    hx_json *items = object->items ? (hx_json *)object->items : hx_arena_alloc(l->scratch, MAX_MEMBERS, sizeof *items);
     if (!items)
         return hx_no_memory();
     object->items = items;
-    const hx_json *member = hx_json_read_tree(&l->reader, kind, &l->scratch);
+    const hx_json *member = hx_json_read_tree(&l->reader, kind, l->scratch);
     if (member)
         items[object->count++] = *member;
     return NULL;
@@ -85,12 +83,9 @@ static const char *model_type(const loader *l) {
     return l->vocabulary_is_list ? "Unigram" : "BPE";
 }
 
-static hearth_error *check_supported(const loader *l) {
+static hearth_error *check_bpe_supported(const loader *l) {
     static const char *const affixes[] = {"continuing_subword_prefix", "end_of_word_suffix"};
     const hx_json *model = &l->model;
-    const char *type = model_type(l);
-    if (!hx_string_is(hx_string_of(type), "BPE"))
-        return hx_error(HEARTH_UNSUPPORTED, "the model \"%.200s\" is not supported, only BPE", type);
     for (size_t i = 0; i < HX_COUNT(affixes); i++) {
         const hx_json *affix = hx_json_get(model, affixes[i]);
         if (affix && affix->text.size > 0)
@@ -102,7 +97,7 @@ static hearth_error *check_supported(const loader *l) {
 }
 
 static hearth_error *read_model_member(loader *l, hx_json_kind kind) {
-    bool has_vocabulary = l->tokenizer->model.vocabulary != NULL;
+    bool has_vocabulary = l->tokenizer->vocabulary.slots != NULL;
     if (hx_string_is(l->reader.key, "vocab")) {
         if (kind == HX_JSON_OBJECT && !has_vocabulary)
             return read_vocabulary(l);
@@ -110,7 +105,7 @@ static hearth_error *read_model_member(loader *l, hx_json_kind kind) {
     } else if (hx_string_is(l->reader.key, "merges")) {
         l->has_merges = kind == HX_JSON_ARRAY;
         if (l->has_merges && has_vocabulary && !l->merges_read) {
-            HX_TRY(check_supported(l));
+            HX_TRY(check_bpe_supported(l));
             return read_merges(l);
         }
     } else {
@@ -134,9 +129,9 @@ static hearth_error *read_members(loader *l) {
     return NULL;
 }
 
-static hearth_error *read_document(loader *l, const hx_mapping *file) {
+static hearth_error *read_document(loader *l, hx_string content) {
     l->root = l->model = (hx_json){.kind = HX_JSON_OBJECT};
-    hx_json_reader_start(&l->reader, file->data, file->size);
+    hx_json_reader_start(&l->reader, content.data, content.size);
     hearth_error *error = read_members(l);
     /* Bad syntax cuts a part short, so it explains any other complaint. */
     hearth_error *syntax = hx_json_reader_finish(&l->reader);
@@ -146,20 +141,49 @@ static hearth_error *read_document(loader *l, const hx_mapping *file) {
     return hx_error_as(syntax, HEARTH_DAMAGED);
 }
 
-static hearth_error *check_model(const loader *l) {
-    HX_TRY(check_supported(l));
-    if (!l->tokenizer->model.vocabulary)
-        return hx_error(HEARTH_DAMAGED, "it has no \"model\" with a \"vocab\", as a tokenizer.json does");
-    return l->has_merges ? NULL : hx_error(HEARTH_DAMAGED, "its model has no list of \"merges\"");
+static int32_t find_unknown(const loader *l) {
+    const hx_json *unknown = hx_json_get(&l->model, "unk_token");
+    return hx_json_is(unknown, HX_JSON_STRING) ? hx_vocabulary_find(&l->tokenizer->vocabulary, unknown->text)
+                                               : HEARTH_NO_TOKEN;
 }
 
-static void set_model_options(hx_bpe *bpe, const hx_json *model) {
-    bpe->fuses_unknown = hx_json_bool(hx_json_get(model, "fuse_unk"), false);
-    bpe->falls_back_to_bytes = hx_json_bool(hx_json_get(model, "byte_fallback"), false);
-    bpe->takes_whole_words = hx_json_bool(hx_json_get(model, "ignore_merges"), false);
-    const hx_json *unknown = hx_json_get(model, "unk_token");
-    if (hx_json_is(unknown, HX_JSON_STRING))
-        bpe->unknown = hx_vocabulary_find(bpe->vocabulary, unknown->text);
+static hearth_error *finish_bpe(loader *l, hx_string content) {
+    HX_TRY(check_bpe_supported(l));
+    if (!l->has_merges)
+        return hx_error(HEARTH_DAMAGED, "its model has no list of \"merges\"");
+    /* With sorted keys the merges come before the vocabulary that they need. */
+    if (!l->merges_read)
+        HX_TRY(read_document(l, content));
+    hx_bpe *bpe = &l->tokenizer->bpe;
+    bpe->fuses_unknown = hx_json_bool(hx_json_get(&l->model, "fuse_unk"), false);
+    bpe->falls_back_to_bytes = hx_json_bool(hx_json_get(&l->model, "byte_fallback"), false);
+    bpe->takes_whole_words = hx_json_bool(hx_json_get(&l->model, "ignore_merges"), false);
+    bpe->unknown = find_unknown(l);
+    return NULL;
+}
+
+/* WordLevel is the same with one piece to a word. */
+static hearth_error *finish_word_piece(const loader *l, bool is_word_level) {
+    hx_word_piece *model = &l->tokenizer->word_piece;
+    HX_TRY(hx_set_up_word_piece(l->tokenizer, find_unknown(l)));
+    model->takes_whole_words_only = is_word_level;
+    int64_t limit = is_word_level ? INT32_MAX : HX_WORD_PIECE_MAX_CHARACTERS;
+    hx_json_int(hx_json_get(&l->model, "max_input_chars_per_word"), &limit);
+    model->max_characters = (size_t)HX_MIN(HX_MAX(limit, 0), INT32_MAX);
+    const hx_json *prefix = hx_json_get(&l->model, "continuing_subword_prefix");
+    if (hx_json_is(prefix, HX_JSON_STRING))
+        model->prefix = prefix->text;
+    return hx_tokenizer_keep(l->tokenizer, &model->prefix);
+}
+
+static hearth_error *finish_model(loader *l, hx_string content) {
+    hx_string type = hx_string_of(model_type(l));
+    bool is_bpe = hx_string_is(type, "BPE"), is_word_level = hx_string_is(type, "WordLevel");
+    if (!is_bpe && !is_word_level && !hx_string_is(type, "WordPiece"))
+        return hx_error(HEARTH_UNSUPPORTED, "the model \"%.*s\" is not supported", HX_QUOTE(type));
+    if (!l->tokenizer->vocabulary.slots)
+        return hx_error(HEARTH_DAMAGED, "it has no \"model\" with a \"vocab\", as a tokenizer.json does");
+    return is_bpe ? finish_bpe(l, content) : finish_word_piece(l, is_word_level);
 }
 
 hearth_error *hx_read_added_token(hx_tokenizer *tokenizer, const hx_json *entry, bool special) {
@@ -186,41 +210,16 @@ hearth_error *hx_read_added_tokens(hx_tokenizer *tokenizer, const hx_json *list)
     return NULL;
 }
 
-static hearth_error *read_pipeline(loader *l, const hx_mapping *file) {
-    HX_TRY(read_document(l, file));
-    HX_TRY(check_model(l));
-    /* With sorted keys the merges come before the vocabulary that they need. */
-    if (!l->merges_read)
-        HX_TRY(read_document(l, file));
-    set_model_options(&l->tokenizer->model, &l->model);
+static hearth_error *read_pipeline(loader *l, hx_string content) {
+    HX_TRY(read_document(l, content));
+    HX_TRY(finish_model(l, content));
     HX_TRY(hx_read_added_tokens(l->tokenizer, hx_json_get(&l->root, "added_tokens")));
     return hx_read_tokenizer_steps(l->tokenizer, &l->root);
 }
 
-static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
-    const char *path = source;
-    hx_mapping file;
-    HX_TRY(hx_mapping_open(path, HX_MAP, &file));
-    loader l = {.tokenizer = tokenizer};
-    hearth_error *error = hx_error_context(read_pipeline(&l, &file), "%s", path);
-    if (!error) {
-        const char *folder = hx_path_parent(&l.scratch, path);
-        error = folder ? hx_read_tokenizer_config(tokenizer, folder, &l.scratch) : hx_no_memory();
-    }
+hearth_error *hx_read_tokenizer_json(const hx_tokenizer_folder *folder, hx_string content) {
+    loader l = {.tokenizer = folder->tokenizer, .scratch = folder->scratch};
+    hearth_error *error = read_pipeline(&l, content);
     hx_buffer_free(&l.joined);
-    hx_arena_free(&l.scratch);
-    hx_mapping_close(&file);
     return error;
-}
-
-hearth_error *hx_tokenizer_from_json(const char *path, hx_tokenizer **tokenizer) {
-    *tokenizer = NULL;
-    hx_file_start start;
-    HX_TRY(hx_read_file_start(path, &start));
-    hx_string bytes = {start.bytes, start.size};
-    hearth_error *foreign = hx_string_find(bytes, hx_string_of("{")) == SIZE_MAX
-                                ? hx_refuse_content(bytes, "a model or a tokenizer.json")
-                                : hx_explain_foreign(bytes);
-    HX_TRY(hx_error_context(foreign, "%s", path));
-    return hx_tokenizer_build(fill, path, tokenizer);
 }

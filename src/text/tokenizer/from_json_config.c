@@ -6,21 +6,15 @@
 
 #include "base/memory.h"
 #include "base/os/file.h"
-#include "text/tokenizer/from_json.h"
+#include "text/tokenizer/from_files.h"
 #include "text/tokenizer/template_file.h"
 
 #define CONFIG_FILE "tokenizer_config.json"
 #define PROCESSOR_FILE "chat_template.json"
 
-typedef struct folder_reader {
-    hx_tokenizer *tokenizer;
-    const char *folder;
-    hx_arena *scratch;
-} folder_reader;
-
 /* `path` is NULL unless there is such an entry of that kind. */
-static hearth_error *locate(const folder_reader *r, const char *name, hx_path_kind kind, const char **path) {
-    *path = hx_path_join(r->scratch, r->folder, name);
+static hearth_error *locate(const hx_tokenizer_folder *r, const char *name, hx_path_kind kind, const char **path) {
+    *path = hx_path_join(r->scratch, r->path, name);
     if (!*path)
         return hx_no_memory();
     if (hx_path_kind_of(*path) != kind)
@@ -28,8 +22,7 @@ static hearth_error *locate(const folder_reader *r, const char *name, hx_path_ki
     return NULL;
 }
 
-/* `root` is NULL if there is no such file. */
-static hearth_error *read_json(const folder_reader *r, const char *name, const hx_json **root) {
+hearth_error *hx_read_json_beside(const hx_tokenizer_folder *r, const char *name, const hx_json **root) {
     const char *path;
     *root = NULL;
     HX_TRY(locate(r, name, HX_PATH_FILE, &path));
@@ -96,7 +89,7 @@ static hearth_error *read_templates(hx_tokenizer *tokenizer, const hx_json *root
     return sound ? NULL : hx_error(HEARTH_DAMAGED, "\"chat_template\" is neither a text nor a list of named templates");
 }
 
-static hearth_error *read_template_file(const folder_reader *r, const char *file, hx_string name) {
+static hearth_error *read_template_file(const hx_tokenizer_folder *r, const char *file, hx_string name) {
     const char *path;
     HX_TRY(locate(r, file, HX_PATH_FILE, &path));
     if (!path)
@@ -108,15 +101,15 @@ static hearth_error *read_template_file(const folder_reader *r, const char *file
     return error;
 }
 
-static hearth_error *read_template_files(const folder_reader *r) {
+static hearth_error *read_template_files(const hx_tokenizer_folder *r) {
     static const char suffix[] = ".jinja";
     HX_TRY(read_template_file(r, "chat_template.jinja", hx_string_of("default")));
-    folder_reader inner = *r;
-    HX_TRY(locate(r, "additional_chat_templates", HX_PATH_FOLDER, &inner.folder));
+    hx_tokenizer_folder inner = *r;
+    HX_TRY(locate(r, "additional_chat_templates", HX_PATH_FOLDER, &inner.path));
     const char **names = NULL;
     size_t count = 0;
-    if (inner.folder)
-        HX_TRY(hx_folder_list(r->scratch, inner.folder, &names, &count));
+    if (inner.path)
+        HX_TRY(hx_folder_list(r->scratch, inner.path, &names, &count));
     for (size_t i = 0; i < count; i++)
         if (hx_string_ends_with(hx_string_of(names[i]), suffix))
             HX_TRY(read_template_file(&inner, names[i], (hx_string){names[i], strlen(names[i]) - strlen(suffix)}));
@@ -134,26 +127,52 @@ static hearth_error *add_named_end_tokens(hx_tokenizer *tokenizer) {
     return NULL;
 }
 
-static hearth_error *read_tokens(const folder_reader *r, const hx_json *config) {
-    const hx_json *added = hx_json_get(config, "added_tokens_decoder"), *older_map = NULL;
-    HX_TRY(hx_error_context(hx_read_added_tokens(r->tokenizer, added), "%s/" CONFIG_FILE, r->folder));
-    /* The older file wins, unless a configuration that lists the added tokens has superseded it. */
-    if (!added)
-        HX_TRY(read_json(r, "special_tokens_map.json", &older_map));
-    HX_TRY(read_special_tokens(r->tokenizer, older_map));
-    HX_TRY(read_special_tokens(r->tokenizer, config));
+hearth_error *hx_open_tokenizer_config(hx_tokenizer_folder *r) {
+    HX_TRY(hx_read_json_beside(r, CONFIG_FILE, &r->config));
+    /* A configuration that lists the added tokens has superseded the older file. */
+    return hx_json_get(r->config, "added_tokens_decoder")
+               ? NULL
+               : hx_read_json_beside(r, "special_tokens_map.json", &r->older_map);
+}
+
+hearth_error *hx_settle_role(const hx_tokenizer_folder *r, const char *role, const char *usual, int32_t *id) {
+    hx_json otherwise = {.kind = HX_JSON_STRING, .text = hx_string_of(usual ? usual : "")};
+    const hx_json *token = hx_json_get(r->older_map, role);
+    token = token ? token : hx_json_get(r->config, role);
+    token = token && token_text(token) ? token : &otherwise;
+    *id = hx_tokenizer_find(r->tokenizer, token_text(token)->text);
+    if (*id == HEARTH_NO_TOKEN)
+        return NULL;
+    HX_TRY(hx_tokenizer_name(r->tokenizer, &r->tokenizer->special_tokens, hx_string_of(role), token_text(token)->text));
+    return make_control(r->tokenizer, token);
+}
+
+static hearth_error *read_tokens(const hx_tokenizer_folder *r) {
+    const hx_json *added = hx_json_get(r->config, "added_tokens_decoder");
+    HX_TRY(hx_error_context(hx_read_added_tokens(r->tokenizer, added), "%s/" CONFIG_FILE, r->path));
+    HX_TRY(read_special_tokens(r->tokenizer, r->older_map));
+    HX_TRY(read_special_tokens(r->tokenizer, r->config));
     return add_named_end_tokens(r->tokenizer);
 }
 
-hearth_error *hx_read_tokenizer_config(hx_tokenizer *tokenizer, const char *folder, hx_arena *scratch) {
-    folder_reader r = {tokenizer, folder, scratch};
-    const hx_json *config, *processor = NULL;
-    HX_TRY(read_json(&r, CONFIG_FILE, &config));
-    HX_TRY(read_tokens(&r, config));
-    HX_TRY(read_template_files(&r));
+/* transformers writes "no limit" as 10^30. */
+static void read_limit(hx_tokenizer *tokenizer, const hx_json *config) {
+    int64_t limit = 0;
+    if (hx_json_int(hx_json_get(config, "model_max_length"), &limit) && limit > 0 && limit <= INT32_MAX)
+        tokenizer->max_length = (size_t)limit;
+    const char *side = hx_json_text(hx_json_get(config, "truncation_side"));
+    tokenizer->truncates_left = side && strcmp(side, "left") == 0;
+}
+
+hearth_error *hx_read_tokenizer_config(const hx_tokenizer_folder *r) {
+    hx_tokenizer *tokenizer = r->tokenizer;
+    const hx_json *processor = NULL;
+    read_limit(tokenizer, r->config);
+    HX_TRY(read_tokens(r));
+    HX_TRY(read_template_files(r));
     if (tokenizer->templates.count == 0)
-        HX_TRY(hx_error_context(read_templates(tokenizer, config), "%s/" CONFIG_FILE, folder));
+        HX_TRY(hx_error_context(read_templates(tokenizer, r->config), "%s/" CONFIG_FILE, r->path));
     if (tokenizer->templates.count == 0)
-        HX_TRY(read_json(&r, PROCESSOR_FILE, &processor));
-    return hx_error_context(read_templates(tokenizer, processor), "%s/" PROCESSOR_FILE, folder);
+        HX_TRY(hx_read_json_beside(r, PROCESSOR_FILE, &processor));
+    return hx_error_context(read_templates(tokenizer, processor), "%s/" PROCESSOR_FILE, r->path);
 }

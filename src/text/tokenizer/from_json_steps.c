@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "text/tokenizer/from_json.h"
+#include "text/tokenizer/bert.h"
+#include "text/tokenizer/from_files.h"
 
 typedef struct stage {
     hx_tokenizer *tokenizer;
@@ -94,9 +95,35 @@ static hearth_error *read_strip(stage *s) {
     return hx_normalizer_add(&s->tokenizer->normalizer, step);
 }
 
+static hearth_error *read_character_rule(stage *s) {
+    static const char *const names[] = {"Lowercase", "StripAccents", "Nmt"};
+    static hx_character_rule *const rules[] = {hx_rule_lowercase, hx_rule_drop_combining, hx_rule_clean_nmt};
+    int rule = 0;
+    HX_TRY(read_choice(s, "type", names, HX_COUNT(names), &rule));
+    return hx_normalizer_add_rule(&s->tokenizer->normalizer, rules[rule]);
+}
+
+static hearth_error *read_bert_normalizer(stage *s) {
+    hx_bert_rules rules = {.cleans = flag(s, "clean_text", true),
+                           .spaces_chinese = flag(s, "handle_chinese_chars", true),
+                           .lowercases = flag(s, "lowercase", true)};
+    rules.strips_accents = flag(s, "strip_accents", rules.lowercases);
+    return hx_add_bert_normalizer(&s->tokenizer->normalizer, rules);
+}
+
 static const step_reader normalizers[] = {
-    {"NFC", read_normal_form}, {"NFD", read_normal_form}, {"NFKC", read_normal_form}, {"NFKD", read_normal_form},
-    {"Prepend", read_prepend}, {"Replace", read_replace}, {"Strip", read_strip},      {0},
+    {"Lowercase", read_character_rule},
+    {"StripAccents", read_character_rule},
+    {"Nmt", read_character_rule},
+    {"BertNormalizer", read_bert_normalizer},
+    {"NFC", read_normal_form},
+    {"NFD", read_normal_form},
+    {"NFKC", read_normal_form},
+    {"NFKD", read_normal_form},
+    {"Prepend", read_prepend},
+    {"Replace", read_replace},
+    {"Strip", read_strip},
+    {0},
 };
 
 /* ---- Pre-tokenizers ---- */
@@ -157,7 +184,12 @@ static hearth_error *read_byte_level(stage *s) {
     return hx_pre_tokenizer_add(pre_tokenizer, (hx_pre_tokenizer_step){.kind = HX_PRE_SPELL_BYTES});
 }
 
+static hearth_error *read_bert_pre_tokenizer(stage *s) {
+    return hx_add_bert_pre_tokenizer(&s->tokenizer->pre_tokenizer);
+}
+
 static const step_reader pre_tokenizers[] = {
+    {"BertPreTokenizer", read_bert_pre_tokenizer},
     {"Split", read_split},
     {"Punctuation", read_punctuation},
     {"Digits", read_digits},
@@ -169,52 +201,84 @@ static const step_reader pre_tokenizers[] = {
 
 /* ---- Post-processors ---- */
 
-static hearth_error *add_frame_token(stage *s, const hx_json *id, bool after_text) {
-    enum { MAX_FRAME = 256 };
-    hx_tokens *side = after_text ? &s->tokenizer->after : &s->tokenizer->before;
-    int64_t token = HEARTH_NO_TOKEN;
-    hx_json_int(id, &token);
-    if (hx_vocabulary_kind(&s->tokenizer->vocabulary, token) == HX_TOKEN_ABSENT)
+static hearth_error *read_frame_token(const stage *s, const hx_json *id, int32_t *token) {
+    int64_t number = HEARTH_NO_TOKEN;
+    hx_json_int(id, &number);
+    if (hx_vocabulary_kind(&s->tokenizer->vocabulary, number) == HX_TOKEN_ABSENT)
         return hx_error(HEARTH_DAMAGED, "it adds a token that is not in the vocabulary");
-    if (side->count == MAX_FRAME)
-        return hx_error(HEARTH_UNSUPPORTED, "adding more than %d tokens is not supported", MAX_FRAME);
-    return hx_tokens_append(side, (int32_t)token);
+    *token = (int32_t)number;
+    return NULL;
 }
 
 static hearth_error *check_unframed(const stage *s) {
-    if (s->tokenizer->before.count + s->tokenizer->after.count == 0)
+    if (s->tokenizer->frames.single.count == 1)
         return NULL;
     return hx_error(HEARTH_UNSUPPORTED, "a second step that adds tokens is not supported");
 }
 
-static hearth_error *read_template(stage *s) {
-    const hx_json *single = hx_json_get(s->step, "single"), *special = hx_json_get(s->step, "special_tokens");
-    HX_TRY(check_unframed(s));
-    size_t texts = 0;
-    for (size_t i = 0; single && i < single->count; i++) {
-        if (hx_json_get(&single->items[i], "Sequence")) {
-            texts++;
-            continue;
-        }
-        const char *name = hx_json_text(hx_json_get(hx_json_get(&single->items[i], "SpecialToken"), "id"));
-        const hx_json *ids = name ? hx_json_get(hx_json_get(special, name), "ids") : NULL;
-        if (!ids || ids->count == 0)
-            return missing("special_tokens");
-        for (size_t j = 0; j < ids->count; j++)
-            HX_TRY(add_frame_token(s, &ids->items[j], texts > 0));
+static hearth_error *add_slot(hx_frame *frame, int32_t token, const hx_json *item) {
+    int64_t type = 0;
+    hx_json_int(hx_json_get(item, "type_id"), &type);
+    if (type < 0 || type > INT32_MAX)
+        return missing("type_id");
+    if (frame->count == HX_MAX_FRAME)
+        return hx_error(HEARTH_UNSUPPORTED, "a template of more than %d tokens is not supported", HX_MAX_FRAME);
+    frame->slots[frame->count++] = (hx_frame_slot){token, (int32_t)type};
+    return NULL;
+}
+
+static hearth_error *add_special_slots(const stage *s, hx_frame *frame, const hx_json *item) {
+    const char *name = hx_json_text(hx_json_get(item, "id"));
+    const hx_json *ids = name ? hx_json_get(hx_json_get(hx_json_get(s->step, "special_tokens"), name), "ids") : NULL;
+    if (!ids || ids->count == 0)
+        return missing("special_tokens");
+    for (size_t i = 0; i < ids->count; i++) {
+        int32_t token;
+        HX_TRY(read_frame_token(s, &ids->items[i], &token));
+        HX_TRY(add_slot(frame, token, item));
     }
-    return texts == 1 ? NULL : missing("single");
+    return NULL;
+}
+
+/* Leaves the frame empty unless it has each text once. */
+static hearth_error *read_frame(const stage *s, const hx_json *items, bool is_pair, hx_frame *frame) {
+    size_t uses[2] = {0};
+    frame->count = 0;
+    for (size_t i = 0; items && i < items->count; i++) {
+        const hx_json *text = hx_json_get(&items->items[i], "Sequence"), *id = hx_json_get(text, "id");
+        if (text) {
+            bool is_second = id && hx_string_is(id->text, "B");
+            uses[is_second]++;
+            HX_TRY(add_slot(frame, is_second ? HX_SECOND_TEXT : HX_FIRST_TEXT, text));
+        } else {
+            HX_TRY(add_special_slots(s, frame, hx_json_get(&items->items[i], "SpecialToken")));
+        }
+    }
+    if (uses[0] != 1 || uses[1] != is_pair)
+        frame->count = 0;
+    return NULL;
+}
+
+static hearth_error *read_template(stage *s) {
+    hx_frames *frames = &s->tokenizer->frames;
+    HX_TRY(check_unframed(s));
+    HX_TRY(read_frame(s, hx_json_get(s->step, "single"), false, &frames->single));
+    HX_TRY(read_frame(s, hx_json_get(s->step, "pair"), true, &frames->pair));
+    return frames->single.count > 0 ? NULL : missing("single");
 }
 
 static hearth_error *read_cls_and_sep(stage *s) {
     static const char *const keys[] = {"cls", "sep"};
+    int32_t tokens[HX_COUNT(keys)];
     HX_TRY(check_unframed(s));
     for (size_t i = 0; i < HX_COUNT(keys); i++) {
         const hx_json *spelling_and_id = hx_json_get(s->step, keys[i]);
         if (!spelling_and_id || spelling_and_id->count != 2)
             return missing(keys[i]);
-        HX_TRY(add_frame_token(s, &spelling_and_id->items[1], i == 1));
+        HX_TRY(read_frame_token(s, &spelling_and_id->items[1], &tokens[i]));
     }
+    bool is_bert = hx_string_is(hx_json_get(s->step, "type")->text, "BertProcessing");
+    s->tokenizer->frames = hx_frames_of(is_bert ? HX_BERT_PAIR : HX_ROBERTA_PAIR, tokens[0], tokens[1]);
     return NULL;
 }
 
@@ -283,14 +347,19 @@ static hearth_error *read_strip_decoder(stage *s) {
     return start == 1 ? read_character(s, "content", &decoder->stripped) : NULL;
 }
 
+static hearth_error *read_word_piece_decoder(stage *s) {
+    hx_decoder *decoder = &s->tokenizer->decoder;
+    decoder->word_pieces = true;
+    decoder->cleans_up = flag(s, "cleanup", true);
+    HX_TRY(read_text(s, s->step, "prefix", &decoder->marker));
+    return advance_decoder(s, DECODER_EMPTY, DECODER_STRIPPED);
+}
+
 static const step_reader decoders[] = {
-    {"Replace", read_replace_decoder},
-    {"Metaspace", read_metaspace_decoder},
-    {"ByteLevel", read_byte_level_decoder},
-    {"ByteFallback", read_byte_fallback},
-    {"Fuse", read_fuse},
-    {"Strip", read_strip_decoder},
-    {0},
+    {"WordPiece", read_word_piece_decoder}, {"Replace", read_replace_decoder},
+    {"Metaspace", read_metaspace_decoder},  {"ByteLevel", read_byte_level_decoder},
+    {"ByteFallback", read_byte_fallback},   {"Fuse", read_fuse},
+    {"Strip", read_strip_decoder},          {0},
 };
 
 /* ---- Any stage ---- */

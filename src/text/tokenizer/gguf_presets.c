@@ -104,7 +104,7 @@ hearth_error *hx_apply_gguf_preset(hx_tokenizer *tokenizer, hx_string name, bool
             hx_normalizer_add(&tokenizer->normalizer, (hx_normalizer_step){.kind = HX_NORMALIZE_FORM, .form = HX_NFC}));
     for (size_t i = 0; i < MAX_STEPS && preset->steps[i]; i++)
         HX_TRY(add_step(&tokenizer->pre_tokenizer, preset->steps[i]));
-    tokenizer->model.takes_whole_words = preset->features & WHOLE_WORDS;
+    tokenizer->bpe.takes_whole_words = preset->features & WHOLE_WORDS;
     tokenizer->decoder.byte_level = true;
     *adds_bos = preset->features & BOS;
     return NULL;

@@ -23,6 +23,10 @@ hearth_error *hx_normalizer_add(hx_normalizer *normalizer, hx_normalizer_step st
     return NULL;
 }
 
+hearth_error *hx_normalizer_add_rule(hx_normalizer *normalizer, hx_character_rule *rule) {
+    return hx_normalizer_add(normalizer, (hx_normalizer_step){.kind = HX_NORMALIZE_CHARACTERS, .rule = rule});
+}
+
 void hx_normalizer_free(hx_normalizer *normalizer) {
     for (size_t i = 0; i < normalizer->count; i++)
         hx_pattern_free(&normalizer->steps[i].pattern);
@@ -114,10 +118,24 @@ static hearth_error *apply_form(rewrite *r, hx_normal_form form, hx_buffer *scra
     return NULL;
 }
 
+static hearth_error *apply_rule(rewrite *r, hx_character_rule *rule) {
+    hx_string text = r->passage->text;
+    for (size_t at = 0; at < text.size;) {
+        hx_character character = hx_character_at(text, at);
+        hx_replacement replacement = {0};
+        if (rule(character.code, &replacement))
+            HX_TRY(edit(r, (hx_span){at, at + character.size}, (hx_string){replacement.bytes, replacement.size}));
+        at += character.size;
+    }
+    return NULL;
+}
+
 static hearth_error *apply_step(rewrite *r, const hx_normalizer_step *step, hx_normalizer_work *work) {
     switch (step->kind) {
     case HX_NORMALIZE_FORM:
         return apply_form(r, step->form, &work->normal_form);
+    case HX_NORMALIZE_CHARACTERS:
+        return apply_rule(r, step->rule);
     case HX_NORMALIZE_PREPEND:
         return edit(r, (hx_span){0, 0}, step->text);
     case HX_NORMALIZE_REPLACE:

@@ -2,14 +2,22 @@
 #ifndef HX_TEXT_NORMALIZER_H
 #define HX_TEXT_NORMALIZER_H
 
+#include "text/tokenizer/character_rules.h"
 #include "text/tokenizer/normal_form.h"
 #include "text/tokenizer/pattern.h"
 
 enum { HX_MAX_NORMALIZER_STEPS = 16 };
 
 typedef struct hx_normalizer_step {
-    enum { HX_NORMALIZE_FORM, HX_NORMALIZE_PREPEND, HX_NORMALIZE_REPLACE, HX_NORMALIZE_STRIP } kind;
+    enum {
+        HX_NORMALIZE_FORM,
+        HX_NORMALIZE_PREPEND,
+        HX_NORMALIZE_REPLACE,
+        HX_NORMALIZE_STRIP,
+        HX_NORMALIZE_CHARACTERS
+    } kind;
     hx_normal_form form;
+    hx_character_rule *rule;
     hx_pattern pattern; /* to replace */
     hx_string text;     /* to prepend, or to replace with; borrowed */
     bool strips_left, strips_right;
@@ -23,6 +31,7 @@ typedef struct hx_normalizer {
 
 /* Takes the step's pattern over, on failure too. */
 hearth_error *hx_normalizer_add(hx_normalizer *normalizer, hx_normalizer_step step);
+hearth_error *hx_normalizer_add_rule(hx_normalizer *normalizer, hx_character_rule *rule);
 void hx_normalizer_free(hx_normalizer *normalizer);
 
 /* A text on its way through the pipeline, with what later stages must know of its origin. */

@@ -1,4 +1,4 @@
-/* A tokenizer from the inside: Hugging Face's pipeline, which both loaders fill. A text loses its added tokens, is
+/* A tokenizer from the inside: Hugging Face's pipeline, which every loader fills. A text loses its added tokens, is
  * normalised, loses those that are sought after that, and is split into words for the model. */
 #ifndef HX_TEXT_PIPELINE_H
 #define HX_TEXT_PIPELINE_H
@@ -6,7 +6,9 @@
 #include "text/tokenizer/added_tokens.h"
 #include "text/tokenizer/bpe.h"
 #include "text/tokenizer/decoder.h"
+#include "text/tokenizer/frame.h"
 #include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/word_piece.h"
 
 typedef struct hx_named_texts {
     hx_named_text *items;
@@ -19,10 +21,14 @@ struct hx_tokenizer {
     hx_added_tokens added;
     hx_normalizer normalizer;
     hx_pre_tokenizer pre_tokenizer;
-    hx_bpe model;
-    hx_tokens before, after; /* what HEARTH_ADD_SPECIAL puts around a text */
+    enum { HX_MODEL_BPE, HX_MODEL_WORD_PIECE } model;
+    hx_bpe bpe;
+    hx_word_piece word_piece;
+    hx_frames frames;
     hx_decoder decoder;
 
+    size_t max_length;
+    bool truncates_left;
     hx_tokens end_tokens;
     hx_named_texts special_tokens, templates;
     hx_arena arena;

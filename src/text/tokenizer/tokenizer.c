@@ -96,6 +96,8 @@ hearth_error *hx_tokenizer_build(hearth_error *(*fill)(hx_tokenizer *tokenizer, 
     hx_tokenizer *built = hx_alloc(1, sizeof *built);
     if (!built)
         return hx_no_memory();
+    built->frames = hx_frames_of(HX_REPEATED_PAIR, HEARTH_NO_TOKEN, HEARTH_NO_TOKEN);
+    built->max_length = SIZE_MAX;
     hearth_error *error = fill(built, source);
     if (!error)
         error = complete(built);
@@ -119,9 +121,7 @@ void hx_tokenizer_free(hx_tokenizer *tokenizer) {
     hx_added_tokens_free(&tokenizer->added);
     hx_normalizer_free(&tokenizer->normalizer);
     hx_pre_tokenizer_free(&tokenizer->pre_tokenizer);
-    hx_bpe_free(&tokenizer->model);
-    hx_free(tokenizer->before.ids);
-    hx_free(tokenizer->after.ids);
+    hx_bpe_free(&tokenizer->bpe);
     hx_decoder_free(&tokenizer->decoder);
     hx_free(tokenizer->end_tokens.ids);
     free_named_texts(&tokenizer->special_tokens);
@@ -132,6 +132,10 @@ void hx_tokenizer_free(hx_tokenizer *tokenizer) {
 
 size_t hx_tokenizer_size(const hx_tokenizer *tokenizer) {
     return tokenizer->vocabulary.count;
+}
+
+size_t hx_tokenizer_max_length(const hx_tokenizer *tokenizer) {
+    return tokenizer->max_length;
 }
 
 hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token) {

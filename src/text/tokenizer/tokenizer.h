@@ -20,8 +20,10 @@ typedef struct hx_span {
 
 /* Copies what it needs. */
 hearth_error *hx_tokenizer_from_gguf(const hx_gguf *gguf, hx_tokenizer **tokenizer);
-/* Reads a tokenizer.json, and beside it the configuration, special tokens and chat template. */
-hearth_error *hx_tokenizer_from_json(const char *path, hx_tokenizer **tokenizer);
+/* Reads a tokenizer.json or a bare vocabulary, and beside it the configuration, special tokens and chat template. */
+hearth_error *hx_tokenizer_from_file(const char *path, hx_tokenizer **tokenizer);
+/* Likewise with the best such file of a folder. Leaves `tokenizer` NULL if there is none. */
+hearth_error *hx_tokenizer_from_folder(const char *folder, hx_tokenizer **tokenizer);
 void hx_tokenizer_free(hx_tokenizer *tokenizer);
 
 /* Appends the text's tokens. `flags` are the public ones. No control token, nor any added one like "<|this|>", is read
@@ -29,6 +31,20 @@ void hx_tokenizer_free(hx_tokenizer *tokenizer);
 hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text, uint32_t flags, const hx_span *plain,
                                   size_t plain_count, hx_tokens *tokens);
 
+/* Zero it once; it keeps its memory from one use to the next. */
+typedef struct hx_encoded_pair {
+    hx_tokens tokens, types; /* a type id for each token */
+    size_t full_count;       /* before truncation */
+} hx_encoded_pair;
+
+/* Encodes `count` texts, 1 or 2, as an encoder's input, special tokens included. Of `flags`, only HEARTH_PARSE_SPECIAL
+ * counts. The texts are cut to fit `limit`, which may be SIZE_MAX, as transformers' "longest_first" does. */
+hearth_error *hx_tokenizer_encode_pair(const hx_tokenizer *tokenizer, const hx_string *texts, size_t count,
+                                       uint32_t flags, size_t limit, hx_encoded_pair *pair);
+void hx_encoded_pair_free(hx_encoded_pair *pair);
+
+/* The configuration's "model_max_length"; SIZE_MAX if it sets none. */
+size_t hx_tokenizer_max_length(const hx_tokenizer *tokenizer);
 /* One more than the highest id. */
 size_t hx_tokenizer_size(const hx_tokenizer *tokenizer);
 /* The bytes that a token stands for; empty for an id outside the vocabulary. */

@@ -39,12 +39,23 @@ typedef struct hx_character_set {
 extern const hx_character_set hx_whitespace_characters, hx_numeric_characters, hx_punctuation_characters;
 /* Those that a normal form may change, move or join with another. */
 extern const hx_character_set hx_normalizable_characters;
+/* What BERT's normaliser drops, sets apart, and strips as accents; and the marks that StripAccents strips. */
+extern const hx_character_set hx_control_characters, hx_chinese_characters, hx_nonspacing_characters,
+    hx_combining_characters;
 
 bool hx_character_set_has(const hx_character_set *set, uint32_t code);
 bool hx_is_word_character(uint32_t code);
 /* Both in bytes. */
 size_t hx_leading_whitespace(hx_string text);
 size_t hx_trailing_whitespace(hx_string text);
+
+typedef struct hx_capitals {
+    uint32_t first, last, first_small;
+} hx_capitals;
+
+/* Those that came after Unicode 14. */
+extern const hx_capitals hx_newer_capitals[];
+extern const size_t hx_newer_capital_count;
 
 typedef struct hx_stand_in {
     uint32_t first, last, older;

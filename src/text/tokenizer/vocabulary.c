@@ -9,15 +9,21 @@
 enum { ID_MASK = 2 * HX_MAX_VOCABULARY - 1, MAX_SPELLINGS_SIZE = 1 << 30 };
 
 hearth_error *hx_vocabulary_put(hx_vocabulary *vocabulary, size_t id, hx_string spelling, hx_token_kind kind) {
-    if (id >= HX_MAX_VOCABULARY || spelling.size > MAX_SPELLINGS_SIZE - vocabulary->spellings.size)
-        return hx_error(HEARTH_UNSUPPORTED, "a vocabulary of over %d tokens or 1 GiB is not supported",
-                        HX_MAX_VOCABULARY);
+    if (id >= HX_MAX_VOCABULARY)
+        return hx_error(HEARTH_UNSUPPORTED, "a vocabulary of over %d tokens is not supported", HX_MAX_VOCABULARY);
     if (id >= vocabulary->capacity && !HX_RESERVE(vocabulary->tokens, vocabulary->capacity, id + 1))
         return hx_no_memory();
     while (vocabulary->count <= id)
         vocabulary->tokens[vocabulary->count++] = (hx_token){0};
-    vocabulary->tokens[id] = (hx_token){(uint32_t)vocabulary->spellings.size, (uint32_t)spelling.size, kind};
-    hx_buffer_append(&vocabulary->spellings, spelling.data, spelling.size);
+    vocabulary->tokens[id] = (hx_token){(uint32_t)vocabulary->spellings.size, 0, kind};
+    return hx_vocabulary_extend(vocabulary, id, spelling);
+}
+
+hearth_error *hx_vocabulary_extend(hx_vocabulary *vocabulary, size_t id, hx_string more) {
+    if (more.size > MAX_SPELLINGS_SIZE - vocabulary->spellings.size)
+        return hx_error(HEARTH_UNSUPPORTED, "a vocabulary of over 1 GiB is not supported");
+    vocabulary->tokens[id].size += (uint32_t)more.size;
+    hx_buffer_append(&vocabulary->spellings, more.data, more.size);
     return hx_buffer_check(&vocabulary->spellings);
 }
 
@@ -51,6 +57,7 @@ hearth_error *hx_vocabulary_index(hx_vocabulary *vocabulary) {
             continue;
         uint32_t tag;
         uint32_t *slot = slot_of(vocabulary, hx_vocabulary_spelling(vocabulary, id), &tag);
+        vocabulary->longest = HX_MAX(vocabulary->longest, vocabulary->tokens[id].size);
         vocabulary->has_repeats |= *slot != 0;
         *slot = tag | (uint32_t)(id + 1);
     }
@@ -60,6 +67,11 @@ hearth_error *hx_vocabulary_index(hx_vocabulary *vocabulary) {
 int32_t hx_vocabulary_find(const hx_vocabulary *vocabulary, hx_string spelling) {
     uint32_t tag;
     return (int32_t)(*slot_of(vocabulary, spelling, &tag) & ID_MASK) - 1;
+}
+
+int32_t hx_vocabulary_find_plain(const hx_vocabulary *vocabulary, hx_string spelling) {
+    int32_t token = hx_vocabulary_find(vocabulary, spelling);
+    return hx_vocabulary_kind(vocabulary, token) == HX_TOKEN_CONTROL ? HEARTH_NO_TOKEN : token;
 }
 
 void hx_vocabulary_free(hx_vocabulary *vocabulary) {

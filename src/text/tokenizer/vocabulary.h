@@ -26,15 +26,20 @@ typedef struct hx_vocabulary {
     hx_buffer spellings;
     uint32_t *slots; /* an open-addressed index; a quarter of hx_map's size, which start-up would feel */
     size_t slot_mask;
+    size_t longest;   /* of the model's spellings, in bytes */
     bool has_repeats; /* of a spelling */
 } hx_vocabulary;
 
 /* `id`, below HX_MAX_VOCABULARY, must not be taken. Spellings handed out earlier become invalid. */
 hearth_error *hx_vocabulary_put(hx_vocabulary *vocabulary, size_t id, hx_string spelling, hx_token_kind kind);
+/* Lengthens the spelling of the token that was put last. */
+hearth_error *hx_vocabulary_extend(hx_vocabulary *vocabulary, size_t id, hx_string more);
 /* Makes the tokens so far the model's: the ones that hx_vocabulary_find finds. Call it once. */
 hearth_error *hx_vocabulary_index(hx_vocabulary *vocabulary);
 /* The id, or HEARTH_NO_TOKEN. Of equal spellings, the last id. */
 int32_t hx_vocabulary_find(const hx_vocabulary *vocabulary, hx_string spelling);
+/* Likewise, but never a control token, so that plain text cannot spell one. */
+int32_t hx_vocabulary_find_plain(const hx_vocabulary *vocabulary, hx_string spelling);
 void hx_vocabulary_free(hx_vocabulary *vocabulary);
 
 static inline hx_string hx_vocabulary_spelling(const hx_vocabulary *vocabulary, int32_t id) {
