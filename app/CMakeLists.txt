@@ -1,6 +1,6 @@
 pkg_check_modules(LINE_EDITOR REQUIRED IMPORTED_TARGET libedit)
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c)
 set_source_files_properties(cli/system.c PROPERTIES COMPILE_DEFINITIONS _DEFAULT_SOURCE)
 
 add_executable(hearth_command ${sources})

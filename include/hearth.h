@@ -263,6 +263,9 @@ typedef struct hearth_tensor {
     const void *data;
 } hearth_tensor;
 
+/* Reads a serialised ONNX TensorProto, as in a .pb file of test data. One hearth_free frees all of `tensor`. */
+HEARTH_API hearth_error *hearth_tensor_parse(const void *data, size_t size, hearth_tensor **tensor);
+
 /* An input or output of a session, which owns it. Later releases may add fields at the end. */
 typedef struct hearth_port {
     const char *name;

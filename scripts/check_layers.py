@@ -7,13 +7,15 @@ from pathlib import Path
 
 PUBLIC = "include/hearth.h"
 PUBLIC_NET = "include/hearth_net.h"
+HALF_FLOATS = "src/tensor/half.h"  # inline conversions, which depend on nothing
 
 # What each part may include, besides itself and whatever those may include. The longest matching name owns a file.
 LAYERS = {
     PUBLIC: [],
     PUBLIC_NET: [PUBLIC],
     "src/base": [PUBLIC],
-    "src/tensor": ["src/base"],
+    HALF_FLOATS: [],
+    "src/tensor": ["src/base", HALF_FLOATS],
     "src/kernels": ["src/tensor"],
     "src/graph": ["src/tensor"],
     "src/passes": ["src/graph"],
@@ -26,7 +28,7 @@ LAYERS = {
     "src/generate": ["src/exec", "src/text"],
     "src/api": ["src/passes", "src/models", "src/providers/cpu", "src/generate"],
     "net": ["src/base", PUBLIC_NET],
-    "app": ["net"],
+    "app": [HALF_FLOATS, "net"],
     "examples": [PUBLIC_NET],
 }
 

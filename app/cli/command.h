@@ -26,7 +26,8 @@ typedef struct hx_call {
     bool json;
     /* With --json a command writes one value here and nothing to stdout. It is printed if the command succeeds. */
     hx_json_writer result;
-    hx_arena arena; /* freed after the command */
+    bool result_stands; /* it is printed even though the command fails, as when only some rows did */
+    hx_arena arena;     /* freed after the command */
 } hx_call;
 
 typedef struct hx_command {
@@ -44,7 +45,7 @@ typedef struct hx_command {
 
 extern const hx_command hx_command_run, hx_command_tokenize, hx_command_template, hx_command_score, hx_command_pull,
     hx_command_list, hx_command_rm, hx_command_inspect, hx_command_devices, hx_command_bench, hx_command_cache,
-    hx_command_help;
+    hx_command_help, hx_command_infer;
 
 /* In the order that help lists them, then NULL. */
 extern const hx_command *const hx_commands[];

@@ -6,6 +6,7 @@
 #include "cli/locate.h"
 #include "cli/npy.h"
 #include "cli/output.h"
+#include "cli/output_path.h"
 #include "cli/progress.h"
 #include "cli/token_list.h"
 
@@ -109,34 +110,6 @@ static hearth_error *score_with(hx_call *call, hearth_model *model, hx_string te
     return logits_path ? score_into_file(model, state, logits_path) : score_windows(model, state);
 }
 
-static bool is_same_file(const char *path, const char *other) {
-    hx_file_identity first, second;
-    hearth_error *error = hx_file_identify(path, &first);
-    if (!error)
-        error = hx_file_identify(other, &second);
-    bool is_same = !error && first.device == second.device && first.inode == second.inode;
-    hearth_error_free(error);
-    return is_same;
-}
-
-/* The finished file replaces whatever has its name. */
-static hearth_error *check_logits_path(hx_call *call) {
-    const char *path = hx_flag_text(call, "logits"), *text_path = hx_flag_text(call, "file");
-    if (!path)
-        return NULL;
-    hx_path_kind kind = hx_path_kind_of(path);
-    if (!*path || hx_names_stdin(path) || kind == HX_PATH_FOLDER || kind == HX_PATH_OTHER)
-        return hx_error(HEARTH_INVALID_INPUT, "--logits needs a file's name, such as logits.npy, not '%s'", path);
-    const char *folder = hx_path_parent(&call->arena, path);
-    if (!folder)
-        return hx_no_memory();
-    if (hx_path_kind_of(folder) != HX_PATH_FOLDER)
-        return hx_error(HEARTH_INVALID_INPUT, "--logits: there is no folder %s; create it first", folder);
-    if (is_same_file(path, call->operands[0]) || (text_path && is_same_file(path, text_path)))
-        return hx_error(HEARTH_INVALID_INPUT, "--logits would overwrite the input %s; give another name", path);
-    return NULL;
-}
-
 static void show(hx_call *call, const scoring *state) {
     double perplexity = exp(state->loss / (double)state->predicted);
     if (!call->json) {
@@ -155,7 +128,7 @@ static hearth_error *score(hx_call *call) {
         return hx_error(HEARTH_INVALID_INPUT, "give either --file FILE or --tokens 1,2,3 to score");
     scoring state = {0};
     HX_TRY(hx_flag_count(call, "window", 2, INT32_MAX, &state.window));
-    HX_TRY(check_logits_path(call));
+    HX_TRY(hx_check_output_path(call, "logits", path));
     hx_string text = {0};
     if (path)
         HX_TRY(hx_error_context(hx_read_text(&call->arena, path, &text), "--file"));

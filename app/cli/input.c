@@ -42,7 +42,7 @@ static hearth_error *read_stdin(hx_buffer *content) {
             said_so = true;
         }
         char bytes[1 << 16];
-        HX_TRY(hx_system_read(bytes, sizeof bytes, &count));
+        HX_TRY(hx_system_read(HX_STDIN, "stdin", bytes, sizeof bytes, &count));
         hx_buffer_append(content, bytes, count);
         HX_TRY(hx_buffer_check(content));
         if (content->size > MAX_INPUT_BYTES)

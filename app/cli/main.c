@@ -72,7 +72,7 @@ int main(int count, char **words) {
     /* From here Ctrl-C could only add a second JSON value. */
     hx_interrupt_catch(NULL);
     hx_progress_clear();
-    if (call.json && error)
+    if (call.json && error && !call.result_stands)
         print_error_json(error);
     else if (call.json)
         print_json(&call.result);

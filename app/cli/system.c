@@ -83,11 +83,21 @@ bool hx_system_await_input(int milliseconds) {
     return await(HX_STDIN, milliseconds);
 }
 
-hearth_error *hx_system_read(char *bytes, size_t capacity, size_t *count) {
+hearth_error *hx_system_open_input(const char *path, int *input) {
+    *input = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return *input < 0 ? hx_error(HEARTH_INVALID_INPUT, "cannot open %s: %s", path, strerror(errno)) : NULL;
+}
+
+void hx_system_close_input(int input) {
+    if (input > HX_STDERR)
+        close(input);
+}
+
+hearth_error *hx_system_read(int input, const char *name, char *bytes, size_t capacity, size_t *count) {
     ssize_t received;
-    while ((received = read(HX_STDIN, bytes, capacity)) < 0)
-        if (!should_retry(HX_STDIN))
-            return hx_error(HEARTH_INVALID_INPUT, "cannot read stdin: %s", strerror(errno));
+    while ((received = read(input, bytes, capacity)) < 0)
+        if (input == HX_STDIN ? !should_retry(HX_STDIN) : errno != EINTR)
+            return hx_error(HEARTH_INVALID_INPUT, "cannot read %s: %s", name, strerror(errno));
     *count = (size_t)received;
     return NULL;
 }

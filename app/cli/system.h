@@ -23,8 +23,11 @@ size_t hx_system_columns(void);
 void hx_system_read_ctrl_c_as_key(void);
 /* False if stdin still has nothing to read, and has not ended, after that long. */
 bool hx_system_await_input(int milliseconds);
-/* Waits for some bytes of stdin. `count` is 0 at its end. */
-hearth_error *hx_system_read(char *bytes, size_t capacity, size_t *count);
+/* An input is HX_STDIN, or a file or pipe opened here. */
+hearth_error *hx_system_open_input(const char *path, int *input);
+void hx_system_close_input(int input);
+/* Waits for some bytes of the input that `name` stands for in a message. `count` is 0 at its end. */
+hearth_error *hx_system_read(int input, const char *name, char *bytes, size_t capacity, size_t *count);
 
 /* NULL when the variable is unset or empty. */
 const char *hx_system_variable(const char *name);

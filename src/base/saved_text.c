@@ -1,9 +1,11 @@
 #include "base/saved_text.h"
 
+#include <string.h>
+
 #include "base/os/file.h"
 #include "base/utf8.h"
 
-typedef enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG } encoding;
+typedef enum encoding { UNDECIDED, BYTES, UTF16_LITTLE, UTF16_BIG } encoding;
 
 enum { BYTE_ORDER_MARK = 0xFEFF, REPLACEMENT = 0xFFFD };
 
@@ -56,26 +58,56 @@ static size_t read_utf16_character(const uint8_t *bytes, size_t size, encoding o
     return 2;
 }
 
-static hearth_error *convert(const uint8_t *bytes, size_t size, hx_buffer *text) {
-    encoding found = detect(bytes, size);
-    uint32_t character, previous = 0;
-    for (size_t at = 0; at < size; previous = character) {
-        at += found == BYTES ? read_byte_character(bytes + at, size - at, &character)
-                             : read_utf16_character(bytes + at, size - at, found, &character);
-        if (character == 0)
-            return hx_error(HEARTH_INVALID_INPUT, "this is not text: it holds zero bytes; save it as UTF-8 text");
-        if ((character == BYTE_ORDER_MARK && previous == 0) || (character == '\n' && previous == '\r'))
-            continue;
-        char encoded[4];
-        hx_buffer_append(text, encoded, hx_utf8_encode(character == '\r' ? '\n' : character, encoded));
+static size_t count_plain_ascii(const uint8_t *bytes, size_t size) {
+    size_t count = 0;
+    while (count < size && bytes[count] >= ' ' && bytes[count] < 0x80)
+        count++;
+    return count;
+}
+
+static void append_character(hx_saved_text_decoder *decoder, uint32_t character, hx_buffer *text) {
+    bool is_mark = character == BYTE_ORDER_MARK && decoder->previous == 0, unifies = !decoder->keeps_line_ends;
+    char encoded[4];
+    if (!is_mark && !(unifies && character == '\n' && decoder->previous == '\r'))
+        hx_buffer_append(text, encoded, hx_utf8_encode(unifies && character == '\r' ? '\n' : character, encoded));
+    decoder->saw_other_than_plain_utf8 |= is_mark;
+    decoder->previous = character;
+}
+
+hearth_error *hx_saved_text_decode_piece(hx_saved_text_decoder *decoder, hx_buffer *saved, bool is_last,
+                                         hx_buffer *text) {
+    enum { LONGEST_CHARACTER = 4 };
+    const uint8_t *bytes = (const uint8_t *)hx_buffer_text(saved);
+    size_t size = saved->size, at = 0;
+    if (decoder->encoding == UNDECIDED)
+        decoder->encoding = (int)detect(bytes, is_last ? size : size - size % 2);
+    encoding found = (encoding)decoder->encoding;
+    while (size - at >= (is_last ? 1 : LONGEST_CHARACTER)) {
+        size_t used = found == BYTES ? count_plain_ascii(bytes + at, size - at) : 0;
+        if (used) {
+            hx_buffer_append(text, bytes + at, used);
+            decoder->previous = bytes[at + used - 1];
+        } else {
+            uint32_t character;
+            used = found == BYTES ? read_byte_character(bytes + at, size - at, &character)
+                                  : read_utf16_character(bytes + at, size - at, found, &character);
+            if (character == 0)
+                return hx_error(HEARTH_INVALID_INPUT, "this is not text: it holds zero bytes; save it as UTF-8 text");
+            decoder->saw_other_than_plain_utf8 |= found != BYTES || (used == 1 && character >= 0x80);
+            append_character(decoder, character, text);
+        }
+        at += used;
     }
+    if (at)
+        memmove(saved->data, saved->data + at, size - at);
+    hx_buffer_cut(saved, size - at);
     return hx_buffer_check(text);
 }
 
 hearth_error *hx_saved_text_decode(hx_buffer *text) {
     hx_buffer saved = *text;
     *text = (hx_buffer){0};
-    hearth_error *error = convert((const uint8_t *)hx_buffer_text(&saved), saved.size, text);
+    hearth_error *error = hx_saved_text_decode_piece(&(hx_saved_text_decoder){0}, &saved, true, text);
     hx_buffer_free(&saved);
     return error;
 }

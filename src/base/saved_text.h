@@ -10,4 +10,16 @@ hearth_error *hx_saved_text_decode(hx_buffer *text);
 /* Reads and converts a file that the user named. A missing one is HEARTH_INVALID_INPUT. */
 hearth_error *hx_saved_text_read(const char *path, size_t limit, hx_buffer *text);
 
+/* For a text that comes in pieces. A zeroed decoder is ready, and its first piece decides the encoding. */
+typedef struct hx_saved_text_decoder {
+    bool keeps_line_ends;
+    bool saw_other_than_plain_utf8; /* a mark, or another encoding */
+    int encoding;
+    uint32_t previous;
+} hx_saved_text_decoder;
+
+/* Appends what it can to `text`, and leaves in `saved` a tail that the next piece may complete. */
+hearth_error *hx_saved_text_decode_piece(hx_saved_text_decoder *decoder, hx_buffer *saved, bool is_last,
+                                         hx_buffer *text);
+
 #endif

@@ -45,6 +45,8 @@ typedef struct hx_new_file hx_new_file;
 
 hearth_error *hx_new_file_create(const char *path, hx_new_file **file);
 hearth_error *hx_new_file_write(hx_new_file *file, const void *data, size_t size);
+/* Writes over its first bytes, for a header that is known only at the end. */
+hearth_error *hx_new_file_rewrite_start(hx_new_file *file, const void *data, size_t size);
 /* The modification time that committing gives it. */
 void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns);
 /* Both free the file. Committing replaces what had the name; discarding takes NULL. */

@@ -86,6 +86,13 @@ hearth_error *hx_new_file_write(hx_new_file *file, const void *data, size_t size
     return file->failure ? write_error(file, file->failure) : NULL;
 }
 
+hearth_error *hx_new_file_rewrite_start(hx_new_file *file, const void *data, size_t size) {
+    errno = ENOSPC; /* for a short write, which sets none */
+    if (!file->failure && pwrite(file->descriptor, data, size, 0) != (ssize_t)size)
+        file->failure = errno;
+    return file->failure ? write_error(file, file->failure) : NULL;
+}
+
 void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns) {
     file->modified = (struct timespec){.tv_sec = modified_ns / 1000000000, .tv_nsec = modified_ns % 1000000000};
 }
