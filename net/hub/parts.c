@@ -6,9 +6,13 @@
 #include "base/memory.h"
 #include "hub/name.h"
 
-static const char *const config_names[] = {
-    "config.json",  "generation_config.json",    "genai_config.json",     "preprocessor_config.json",
-    "modules.json", "sentence_bert_config.json", "1_Pooling/config.json", "config_sentence_transformers.json"};
+static const char *const config_names[] = {"config.json",
+                                           "generation_config.json",
+                                           "genai_config.json",
+                                           "preprocessor_config.json",
+                                           "modules.json",
+                                           "sentence_bert_config.json",
+                                           "config_sentence_transformers.json"};
 static const char *const tokenizer_names[] = {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
                                               "chat_template.jinja", "chat_template.json"};
 
@@ -43,11 +47,25 @@ static void expect(hx_hub *hub, const hx_hub_variant *variant, const char *folde
         parts->missing = path;
 }
 
+static void add_settings(hx_hub *hub, const hx_hub_variant *variant, const char *folder, hx_hub_parts *parts) {
+    add_present(hub, variant, folder, config_names, HX_COUNT(config_names), parts);
+    const hx_hub_files *files = &variant->snapshot->files;
+    for (const hx_hub_file *file = files->items; file < files->items + files->count; file++) {
+        const char *name = hx_path_name(file->path);
+        bool is_needed =
+            !strcmp(name, "config.json") || (!strcmp(name, "model.safetensors") && variant->kind != HX_HUB_TOKENIZER);
+        if (is_needed && hx_string_starts_with(hx_string_of(file->path), folder) &&
+            hx_hub_is_in_module(file->path + strlen(folder)))
+            add(hub, parts, file);
+    }
+}
+
 static void add_shared(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts *parts) {
     const char *folder = hx_hub_tokenizer_folder(hub, variant);
-    if (strcmp(folder, variant->folder) != 0)
-        add_present(hub, variant, variant->folder, config_names, HX_COUNT(config_names), parts);
-    add_present(hub, variant, folder, config_names, HX_COUNT(config_names), parts);
+    const char *outer = hx_hub_is_genai(hub, variant) ? folder : hx_hub_outer_folder(hub, variant);
+    add_settings(hub, variant, variant->folder, parts);
+    if (strcmp(outer, variant->folder) != 0)
+        add_settings(hub, variant, outer, parts);
     add_present(hub, variant, folder, tokenizer_names, HX_COUNT(tokenizer_names), parts);
     add_beginning_with(hub, variant, hx_hub_text(hub, "%sadditional_chat_templates/", folder), parts);
 
@@ -114,6 +132,14 @@ static void add_shards(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts 
     hx_arena_free(&arena);
 }
 
+/* Exporters name it model.onnx_data, model.onnx.data or model.data. */
+static void add_external_data(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts *parts) {
+    const char *path = variant->file->path;
+    add_beginning_with(hub, variant, path, parts);
+    const char *other = hx_hub_text(hub, "%.*s.data", (int)(strlen(path) - strlen(".onnx")), path);
+    add_present(hub, variant, "", &other, 1, parts);
+}
+
 static bool is_index(const hx_hub_variant *variant) {
     return variant->kind == HX_HUB_SAFETENSORS && !strcmp(hx_path_name(variant->file->path), HX_HUB_INDEX);
 }
@@ -125,8 +151,8 @@ hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant) {
     parts.shared_count = parts.files.count;
     if (variant->kind == HX_HUB_GGUF)
         add_splits(hub, variant, &parts);
-    else if (variant->kind == HX_HUB_ONNX) /* external data, such as model.onnx_data */
-        add_beginning_with(hub, variant, variant->file->path, &parts);
+    else if (variant->kind == HX_HUB_ONNX)
+        add_external_data(hub, variant, &parts);
     else if (is_index(variant))
         add_shards(hub, variant, &parts);
     add(hub, &parts, variant->file);
@@ -162,9 +188,7 @@ static bool goes_without_choice(hx_hub *hub, const hx_hub_variant *variant) {
 }
 
 static bool opens_as_folder(hx_hub *hub, const hx_hub_variant *variant) {
-    if (variant->kind == HX_HUB_ONNX)
-        return hx_hub_find_file(&variant->snapshot->files, hx_hub_text(hub, "%sgenai_config.json", variant->folder));
-    return variant->kind == HX_HUB_TOKENIZER || is_index(variant) ||
+    return hx_hub_is_genai(hub, variant) || variant->kind == HX_HUB_TOKENIZER || is_index(variant) ||
            !strcmp(hx_path_name(variant->file->path), "model.safetensors");
 }
 

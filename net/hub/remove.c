@@ -62,8 +62,6 @@ static hx_hub_variants find_in(removal *r, const hx_hub_snapshot *snapshot) {
     if (!found.count)
         found = keep_begun(r, hx_hub_match(hub, snapshot, choice));
     if (!found.count && !choice)
-        found = keep_begun(r, hx_hub_all_variants(hub, snapshot));
-    if (!found.count && !choice)
         found = keep_begun(r, hx_hub_match_tokenizer(hub, snapshot, NULL));
     return found;
 }

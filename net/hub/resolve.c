@@ -46,7 +46,8 @@ static hearth_error *find_cached(hx_hub *hub, search *s) {
     for (size_t i = 0; i < s->cached.candidate_count && !s->found.file; i++) {
         const hx_hub_snapshot *snapshot = s->cached.candidates[i];
         hx_hub_variants whole = hx_hub_keep_whole(hub, hx_hub_match(hub, snapshot, choice));
-        if (s->tokenizer_only && (!whole.count || !hx_hub_is_automatic(&whole.items[0])))
+        if (s->tokenizer_only &&
+            (!whole.count || (whole.items[0].kind != HX_HUB_GGUF && whole.items[0].kind != HX_HUB_SAFETENSORS)))
             whole = hx_hub_keep_whole(hub, hx_hub_match_tokenizer(hub, snapshot, choice));
         HX_TRY(hx_hub_pick(hub, whole, choice, &s->found));
     }
@@ -83,13 +84,13 @@ static hearth_error *nothing_matches(hx_hub *hub, const search *s, const hx_hub_
                         "%s has no file \"%s\", and no GGUF, safetensors or ONNX model; check the name", repo, choice);
     if (!all.count)
         return hx_error(HEARTH_UNSUPPORTED,
-                        "%s holds no GGUF or safetensors model; look for a copy in one of those formats", repo);
+                        "%s holds no GGUF, safetensors or ONNX model; look for a copy in one of those formats", repo);
     if (choice)
         return hx_error(HEARTH_NOT_FOUND, "%s has no variant \"%s\"; choose one of: %s", repo, choice,
                         hx_hub_list_choices(hub, all));
-    return hx_error(HEARTH_UNSUPPORTED,
-                    "%s holds only ONNX models, which cannot run yet; to download one, add a colon and one of: %s",
-                    repo, hx_hub_list_choices(hub, all));
+    return hx_error(HEARTH_INVALID_INPUT,
+                    "%s holds several ONNX files, and none is plainly the model; add a colon and one of: %s", repo,
+                    hx_hub_list_choices(hub, all));
 }
 
 /* The variant that the cache has goes before any other. */
@@ -101,7 +102,8 @@ static hearth_error *choose(hx_hub *hub, const search *s, const hx_hub_snapshot 
         if (!strcmp(matches.items[i].file->path, s->found.file->path))
             matches = (hx_hub_variants){&matches.items[i], 1};
     HX_TRY(hx_hub_pick(hub, matches, s->name.choice, variant));
-    return variant->file ? NULL : nothing_matches(hub, s, snapshot);
+    bool is_guess = !s->name.choice && matches.count > 1 && !hx_hub_is_ranked(variant);
+    return variant->file && !is_guess ? NULL : nothing_matches(hub, s, snapshot);
 }
 
 static hearth_error *fetch(hx_hub *hub, const search *s, hearth_hub_model *model) {
@@ -125,7 +127,8 @@ static hearth_error *fetch(hx_hub *hub, const search *s, hearth_hub_model *model
 
 /* Says which variant a name without a choice came to mean, where there were others. */
 static void tell_choice(hx_hub *hub, const search *s, const hearth_hub_model *model) {
-    if (!s->name.choice && s->found.kind != HX_HUB_TOKENIZER && hx_hub_match(hub, s->found.snapshot, NULL).count > 1)
+    if (!s->name.choice && strchr(model->name, ':') && s->found.kind != HX_HUB_TOKENIZER &&
+        hx_hub_match(hub, s->found.snapshot, NULL).count > 1)
         hx_hub_notice(hub, hx_hub_text(hub, "using %s, which is in the cache", model->name));
 }
 

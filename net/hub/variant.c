@@ -11,9 +11,15 @@ enum { MAX_CHOICES_SHOWN = 40 };
 
 #define SAFETENSORS_TAG "safetensors"
 
+/* ONNX files have no tags, and are ranked as these. */
+#define GENAI_FAST_INT4 "cpu int4 acc-level-4"
+#define GENAI_INT4 "cpu int4"
+#define MAIN_ONNX "main onnx"
+
 /* Tags in order of preference. One that ends in a star stands for all that begin so. */
-static const char *const preferred[] = {"Q4_K_M", "Q4_0", "Q8_0", SAFETENSORS_TAG, "BF16", "F16", "FP16",
-                                        "F32",    "FP32", "Q4*",  "Q5*",           "Q6*",  "*"};
+static const char *const preferred[] = {"Q4_K_M", "Q4_0", GENAI_FAST_INT4, GENAI_INT4, "Q8_0", SAFETENSORS_TAG,
+                                        "BF16",   "F16",  "FP16",          "F32",      "FP32", MAIN_ONNX,
+                                        "Q4*",    "Q5*",  "Q6*",           "*"};
 
 static bool ends_with(const char *text, const char *suffix) {
     return hx_string_ends_with(hx_string_of(text), suffix);
@@ -128,6 +134,36 @@ static hx_hub_variant make_variant(hx_hub *hub, const hx_hub_snapshot *snapshot,
     return variant;
 }
 
+bool hx_hub_is_genai(hx_hub *hub, const hx_hub_variant *variant) {
+    return variant->kind == HX_HUB_ONNX && file_in(hub, variant->snapshot, variant->folder, "genai_config.json");
+}
+
+static bool is_for_accelerator(hx_string path) {
+    static const char *const words[] = {"cuda", "gpu", "webgpu", "directml", "dml", "npu", "qnn"};
+    for (size_t i = 0; i < HX_COUNT(words); i++)
+        if (has_word(path, words[i]))
+            return true;
+    return false;
+}
+
+static int rank_of_onnx(hx_hub *hub, const hx_hub_variant *variant) {
+    hx_string path = hx_string_of(variant->file->path);
+    bool is_genai = hx_hub_is_genai(hub, variant);
+    if (is_for_accelerator(path) || (!is_genai && strcmp(hx_path_name(path.data), "model.onnx") != 0))
+        return HX_COUNT(preferred);
+    if (!is_genai || !has_word(path, "int4"))
+        return rank_of(hx_string_of(MAIN_ONNX));
+    return rank_of(hx_string_of(has_word(path, "acc-level-4") ? GENAI_FAST_INT4 : GENAI_INT4));
+}
+
+bool hx_hub_is_ranked(const hx_hub_variant *variant) {
+    return variant->rank < (int)HX_COUNT(preferred);
+}
+
+bool hx_hub_is_in_module(const char *path) {
+    return path[0] >= '1' && path[0] <= '9' && path[1] == '_' && path[2] >= 'A' && path[2] <= 'Z' && strchr(path, '/');
+}
+
 /* A single file wins over an index, as in transformers: converters leave stale indexes behind. */
 static bool leads_safetensors(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_file *file) {
     const char *name = hx_path_name(file->path);
@@ -149,9 +185,10 @@ static bool classify(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_
     }
     if (ends_with(file->path, ".onnx")) {
         *variant = make_variant(hub, snapshot, file, HX_HUB_ONNX);
+        variant->rank = rank_of_onnx(hub, variant);
         return true;
     }
-    if (!leads_safetensors(hub, snapshot, file))
+    if (hx_hub_is_in_module(file->path) || !leads_safetensors(hub, snapshot, file))
         return false;
     *variant = make_variant(hub, snapshot, file, HX_HUB_SAFETENSORS);
     if (!variant->folder[0])
@@ -177,23 +214,25 @@ hx_hub_variants hx_hub_all_variants(hx_hub *hub, const hx_hub_snapshot *snapshot
     return all;
 }
 
-bool hx_hub_is_automatic(const hx_hub_variant *variant) {
-    return variant->kind == HX_HUB_GGUF || variant->kind == HX_HUB_SAFETENSORS;
-}
-
 const hx_hub_file *hx_hub_tokenizer_in(hx_hub *hub, const hx_hub_snapshot *snapshot, const char *folder) {
-    static const char *const names[] = {"tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "vocab.txt"};
+    static const char *const names[] = {
+        "tokenizer.json",      "tokenizer.model", "spiece.model", "sentencepiece.bpe.model",
+        "sentencepiece.model", "spm.model",       "vocab.json",   "vocab.txt"};
     const hx_hub_file *file = NULL;
     for (size_t i = 0; i < HX_COUNT(names) && !file; i++)
         file = file_in(hub, snapshot, folder, names[i]);
     return file;
 }
 
-const char *hx_hub_tokenizer_folder(hx_hub *hub, const hx_hub_variant *variant) {
-    if (variant->kind != HX_HUB_ONNX || !variant->folder[0] ||
-        hx_hub_tokenizer_in(hub, variant->snapshot, variant->folder))
+const char *hx_hub_outer_folder(hx_hub *hub, const hx_hub_variant *variant) {
+    if (variant->kind != HX_HUB_ONNX || !variant->folder[0])
         return variant->folder;
     return folder_of(hub, (hx_string){variant->folder, strlen(variant->folder) - 1});
+}
+
+const char *hx_hub_tokenizer_folder(hx_hub *hub, const hx_hub_variant *variant) {
+    return hx_hub_tokenizer_in(hub, variant->snapshot, variant->folder) ? variant->folder
+                                                                        : hx_hub_outer_folder(hub, variant);
 }
 
 /* ---- Choices ---- */
@@ -245,11 +284,6 @@ static bool has_name_ending(const hx_hub_variant *variant, const char *choice) {
            hx_string_equal_any_case(hx_net_skip(stem, at), ending);
 }
 
-static bool needs_no_choice(const hx_hub_variant *variant, const char *choice) {
-    (void)choice;
-    return hx_hub_is_automatic(variant);
-}
-
 /* Leaves the variants alone when none fits. */
 static hx_hub_variants keep(hx_hub_variants all, bool (*fits)(const hx_hub_variant *, const char *),
                             const char *choice) {
@@ -266,7 +300,7 @@ hx_hub_variants hx_hub_match(hx_hub *hub, const hx_hub_snapshot *snapshot, const
         return match_file(hub, snapshot, file);
     hx_hub_variants all = hx_hub_all_variants(hub, snapshot);
     if (!choice)
-        return keep(all, needs_no_choice, NULL);
+        return all;
     hx_hub_variants matches = keep(all, has_tag, choice);
     if (!matches.count)
         matches = keep(all, is_in_folder, choice);

@@ -26,7 +26,7 @@ typedef struct hx_hub_variants {
 
 /* The weights in every format that is known. */
 hx_hub_variants hx_hub_all_variants(hx_hub *hub, const hx_hub_snapshot *snapshot);
-/* Those that a choice may mean. With none, those that may be taken unasked. */
+/* Those that a choice may mean. With none, all of them. */
 hx_hub_variants hx_hub_match(hx_hub *hub, const hx_hub_snapshot *snapshot, const char *choice);
 /* Likewise, but only the tokenizer where that has files of its own. */
 hx_hub_variants hx_hub_match_tokenizer(hx_hub *hub, const hx_hub_snapshot *snapshot, const char *choice);
@@ -37,11 +37,17 @@ hearth_error *hx_hub_pick(hx_hub *hub, hx_hub_variants matches, const char *choi
 const char *hx_hub_choice_of(hx_hub *hub, const hx_hub_variant *variant);
 /* Their choices, for a message. */
 const char *hx_hub_list_choices(hx_hub *hub, hx_hub_variants variants);
-/* Whether it may be taken unasked. */
-bool hx_hub_is_automatic(const hx_hub_variant *variant);
+/* False for an ONNX file that may be a model's part or made for other hardware: it is not taken unasked from several.
+ */
+bool hx_hub_is_ranked(const hx_hub_variant *variant);
+bool hx_hub_is_genai(hx_hub *hub, const hx_hub_variant *variant);
+/* Whether the path leads into a later stage of a sentence-transformers model, such as "2_Dense/". */
+bool hx_hub_is_in_module(const char *path);
+/* Its own folder, or for ONNX the one above. */
+const char *hx_hub_outer_folder(hx_hub *hub, const hx_hub_variant *variant);
 /* The file that defines a folder's tokenizer, or NULL. */
 const hx_hub_file *hx_hub_tokenizer_in(hx_hub *hub, const hx_hub_snapshot *snapshot, const char *folder);
-/* Where the variant's tokenizer is: its own folder, or for ONNX the one above. */
+/* Where the variant's tokenizer is: its own folder, else the outer one. */
 const char *hx_hub_tokenizer_folder(hx_hub *hub, const hx_hub_variant *variant);
 
 /* Reads "STEM-00002-of-00003.gguf"; false for any other name. */

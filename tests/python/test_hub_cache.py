@@ -145,7 +145,7 @@ def test_rm_removes_only_the_named_variant(site, hub):
     for choice in ("Q4_0", "Q8_0", "safetensors", "onnx"):
         site.pull(f"{REPO}:{choice}")
     hub.requests.clear()
-    assert site.fails(2, "rm", REPO).endswith("one of: Q4_0, Q8_0, safetensors")
+    assert site.fails(2, "rm", REPO).endswith("one of: Q4_0, Q8_0, safetensors, onnx/model.onnx")
     assert "is part of a model" in site.fails(2, "rm", f"{REPO}:config.json")
     assert f"it has {REPO}:Q4_0" in site.fails(3, "rm", f"{REPO}:Q6_K")
     site.fails(3, "rm", "acme/absent")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.python.hub_site import INDEX, REPO, SETTINGS, SHARDS, files
+from tests.python.hub_site import INDEX, REPO, SETTINGS, SHARDS, SIZE, files
 
 SPLIT = [f"Q6_K/tiny-Q6_K-0000{i}-of-00003.gguf" for i in (1, 2, 3)]
 ODD = "模型 a+b/50% #1?.gguf"
@@ -60,8 +60,37 @@ def test_the_order_of_preference(site, hub):
     order = ["Q4_K_M", "Q4_0", "Q8_0", "safetensors", "BF16", "F16", "F32", "Q4_K_S", "Q5_K_M", "Q6_K", "IQ1_S"]
     paths = ["model.safetensors" if tag == "safetensors" else f"tiny-MTP-{tag}-imatrix.gguf" for tag in order]
     for i, tag in enumerate(order):
-        hub.publish(REPO, files(*SIDECARS, *ONNX, *SETTINGS, *reversed(paths[i:])))
+        hub.publish(REPO, files(*SIDECARS, ONNX[2], *SETTINGS, *reversed(paths[i:])))
         assert f"downloading {tag} of {REPO}" in site("pull", REPO, env={"HF_HUB_CACHE": site.root / tag}).stderr
+
+
+def test_the_place_of_onnx_in_that_order(site, hub):
+    folders = ["cpu/cpu-int4-acc-level-4", "cpu/cpu-int4", "cuda/cuda-int4"]
+    fast, plain, cuda = (f"{folder}/phi.onnx" for folder in folders)
+    others = [cuda, ONNX[2], *SETTINGS, *(f"{folder}/genai_config.json" for folder in folders)]
+    order = ["a-Q4_0.gguf", fast, plain, "a-Q8_0.gguf", "model.safetensors", ONNX[0]]
+    for i, name in enumerate([":Q4_0", f":{fast}", f":{plain}", ":Q8_0", "", f":{ONNX[0]}"]):
+        hub.publish(REPO, files(*others, *order[i:]))
+        assert site.pull(HF_HUB_CACHE=site.root / str(i))["name"] == REPO + name
+    hub.publish(REPO, files(*others))
+    assert site.fails(2, "pull", REPO).endswith(f"one of: {cuda}, {ONNX[2]}")
+    assert site.pull(f"{REPO}:{ONNX[2]}") == site.pull() == site.offline()
+    hub.publish("acme/forest", files("forest.onnx", "forest.data"))
+    assert site.pull("acme/forest")["bytes"] == 2 * SIZE
+
+
+@pytest.mark.parametrize("tokenizer", ["vocab.txt", "spiece.model", "sentencepiece.bpe.model"])
+@pytest.mark.parametrize("weights", [["model.safetensors"], ["onnx/model.onnx", "onnx/tokenizer.json"]])
+def test_an_encoder_brings_its_stages_and_settings(site, hub, tokenizer, weights):
+    stages = ["modules.json", "1_Pooling/config.json", "2_Dense/config.json", "2_Dense/model.safetensors"]
+    settings = ["config.json", "sentence_bert_config.json", "config_sentence_transformers.json"]
+    wanted = files(*weights, *stages, *settings, "preprocessor_config.json", *[tokenizer] * (len(weights) == 1))
+    commit = hub.publish(REPO, wanted | files("2_Dense/pytorch_model.bin", "README.md"))
+    name = site.pull()["name"]
+    assert site.snapshot(commit) == wanted
+    assert site.names() == [name]
+    site("rm", name)
+    assert not site.folder.exists()
 
 
 def test_the_cached_variant_goes_first(site, hub):
@@ -72,24 +101,23 @@ def test_the_cached_variant_goes_first(site, hub):
 
 def test_an_unknown_choice_lists_those_there_are(site, hub):
     hub.publish(REPO, files(*GGUFS[:3], *SPLIT, *SIDECARS, *ONNX, *SHARDED))
-    expected = "Q4_0, q8_0, safetensors, Q4_0_4_8, Q6_K, onnx/model.onnx, onnx/model_q4.onnx"
+    expected = "Q4_0, q8_0, safetensors, onnx/model.onnx, Q4_0_4_8, Q6_K, onnx/model_q4.onnx"
     for choice in ("Q4_K_M", "Q4", "0", "absent.gguf"):
         assert site.fails(3, "pull", f"{REPO}:{choice}").endswith(f'"{choice}"; choose one of: {expected}')
     assert not hub.downloads()
 
 
 def test_a_choice_that_fits_two_is_refused(site, hub):
-    hub.publish(REPO, files("7b-Q4_0.gguf", "13b-Q4_0.gguf", *ONNX))
+    hub.publish(REPO, files("7b-Q4_0.gguf", "13b-Q4_0.gguf", "onnx/encoder.onnx", "onnx/decoder.onnx"))
     assert site.fails(2, "pull", f"{REPO}:Q4_0").endswith("one of: 13b-Q4_0.gguf, 7b-Q4_0.gguf")
-    assert site.fails(2, "pull", f"{REPO}:onnx").endswith("one of: onnx/model.onnx, onnx/model_q4.onnx")
+    assert site.fails(2, "pull", f"{REPO}:onnx").endswith("one of: onnx/decoder.onnx, onnx/encoder.onnx")
     assert site.pull(f"{REPO}:7b-q4_0")["name"] == f"{REPO}:7b-Q4_0.gguf"
 
 
 @pytest.mark.parametrize(
     ("paths", "message"),
     [
-        ([*ONNX, *SETTINGS], "only ONNX models, which cannot run yet"),
-        (["pytorch_model.bin", *SETTINGS, *SIDECARS], "no GGUF or safetensors model"),
+        (["pytorch_model.bin", *SETTINGS, *SIDECARS], "no GGUF, safetensors or ONNX model"),
         (SPLIT[:2], f"lacks {SPLIT[2]}"),
         ([*SETTINGS, INDEX, SHARDS[0]], f"lacks {SHARDS[1]}"),
     ],
