@@ -61,7 +61,7 @@ hearth_error *hx_answerer_open(hx_answerer *answerer) {
         error = hearth_model_tokenizer(model, &answerer->tokenizer);
     if (!error)
         error = hearth_generator_create(model, answerer->call->options, &answerer->generator);
-    hearth_model_free(model);
+    answerer->model = model;
     HX_TRY(error);
     note_ignored_tools(answerer);
     return choose_raw(answerer);
@@ -70,6 +70,7 @@ hearth_error *hx_answerer_open(hx_answerer *answerer) {
 void hx_answerer_close(hx_answerer *answerer) {
     hearth_generator_free(answerer->generator);
     hearth_tokenizer_free(answerer->tokenizer);
+    hearth_model_free(answerer->model);
     hx_buffer_free(&answerer->text);
 }
 

@@ -8,6 +8,7 @@ typedef struct hx_answerer {
     hx_call *call;
     hx_conversation conversation;
     bool raw; /* each prompt stands alone, with no template */
+    hearth_model *model;
     hearth_tokenizer *tokenizer;
     hearth_generator *generator;
     size_t context_length;

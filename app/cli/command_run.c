@@ -1,3 +1,4 @@
+#include "cli/answer_rows.h"
 #include "cli/chat.h"
 #include "cli/input.h"
 #include "cli/system.h"
@@ -8,6 +9,10 @@ static hearth_error *check_flags(const hx_call *call) {
         if (hx_flag_text(call, *name))
             return hx_error(HEARTH_INVALID_INPUT, "--%s needs the chat template that --raw turns off; drop one of them",
                             *name);
+    static const char *const row_flags[] = {"output", "parallel", NULL};
+    for (const char *const *name = row_flags; *name && !hx_flag_text(call, "file"); name++)
+        if (hx_flag_text(call, *name))
+            return hx_error(HEARTH_INVALID_INPUT, "--%s is for many rows; add --file FILE, or drop it", *name);
     return NULL;
 }
 
@@ -53,9 +58,13 @@ static hearth_error *run(hx_call *call) {
     HX_TRY(check_flags(call));
     hx_answerer answerer = {.call = call};
     HX_TRY(hx_conversation_start(call, &answerer.conversation));
-    hearth_error *error = wants_chat(call) ? hx_chat_in_terminal(&answerer) : answer_once(&answerer);
+    hx_rows *rows;
+    HX_TRY(hx_rows_open(call, &rows));
+    hearth_error *error = rows               ? hx_answer_rows(&answerer, rows)
+                          : wants_chat(call) ? hx_chat_in_terminal(&answerer)
+                                             : answer_once(&answerer);
     hx_answerer_close(&answerer);
-    return error;
+    return hx_rows_close(rows, error);
 }
 
 static const hx_flag flags[] = {
@@ -64,13 +73,16 @@ static const hx_flag flags[] = {
     {"tools", "FILE", "Tools to offer the model, as OpenAI's JSON array"},
     {"raw", NULL, "Continue the prompt as plain text, without the chat template"},
     {"stats", NULL, "Show token counts and speeds on stderr"},
+    HX_ROWS_FLAGS,
+    {"parallel", "N", "Rows of --file to answer at once (default: 8)"},
     {0}};
 
 const hx_command hx_command_run = {
     .name = "run",
     .usage = "MODEL [PROMPT]",
     .summary = "Answer a prompt, or chat",
-    .details = "Piped text is the prompt, or follows PROMPT after a blank line. With neither, a chat starts.\n",
+    .details = "Piped text is the prompt, or follows PROMPT after a blank line. With neither, a chat starts.\n"
+               "With --file, each row takes the place of piped text.\n",
     .min_operands = 1,
     .max_operands = 2,
     .flags = flags,

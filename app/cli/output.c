@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -8,8 +9,9 @@
 #include "cli/spelling.h"
 #include "cli/system.h"
 
-static int stdout_failure;
-static bool status_is_shown;
+/* Threads that answer rows may give notices. */
+static atomic_int stdout_failure;
+static atomic_bool status_is_shown;
 
 static bool takes_escapes(void) {
     const char *terminal = hx_system_variable("TERM");

@@ -15,6 +15,7 @@ from tests.support.terminal import Terminal
 
 COMMANDS = [
     "run",
+    "infer",
     "pull",
     "list",
     "rm",
