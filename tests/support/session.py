@@ -5,6 +5,8 @@ import json
 import weakref
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,23 +46,23 @@ class RawPort(ctypes.Structure):
 class Port:
     name: str
     type: str
-    shape: list | None  # sizes, symbols, and None for a nameless dimension that may vary
+    shape: list[int | str | None] | None  # sizes, symbols, and None for a nameless dimension that may vary
     optional: bool
-    labels: list | None
+    labels: list[Any] | None
 
 
 class HearthError(Exception):
-    def __init__(self, code, message):
+    def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
 
 
-def to_tensor(name, value, keep):
+def to_tensor(name: str, value: Any, keep: list[Any]) -> Tensor:
     """Borrows the array's memory. `keep` collects what must outlive the tensor."""
     array = np.require(value, requirements=["C", "A"])
     if array.dtype.kind in "OUS":
-        texts = [text if isinstance(text, bytes) else str(text).encode() for text in array.flat]
+        texts: list[Any] = [text if isinstance(text, bytes) else str(text).encode() for text in array.flat]
         strings = (String * len(texts))(*(String(ctypes.cast(text, c_void_p), len(text)) for text in texts))
         keep += [texts, strings]
         number, data = STRING, ctypes.addressof(strings)
@@ -72,7 +74,7 @@ def to_tensor(name, value, keep):
     return Tensor(name.encode(), number, array.ndim, shape, data)
 
 
-def to_array(tensor):
+def to_array(tensor: Tensor) -> Any:
     """A copy. Strings come as objects, and bfloat16 as float32."""
     shape = tensor.shape[: tensor.rank]
     count = int(np.prod(shape))
@@ -87,7 +89,7 @@ def to_array(tensor):
 class Session:
     """`model` is a path, or the bytes of an ONNX file. Keywords are options, such as `tier="exported"`."""
 
-    def __init__(self, library, model, **options):
+    def __init__(self, library: ctypes.CDLL, model: Path | str | bytes, **options: Any) -> None:
         self.library = library
         self.model, self.handle = c_void_p(), c_void_p()
         weakref.finalize(self, self._free, library, self.handle, self.model, model)
@@ -105,9 +107,9 @@ class Session:
         self.inputs = self._ports(library.hearth_session_input)
         self.outputs = self._ports(library.hearth_session_output)
 
-    def run(self, inputs, names=None):
+    def run(self, inputs: dict[str, Any], names: list[str] | None = None) -> dict[str, Any]:
         """Gives the named outputs, or all, as a dict in order. Raises HearthError."""
-        keep = []
+        keep: list[Any] = []
         tensors = (Tensor * len(inputs))(*(to_tensor(name, value, keep) for name, value in inputs.items()))
         count = len(self.outputs if names is None else names)
         wanted = None if names is None else (c_char_p * count)(*(name.encode() for name in names))
@@ -118,19 +120,19 @@ class Session:
         finally:
             self.library.hearth_free(outputs)
 
-    def describe(self):
+    def describe(self) -> Any:
         text = c_char_p()
         self._call("model_describe", self.model, byref(text))
-        description = json.loads(text.value)
+        description = json.loads(text.value or b"")
         self.library.hearth_free(text)
         return description
 
     @staticmethod
-    def _free(library, session, model, _borrowed_bytes):
+    def _free(library: ctypes.CDLL, session: c_void_p, model: c_void_p, _borrowed_bytes: object) -> None:
         library.hearth_session_free(session)
         library.hearth_model_free(model)
 
-    def _call(self, name, *arguments):
+    def _call(self, name: str, *arguments: Any) -> None:
         library = self.library
         function = library[f"hearth_{name}"]
         function.restype = c_void_p
@@ -141,10 +143,10 @@ class Session:
             library.hearth_error_free(error)
             raise HearthError(code, message)
 
-    def _ports(self, port_at):
+    def _ports(self, port_at: Any) -> list[Port]:
         port_at.restype = POINTER(RawPort)
         self.library.hearth_type_name.restype = c_char_p
-        ports = []
+        ports: list[Port] = []
         while pointer := port_at(self.handle, c_size_t(len(ports))):
             port = pointer.contents
             shape = [
