@@ -3,7 +3,7 @@
 #include "passes/paged_rewrite.h"
 
 static bool is_one_row_each(const hx_rewrite *rewrite, hx_fact rows) {
-    return rows.meaning == HX_MEANS_ROWS && rewrite->tensors[rows.value].shape.rank == 3 &&
+    return rows.meaning == HX_MEANS_ROWS && !rows.is_last && rewrite->tensors[rows.value].shape.rank == 3 &&
            rewrite->tensors[rows.value].shape.dims[1] == 1;
 }
 

@@ -102,11 +102,26 @@ static bool chooses_tables(hx_rewrite *rewrite, const hx_node *node) {
     return true;
 }
 
+/* A graph may keep only the last token's rows. Each token is the last of some prefix, so the new one keeps all. */
+static bool keeps_last_token(const hx_rewrite *rewrite, const hx_node *node, hx_fact *fact) {
+    if (node->op == HX_OP_UNSQUEEZE && fact->meaning == HX_MEANS_LAST_TOKEN && lone_integer(rewrite, node, 1) == 1) {
+        fact->meaning = HX_MEANS_ROWS;
+        return true;
+    }
+    if (node->op != HX_OP_GATHER || fact->meaning != HX_MEANS_ROWS || node->attributes.tensor.axis != 1 ||
+        rewrite->tensors[fact->value].shape.dims[1] != 1 || lone_integer(rewrite, node, 1) != -1)
+        return false;
+    size_t rank = hx_rewrite_integers(rewrite, node, 1)->shape.rank;
+    fact->meaning = rank == 0 ? HX_MEANS_LAST_TOKEN : rank == 1 ? HX_MEANS_ROWS : HX_MEANS_UNKNOWN;
+    fact->is_last = true;
+    return true;
+}
+
 bool hx_rewrite_bookkeeping(hx_rewrite *rewrite, const hx_node *node) {
     hx_fact fact = hx_rewrite_input(rewrite, node, 0);
     if (node->op == HX_OP_IF)
         return fact.meaning == HX_MEANS_IS_LONG && chooses_tables(rewrite, node);
-    if (!keeps_meaning(rewrite, node, fact.meaning))
+    if (!keeps_meaning(rewrite, node, fact.meaning) && !keeps_last_token(rewrite, node, &fact))
         fact = (hx_fact){.meaning = meaning_of(rewrite, node, fact.meaning)};
     if (fact.meaning == HX_MEANS_UNKNOWN)
         return false;

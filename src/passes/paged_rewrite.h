@@ -11,7 +11,8 @@ typedef enum hx_meaning {
     HX_MEANS_FIXED, /* a constant or a weight */
     /* Floats [batch, tokens * n, ...] of rank 3 or more. The new value is [tokens of the step, n, ...]. */
     HX_MEANS_ROWS,
-    HX_MEANS_TOKENS, /* [batch, tokens], and the new value [tokens of the step, 1] */
+    HX_MEANS_LAST_TOKEN, /* [batch, ...]: rows that have lost their token axis */
+    HX_MEANS_TOKENS,     /* [batch, tokens], and the new value [tokens of the step, 1] */
     HX_MEANS_POSITIONS,
     HX_MEANS_TOKENS_SHAPE,
     HX_MEANS_TOKEN_COUNT,
@@ -29,6 +30,7 @@ typedef struct hx_fact {
     hx_meaning meaning;
     hx_value_id value, long_value; /* in the new graph */
     size_t maker;                  /* of rows: the index of the new node */
+    bool is_last;                  /* of rows: the old value has only the last token's, and the new one all */
     size_t pair;                   /* of a past or present */
     hx_value_id sines, angles;     /* of cosines: the table that they were last used with, and what both gave */
 } hx_fact;

@@ -211,7 +211,19 @@ static bool are_rows(const hx_rewrite *rewrite, const hx_fact *outputs, size_t c
     return true;
 }
 
+static bool reads_rows(const hx_rewrite *rewrite, const hx_node *node, bool is_last) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        hx_fact input = hx_rewrite_input(rewrite, node, i);
+        if (input.meaning == HX_MEANS_ROWS && input.is_last == is_last)
+            return true;
+    }
+    return false;
+}
+
 bool hx_rewrite_row_wise(hx_rewrite *rewrite, const hx_node *node) {
+    bool is_last = reads_rows(rewrite, node, true);
+    if (is_last && reads_rows(rewrite, node, false))
+        return false;
     if (node->input_count > MOST_OPERANDS || node->output_count > MOST_OPERANDS || !is_row_wise(rewrite, node))
         return false;
     hx_value_id inputs[MOST_OPERANDS];
@@ -227,7 +239,9 @@ bool hx_rewrite_row_wise(hx_rewrite *rewrite, const hx_node *node) {
         improve_split(rewrite, node, outputs);
     if (node->op == HX_OP_BINARY)
         improve_binary(rewrite, node, outputs);
-    for (size_t i = 0; i < node->output_count; i++)
+    for (size_t i = 0; i < node->output_count; i++) {
+        outputs[i].is_last = is_last;
         rewrite->facts[node->outputs[i]] = outputs[i];
+    }
     return true;
 }

@@ -3,6 +3,7 @@
 import copy
 import json
 import subprocess
+import time
 
 import onnxruntime_genai
 import pytest
@@ -111,7 +112,7 @@ GEMMA3 = family(
     rope_local_base_freq=100.0,
 )
 FAMILIES = {
-    "phi3-4k": family("phi3", "Phi3", original_max_position_embeddings=1024, sliding_window=24),
+    "phi3-4k": family("phi3", "Phi3", original_max_position_embeddings=1024),
     "phi3-longrope": family("phi3", "Phi3", original_max_position_embeddings=SWITCH, rope_scaling=long_rope(16)),
     "qwen3": family("qwen3", "Qwen3", head_dim=48, tie_word_embeddings=True),
     "gemma3": GEMMA3,
@@ -138,9 +139,7 @@ def check_small_model(hearth, assert_close, folder, tiers):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_small_families(hearth, tmp_path, assert_close, name, precision):
     source = save_random(copy.deepcopy(FAMILIES[name]), tmp_path / "source")
-    # GenAI cannot run its own Phi-3 beyond the window with a cache of the window's size.
-    windowed = f"windowed_kv_cache={str(name == 'gemma3').lower()}"
-    folder = build(source, tmp_path / "built", precision, "accuracy_level=1", windowed)
+    folder = build(source, tmp_path / "built", precision, "accuracy_level=1")
     check_small_model(hearth, assert_close, folder, ["paged", "exported"])
 
 
@@ -150,6 +149,25 @@ def test_the_multi_head_attention_form(hearth, tmp_path, assert_close, kv_heads)
     folder = build(source, tmp_path / "built", "int4", "accuracy_level=1", group_attention=False)
     assert "not GroupQueryAttention" in hearth("inspect", folder).stdout
     check_small_model(hearth, assert_close, folder, ["exported"])
+
+
+def test_a_pruned_head_is_paged_and_scores_every_token(hearth, tmp_path, assert_close):
+    source, tokens = save_random(FAMILIES["qwen3"], tmp_path / "source"), random_tokens(FAMILIES["qwen3"], 20)
+    expected = onnx_runtime_logits(build(source, tmp_path / "whole", "fp32"), tokens)
+    pruned = build(source, tmp_path / "pruned", "fp32", "prune_lm_head=true")
+    for tier in ("paged", "exported"):
+        assert_close(expected, score(hearth, pruned, tokens, *EXACT, "--tier", tier), SMALL_BOUND, tier)
+
+
+def test_only_quantised_weights_go_to_the_pack_cache(hearth, tmp_path):
+    """A float embedding is read where it lies."""
+    folder = write_folder(small_config("phi3", vocab_size=8192), tmp_path / "model")
+    time.sleep(2)  # a file that changed a moment ago is never cached
+    env, arguments = {"HEARTH_CACHE": tmp_path / "cache"}, ["run", folder, QUESTION, "--max-tokens", 8, "--json"]
+    cold, warm, copied = (hearth(*arguments, *more, env=env).json["tokens"] for more in ([], [], ["--no-mmap"]))
+    assert cold == warm == copied
+    (pack,) = tmp_path.glob("cache/**/*.pack")
+    assert pack.stat().st_size == pytest.approx(describe(hearth, folder)["encodings"]["INT4"], rel=0.01)
 
 
 def test_the_form_of_the_published_phi3(hearth, tmp_path, assert_close):

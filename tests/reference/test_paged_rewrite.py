@@ -126,7 +126,8 @@ MIXING = {
     "running sum": ("running_sum", {"before": lambda d, x: d.op("CumSum", x, 1)}),
     "reversed": ("slice", {"before": lambda d, x: d.op("Slice", x, [-1], [-99], [1], [-1])}),
     "first token": ("slice", {"before": lambda d, x: d.op("Add", x, d.op("Slice", x, [0, 0], [1, 1]))}),
-    "last token": ("gather", {"before": lambda d, x: d.op("Add", x, d.op("Gather", x, [-1], axis=1))}),
+    "last token": ("binary", {"before": lambda d, x: d.op("Add", x, d.op("Neg", d.op("Gather", x, [-1], axis=1)))}),
+    "last token without its axis": ("binary", {"before": lambda d, x: d.op("Add", x, d.op("Gather", x, -1, axis=1))}),
     "constant for each token": ("binary", {"before": lambda d, x: d.op("Add", x, d.floats(len(TOKENS), WIDTH))}),
     "norm of tokens": (
         "layer_norm",
@@ -168,6 +169,11 @@ def test_left_as_exported(hearth, tmp_path, name):
     assert description["tier"] == "exported"
     assert reason in description["tier_reason"]
     assert_logits(hearth, decoder, tmp_path)
+
+
+def test_attention_over_the_last_token_alone_is_not_paged(hearth, tmp_path):
+    folder = tiny_decoder(before=lambda d, x: d.op("Gather", x, [-1], axis=1)).save(tmp_path)
+    assert "attention" in hearth("inspect", folder, "--json").json["tier_reason"]
 
 
 def operators(hearth, folder):
