@@ -62,6 +62,16 @@ typedef struct hx_margins {
 
 bool hx_margins_of(const hx_node *node, const hx_tensor *tensors, hx_margins margins[HX_MAX_RANK]);
 
+/* For each dimension: its scale, and the part of the input that it covers, from 0 to 1. */
+typedef struct hx_resizing {
+    hx_shape shape;
+    double scales[HX_MAX_RANK], starts[HX_MAX_RANK], ends[HX_MAX_RANK];
+} hx_resizing;
+
+bool hx_resizing_of(const hx_node *node, const hx_tensor *tensors, hx_resizing *resizing);
+/* How many points a Fourier transform has, given the input's size along its axis. */
+size_t hx_fourier_length(const hx_node *node, const hx_tensor *tensors, size_t given);
+
 /* Products of [rows, depth] and [depth, columns], for each place in `batch`. */
 typedef struct hx_matmul_sizes {
     hx_shape batch, left_batch, right_batch;

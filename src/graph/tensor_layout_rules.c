@@ -37,6 +37,14 @@ hearth_error *hx_identity_rule(const hx_node *node, hx_tensor *tensors) {
     return give(node, tensors, input_shape(node, tensors, 0));
 }
 
+hearth_error *hx_bit_cast_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = hx_rule_input(node, tensors, 0);
+    hx_type type = node->attributes.tensor.cast_to;
+    if (x->type == HX_STRING || hx_type_bytes(x->type, 1) != hx_type_bytes(type, 1))
+        return hx_node_refuse(node, tensors, "it needs numbers as wide as those that it gives");
+    return hx_rule_give(node, tensors, 0, type, x->shape);
+}
+
 static bool reshape(const hx_shape *from, const hx_tensor *list, bool allow_zero, hx_shape *shape) {
     size_t count = hx_shape_count(from), known = 1, *open = NULL;
     *shape = (hx_shape){.rank = hx_shape_count(&list->shape)};

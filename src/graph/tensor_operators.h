@@ -12,6 +12,7 @@
     HX_OP_WHERE,            /* condition, a, b */                                                                    \
     HX_OP_CAST,             /* x, optionally a tensor whose type replaces `cast_to`; floats saturate to integers */  \
     HX_OP_IDENTITY,         /* x */                                                                                  \
+    HX_OP_BIT_CAST,         /* x -> its bytes as `cast_to`, which is as wide */                                      \
     HX_OP_RESHAPE,          /* x, shape: -1 takes what is left, and 0 keeps a dimension unless `allow_zero` */       \
     HX_OP_FLATTEN,          /* x -> a matrix, split before `axis` */                                                 \
     HX_OP_SQUEEZE,          /* x, optional axes */                                                                   \
@@ -37,6 +38,12 @@
     HX_OP_ARG_BEST,         /* x -> the I64 index of its largest or smallest value along an axis */                  \
     HX_OP_TOP_K,            /* x, k -> the best values in order, their I64 indices */                                \
     HX_OP_RUNNING_SUM,      /* x, axis */                                                                            \
+    HX_OP_UNIQUE,           /* x -> I64s for its distinct slices: first places, the inverse and counts */            \
+    HX_OP_FOURIER,          /* x [..., 1 or 2 parts], optional length, axis */                                       \
+    HX_OP_RESIZE,           /* x, optional F32 region, F32 scales or else sizes, optional axes */                    \
+    HX_OP_GRID_SAMPLE,      /* F32 x [n, channels, ...], F32 grid [n, ..., coordinates from -1 to 1] */              \
+    HX_OP_REGION_ALIGN,     /* F32 x [n, channels, height, width], F32 corners [regions, 4], their images */         \
+    HX_OP_SUPPRESS_BOXES,   /* see below -> I64 [kept, 3]: image, class and box */                                   \
     HX_OP_SOFTMAX,          /* x along `axis` */                                                                     \
     HX_OP_LOG_SOFTMAX,      /* x along `axis` */                                                                     \
     HX_OP_MATMUL,           /* a, b: NumPy's matmul of two tensors that both vary */                                 \
@@ -128,6 +135,39 @@ typedef enum hx_reduction {
 
 typedef enum hx_padding { HX_PAD_CONSTANT, HX_PAD_EDGE, HX_PAD_REFLECT, HX_PAD_WRAP } hx_padding;
 
+enum { HX_RESIZE_REGION = 1, HX_RESIZE_SCALES, HX_RESIZE_SIZES, HX_RESIZE_AXES };
+
+/* F32 boxes [n, boxes, 4] and scores [n, classes, boxes], then one number each: an I64 and two F32s. */
+enum { HX_BOXES, HX_BOX_SCORES, HX_MOST_BOXES, HX_MOST_OVERLAP, HX_LEAST_SCORE };
+
+typedef enum hx_interpolation { HX_NEAREST, HX_LINEAR, HX_CUBIC } hx_interpolation;
+
+/* Where a resized element lies in the input. */
+typedef enum hx_alignment {
+    HX_ALIGN_CENTRES,
+    HX_ALIGN_CENTRES_SYMMETRIC, /* what rounding the size cuts off is shared between both ends */
+    HX_ALIGN_CENTRES_OR_FIRST,  /* a lone element is the input's first */
+    HX_ALIGN_CENTRES_TO_EDGES,
+    HX_ALIGN_CORNERS,
+    HX_ALIGN_STARTS,
+    HX_ALIGN_REGION
+} hx_alignment;
+
+typedef enum hx_rounding { HX_HALF_DOWN, HX_HALF_UP, HX_DOWN, HX_UP, HX_UP_IF_SHRINKING } hx_rounding;
+
+/* How to meet the sizes: exactly, or with one scale for all axes. */
+typedef enum hx_fit { HX_FIT_STRETCH, HX_FIT_WITHIN, HX_FIT_AROUND } hx_fit;
+
+/* Only a plain HX_NEAREST takes other numbers than F32. */
+typedef struct hx_resize_attributes {
+    hx_interpolation interpolation;
+    hx_alignment alignment;
+    hx_rounding rounding;
+    hx_fit fit;
+    float cubic_slope, outside; /* `outside` fills what a region takes from beyond the input */
+    bool antialias, excludes_outside;
+} hx_resize_attributes;
+
 typedef union hx_tensor_attributes {
     struct {
         hx_unary function;
@@ -135,7 +175,7 @@ typedef union hx_tensor_attributes {
     } unary;
     hx_binary binary;
     hx_type cast_to;
-    bool allow_zero, upper;
+    bool allow_zero, upper, boxes_are_centred;
     int64_t axis, batch_rank;
     hx_padding padding;
     struct {
@@ -153,8 +193,28 @@ typedef union hx_tensor_attributes {
         bool keep_dims, last_of_equals; /* not for a top k */
     } best;
     struct {
-        bool exclusive, reversed;
+        bool exclusive, reversed, multiplies;
     } running_sum;
+    struct {
+        int64_t axis;
+        bool sorted; /* rather than in the order of first appearance */
+    } unique;
+    /* One-sided, the transform gives half of a real signal's spectrum, and the inverse takes that half. */
+    struct {
+        bool inverse, one_sided;
+    } fourier;
+    hx_resize_attributes resize;
+    struct {
+        hx_interpolation interpolation;
+        hx_padding padding;
+        bool aligns_corners;
+    } grid;
+    struct {
+        size_t height, width;
+        size_t samples; /* along each side of a cell; 0 for one a pixel */
+        float scale;
+        bool takes_largest, half_pixel;
+    } regions;
     /* A second and a third output are the mean and the reciprocal of the deviation. */
     struct {
         int64_t axis;

@@ -6,15 +6,18 @@
 #include "graph/tensor_geometry.h"
 
 /* Of the operators that move elements. */
-hx_shape_rule hx_identity_rule, hx_reshape_rule, hx_flatten_rule, hx_squeeze_rule, hx_unsqueeze_rule, hx_shape_of_rule,
-    hx_transpose_rule, hx_concat_rule, hx_split_rule, hx_slice_rule, hx_expand_rule, hx_tile_rule, hx_pad_rule,
-    hx_triangle_rule, hx_gather_rule, hx_gather_elements_rule, hx_gather_nd_rule, hx_scatter_elements_rule,
+hx_shape_rule hx_identity_rule, hx_bit_cast_rule, hx_reshape_rule, hx_flatten_rule, hx_squeeze_rule, hx_unsqueeze_rule,
+    hx_shape_of_rule, hx_transpose_rule, hx_concat_rule, hx_split_rule, hx_slice_rule, hx_expand_rule, hx_tile_rule,
+    hx_pad_rule, hx_triangle_rule, hx_gather_rule, hx_gather_elements_rule, hx_gather_nd_rule, hx_scatter_elements_rule,
     hx_scatter_nd_rule;
 
 /* Of those that compute. */
 hx_shape_rule hx_unary_rule, hx_binary_rule, hx_where_rule, hx_cast_rule, hx_range_rule, hx_one_hot_rule,
     hx_reduce_rule, hx_arg_best_rule, hx_top_k_rule, hx_running_sum_rule, hx_softmax_rule, hx_matmul_rule,
     hx_layer_norm_rule;
+
+/* Of those that sample images and signals. */
+hx_shape_rule hx_resize_rule, hx_grid_sample_rule, hx_region_align_rule, hx_fourier_rule;
 
 static inline const hx_tensor *hx_rule_input(const hx_node *node, const hx_tensor *tensors, size_t index) {
     return &tensors[node->inputs[index]];

@@ -1,8 +1,9 @@
-/* The importer's own operators: Constant, If, Loop and Scan. */
+/* The importer's own operators: Constant, If, Loop and Scan. Other operators get their bodies here too. */
 #include <string.h>
 
 #include "base/memory.h"
 #include "models/onnx/importer_state.h"
+#include "models/onnx/tensor_operators.h"
 
 static void import_constant(hx_import *import) {
     static const char *const forms[] = {"value",      "value_float",  "value_floats",  "value_int",
@@ -42,6 +43,10 @@ static void move_nodes(hx_graph *graph, size_t first_node, hx_body *body) {
     graph->node_count = first_node;
 }
 
+static hx_scope scope_within(const hx_scope *outer) {
+    return (hx_scope){.outer = outer, .function = outer->function, .call = outer->call};
+}
+
 /* False on failure. */
 static bool import_body(hx_import *import, const char *name, const hx_type *input_types, size_t input_count,
                         hx_body *body) {
@@ -52,8 +57,7 @@ static bool import_body(hx_import *import, const char *name, const hx_type *inpu
     *body = (hx_body){.input_count = input_count, .output_count = source->output_count};
     body->inputs = hx_graph_alloc(graph, body->input_count, sizeof *body->inputs);
     body->outputs = hx_graph_alloc(graph, body->output_count, sizeof *body->outputs);
-    hx_scope *outer = import->importer->scope,
-             scope = {.outer = outer, .function = outer->function, .call = outer->call};
+    hx_scope *outer = import->importer->scope, scope = scope_within(outer);
     if (!hx_import_enter(import, &scope, source))
         return false;
     define_inputs(import, source, input_types, body);
@@ -162,6 +166,44 @@ static void import_any_scan(hx_import *import) {
         refuse_counts(import);
     else
         import_scan(import);
+}
+
+void hx_emit_scan(hx_import *import, hx_value_id *values, size_t state_count, size_t count, hx_scan_axis along,
+                  hx_step_emitter *step, const void *context) {
+    hx_graph *graph = import->graph;
+    hx_control *control = hx_graph_alloc(graph, 1, sizeof *control);
+    hx_value_id *inner = hx_graph_alloc(graph, 2 * count, sizeof *inner);
+    hx_value_id *outer = hx_import_scratch(import, count, sizeof *outer);
+    hx_scan_axis *axes = hx_graph_alloc(graph, count, sizeof *axes);
+    if (!control || !inner || !outer || !axes)
+        return;
+    hx_body body = {.inputs = inner, .outputs = inner + count, .input_count = count, .output_count = state_count + 1};
+    for (size_t i = 0; i < count; i++) {
+        outer[i] = values[i];
+        body.inputs[i] = body.outputs[i] = hx_import_add_computed(import, hx_import_type(import, values[i]));
+        axes[i] = along;
+    }
+    size_t first_node = graph->node_count, first_value = graph->value_count;
+    step(import, context, body.outputs);
+    for (size_t i = 0; i < body.output_count; i++)
+        body.outputs[i] = hx_import_own_output(import, body.outputs[i], first_value);
+    move_nodes(graph, first_node, &body);
+    *control = (hx_control){count, body, .state_count = state_count, .input_axes = axes, .output_axes = axes};
+    hx_import_emit_many(import, hx_import_type(import, body.outputs[state_count]), HX_OP_SCAN, outer, count,
+                        (hx_attributes){.control = control}, values, body.output_count);
+}
+
+hx_value_id hx_emit_subgraph(hx_import *import, const char *name, hx_value_id x) {
+    const hx_onnx_graph *source = hx_import_has(import, name) ? hx_import_subgraph(import, name) : NULL;
+    if (source && (source->input_count != 1 || source->output_count != 1))
+        refuse_counts(import);
+    hx_scope *outer = import->importer->scope, scope = scope_within(outer);
+    if (!source || !hx_import_enter(import, &scope, source))
+        return x;
+    hx_import_define(import, source->inputs[0].name, x);
+    const hx_value_id *outputs = hx_import_nodes(import, source);
+    hx_import_leave(import, outer);
+    return outputs ? outputs[0] : HX_NO_VALUE;
 }
 
 bool hx_onnx_checks_own_inputs(const hx_onnx_operator *row) {

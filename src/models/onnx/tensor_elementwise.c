@@ -3,7 +3,7 @@
 
 #include "models/onnx/tensor_operators.h"
 
-static hx_value_id emit_with(hx_import *import, hx_unary function, hx_value_id x, float alpha, float beta) {
+hx_value_id hx_emit_unary_with(hx_import *import, hx_unary function, hx_value_id x, float alpha, float beta) {
     hx_type type = function == HX_IS_NAN || function == HX_IS_INFINITE ? HX_BOOL : hx_import_type(import, x);
     return hx_import_emit_as(import, type, HX_OP_UNARY, HX_INPUTS(x),
                              HX_TENSOR_ATTRIBUTES(.unary = {function, alpha, beta}));
@@ -17,16 +17,12 @@ static hx_value_id emit_activation(hx_import *import, hx_activation activation, 
     return hx_import_emit(import, HX_OP_ACTIVATE, HX_INPUTS(x), (hx_attributes){.activation = activation});
 }
 
-static hx_value_id emit_unary(hx_import *import, hx_unary function, hx_value_id x) {
+hx_value_id hx_emit_unary(hx_import *import, hx_unary function, hx_value_id x) {
     static const hx_activation tuned[HX_NOT + 1] = {
         [HX_RECTIFY] = HX_RELU, [HX_LOGISTIC] = HX_SIGMOID, [HX_HYPERBOLIC_TANGENT] = HX_TANH};
     if (tuned[function] && has_tuned_type(import, x))
         return emit_activation(import, tuned[function], x);
-    return emit_with(import, function, x, 0, 0);
-}
-
-static hx_value_id with_number(hx_import *import, hx_binary function, hx_value_id x, double number) {
-    return hx_emit_binary(import, function, x, hx_emit_number(import, number, x));
+    return hx_emit_unary_with(import, function, x, 0, 0);
 }
 
 void hx_onnx_unary(hx_import *import) {
@@ -41,23 +37,24 @@ void hx_onnx_unary(hx_import *import) {
     hx_unary function = (hx_unary)import->variant;
     const struct parameters *usual = &all_parameters[function];
     if (!usual->alpha_name) {
-        import->outputs[0] = emit_unary(import, function, import->inputs[0]);
+        import->outputs[0] = hx_emit_unary(import, function, import->inputs[0]);
         return;
     }
-    import->outputs[0] =
-        emit_with(import, function, import->inputs[0], hx_import_float(import, usual->alpha_name, usual->alpha),
-                  usual->beta_name ? hx_import_float(import, usual->beta_name, usual->beta) : usual->beta);
+    import->outputs[0] = hx_emit_unary_with(
+        import, function, import->inputs[0], hx_import_float(import, usual->alpha_name, usual->alpha),
+        usual->beta_name ? hx_import_float(import, usual->beta_name, usual->beta) : usual->beta);
 }
 
 void hx_onnx_selu(hx_import *import) {
-    import->outputs[0] = emit_with(import, HX_ELU, import->inputs[0], hx_import_float(import, "alpha", 1.67326319F),
-                                   hx_import_float(import, "gamma", 1.05070102F));
+    import->outputs[0] =
+        hx_emit_unary_with(import, HX_ELU, import->inputs[0], hx_import_float(import, "alpha", 1.67326319F),
+                           hx_import_float(import, "gamma", 1.05070102F));
 }
 
 void hx_onnx_is_inf(hx_import *import) {
-    import->outputs[0] =
-        emit_with(import, HX_IS_INFINITE, import->inputs[0], hx_import_int(import, "detect_negative", 1) ? 1 : 0,
-                  hx_import_int(import, "detect_positive", 1) ? 1 : 0);
+    import->outputs[0] = hx_emit_unary_with(import, HX_IS_INFINITE, import->inputs[0],
+                                            hx_import_int(import, "detect_negative", 1) ? 1 : 0,
+                                            hx_import_int(import, "detect_positive", 1) ? 1 : 0);
 }
 
 static void give_gated(hx_import *import, hx_value_id gate) {
@@ -72,13 +69,14 @@ void hx_onnx_gelu(hx_import *import) {
         return;
     }
     if (approximate) {
-        hx_value_id cubic = with_number(import, HX_MULTIPLY, with_number(import, HX_POWER, x, 3), 0.044715);
-        curve = with_number(import, HX_MULTIPLY, hx_emit_binary(import, HX_ADD, x, cubic), sqrt(2 / acos(-1)));
-        curve = emit_unary(import, HX_HYPERBOLIC_TANGENT, curve);
+        hx_value_id cubic =
+            hx_emit_with_number(import, HX_MULTIPLY, hx_emit_with_number(import, HX_POWER, x, 3), 0.044715);
+        curve = hx_emit_with_number(import, HX_MULTIPLY, hx_emit_binary(import, HX_ADD, x, cubic), sqrt(2 / acos(-1)));
+        curve = hx_emit_unary(import, HX_HYPERBOLIC_TANGENT, curve);
     } else {
-        curve = emit_unary(import, HX_ERF, with_number(import, HX_MULTIPLY, x, sqrt(0.5)));
+        curve = hx_emit_unary(import, HX_ERF, hx_emit_with_number(import, HX_MULTIPLY, x, sqrt(0.5)));
     }
-    give_gated(import, emit_with(import, HX_HARD_SIGMOID, curve, 0.5F, 0.5F));
+    give_gated(import, hx_emit_unary_with(import, HX_HARD_SIGMOID, curve, 0.5F, 0.5F));
 }
 
 void hx_onnx_swish(hx_import *import) {
@@ -87,15 +85,16 @@ void hx_onnx_swish(hx_import *import) {
     if (slope == 1 && has_tuned_type(import, x))
         import->outputs[0] = emit_activation(import, HX_SILU, x);
     else
-        give_gated(import, emit_unary(import, HX_LOGISTIC, with_number(import, HX_MULTIPLY, x, slope)));
+        give_gated(import, hx_emit_unary(import, HX_LOGISTIC, hx_emit_with_number(import, HX_MULTIPLY, x, slope)));
 }
 
 void hx_onnx_hard_swish(hx_import *import) {
-    give_gated(import, emit_with(import, HX_HARD_SIGMOID, import->inputs[0], 1.0F / 6, 0.5F));
+    give_gated(import, hx_emit_unary_with(import, HX_HARD_SIGMOID, import->inputs[0], 1.0F / 6, 0.5F));
 }
 
 void hx_onnx_mish(hx_import *import) {
-    give_gated(import, emit_unary(import, HX_HYPERBOLIC_TANGENT, emit_unary(import, HX_SOFTPLUS, import->inputs[0])));
+    give_gated(import,
+               hx_emit_unary(import, HX_HYPERBOLIC_TANGENT, hx_emit_unary(import, HX_SOFTPLUS, import->inputs[0])));
 }
 
 static hx_value_id combine_inputs(hx_import *import, hx_binary function) {
@@ -114,7 +113,8 @@ void hx_onnx_binary(hx_import *import) {
 }
 
 void hx_onnx_mean(hx_import *import) {
-    import->outputs[0] = with_number(import, HX_DIVIDE, combine_inputs(import, HX_ADD), (double)import->input_count);
+    import->outputs[0] =
+        hx_emit_with_number(import, HX_DIVIDE, combine_inputs(import, HX_ADD), (double)import->input_count);
 }
 
 void hx_onnx_mod(hx_import *import) {
@@ -137,9 +137,7 @@ void hx_onnx_clip(hx_import *import) {
 }
 
 void hx_onnx_where(hx_import *import) {
-    hx_type type = hx_import_type(import, import->inputs[1]);
-    import->outputs[0] = hx_import_emit_as(import, type ? type : hx_import_type(import, import->inputs[2]), HX_OP_WHERE,
-                                           import->inputs, 3, HX_NO_ATTRIBUTES);
+    import->outputs[0] = hx_emit_where(import, import->inputs[0], import->inputs[1], import->inputs[2]);
 }
 
 void hx_onnx_cast(hx_import *import) {
@@ -150,4 +148,16 @@ void hx_onnx_cast(hx_import *import) {
 
 void hx_onnx_cast_like(hx_import *import) {
     import->outputs[0] = hx_emit_cast_like(import, import->inputs[0], import->inputs[1]);
+}
+
+/* Inside the graph 16-bit floats are F32, so one can be made from bits but its own bits are gone. */
+void hx_onnx_bit_cast(hx_import *import) {
+    hx_import_require(import, "to");
+    int64_t to = hx_import_int(import, "to", 0);
+    hx_type type = hx_import_element_type(import, to), bits = type == HX_BOOL ? HX_U8 : hx_onnx_type(to);
+    bool from_half = hx_type_bytes(bits, 1) == 2 && hx_import_type(import, import->inputs[0]) == HX_F32;
+    hx_import_lack(import, from_half || type == HX_STRING, "bit casts from float16 or bfloat16, and to string");
+    hx_value_id same_bits =
+        hx_import_emit_as(import, bits, HX_OP_BIT_CAST, import->inputs, 1, HX_TENSOR_ATTRIBUTES(.cast_to = bits));
+    import->outputs[0] = hx_emit_cast(import, same_bits, type);
 }

@@ -20,6 +20,11 @@ void hx_onnx_identity(hx_import *import) {
     import->outputs[0] = import->inputs[0];
 }
 
+/* No value is optional, so only an absent input has no element. */
+void hx_onnx_has_element(hx_import *import) {
+    import->outputs[0] = hx_import_add_constant(import, HX_BOOL, (hx_shape){0}, &(uint8_t){import->input_count > 0});
+}
+
 static bool is_constant_false(hx_import *import, hx_value_id value) {
     hx_tensor flag;
     return hx_import_constant(import, value, &flag) && flag.type == HX_BOOL && hx_shape_count(&flag.shape) == 1 &&
@@ -53,13 +58,10 @@ void hx_onnx_squeeze(hx_import *import) {
 }
 
 void hx_onnx_shape(hx_import *import) {
-    hx_value_id shape = hx_emit_shape(import, import->inputs[0]);
+    hx_value_id x = import->inputs[0];
     int64_t start = hx_import_int(import, "start", 0), end = hx_import_int(import, "end", INT64_MAX);
-    if (start != 0 || end != INT64_MAX)
-        shape =
-            hx_import_emit(import, HX_OP_SLICE, HX_INPUTS(shape, hx_emit_int(import, start), hx_emit_int(import, end)),
-                           HX_NO_ATTRIBUTES);
-    import->outputs[0] = shape;
+    import->outputs[0] =
+        start == 0 && end == INT64_MAX ? hx_emit_shape(import, x) : hx_emit_sizes(import, x, start, end);
 }
 
 void hx_onnx_size(hx_import *import) {
@@ -146,6 +148,17 @@ void hx_onnx_compress(hx_import *import) {
     if (!hx_import_has(import, "axis"))
         x = hx_import_emit(import, HX_OP_RESHAPE, HX_INPUTS(x, hx_emit_int(import, -1)), HX_NO_ATTRIBUTES);
     import->outputs[0] = hx_import_emit(import, HX_OP_GATHER, HX_INPUTS(x, places), axis_or(import, 0));
+}
+
+void hx_onnx_unique(hx_import *import) {
+    hx_value_id x = import->inputs[0], outputs[4];
+    if (!hx_import_has(import, "axis"))
+        x = HX_EMIT(import, HX_OP_RESHAPE, x, hx_emit_int(import, -1));
+    hx_attributes attributes =
+        HX_TENSOR_ATTRIBUTES(.unique = {hx_import_int(import, "axis", 0), hx_import_int(import, "sorted", 1)});
+    hx_import_emit_many(import, HX_I64, HX_OP_UNIQUE, HX_INPUTS(x), attributes, outputs + 1, 3);
+    outputs[0] = HX_EMIT_ALONG(import, HX_OP_GATHER, attributes.tensor.unique.axis, x, outputs[1]);
+    hx_import_give(import, outputs, HX_COUNT(outputs));
 }
 
 void hx_onnx_gather(hx_import *import) {

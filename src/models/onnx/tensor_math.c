@@ -27,17 +27,16 @@ void hx_onnx_top_k(hx_import *import) {
 }
 
 void hx_onnx_cum_sum(hx_import *import) {
-    hx_attributes attributes = HX_TENSOR_ATTRIBUTES(.running_sum = {hx_import_int(import, "exclusive", 0),
-                                                                    hx_import_int(import, "reverse", 0)});
+    hx_attributes attributes =
+        HX_TENSOR_ATTRIBUTES(.running_sum = {hx_import_int(import, "exclusive", 0), hx_import_int(import, "reverse", 0),
+                                             import->variant == HX_PRODUCT});
     import->outputs[0] = hx_import_emit(import, HX_OP_RUNNING_SUM, import->inputs, 2, attributes);
 }
 
 static hx_value_id emit_hardmax(hx_import *import, hx_value_id x, int64_t axis) {
     hx_value_id best =
         hx_import_emit_as(import, HX_I64, HX_OP_ARG_BEST, HX_INPUTS(x), HX_TENSOR_ATTRIBUTES(.best = {.axis = axis}));
-    hx_value_id shape = hx_emit_shape(import, x);
-    hx_value_id depth = hx_import_emit(import, HX_OP_GATHER, HX_INPUTS(shape, hx_emit_int(import, axis)),
-                                       HX_TENSOR_ATTRIBUTES(.axis = 0));
+    hx_value_id depth = hx_emit_size(import, x, axis);
     hx_value_id values = hx_emit_cast_like(import, hx_import_add_ints(import, (int64_t[]){0, 1}, 2), x);
     return hx_import_emit_as(import, hx_import_type(import, x), HX_OP_ONE_HOT, HX_INPUTS(best, depth, values),
                              HX_TENSOR_ATTRIBUTES(.axis = axis));
@@ -59,8 +58,7 @@ void hx_onnx_softmax(hx_import *import) {
     }
     hx_value_id rows = hx_import_emit(import, HX_OP_FLATTEN, HX_INPUTS(x), HX_TENSOR_ATTRIBUTES(.axis = axis));
     rows = emit_softmax(import, rows, -1);
-    import->outputs[0] = hx_import_emit(import, HX_OP_RESHAPE, HX_INPUTS(rows, hx_emit_shape(import, x)),
-                                        HX_TENSOR_ATTRIBUTES(.allow_zero = true));
+    import->outputs[0] = hx_emit_reshape_like(import, rows, x);
 }
 
 /* 0 for any other value. */

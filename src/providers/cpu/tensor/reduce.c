@@ -158,21 +158,22 @@ static hx_lane line_in_order(const hx_lines *lines, const hx_tensor *tensor, siz
     return lane;
 }
 
-/* The sums follow a zero, so those that exclude their own element start one place earlier. */
+/* The sums follow a zero and the products a one, so those that exclude their own element start one place earlier. */
 static void sum_line(const hx_lines *lines, size_t line, void *spare) {
     hx_lane values = line_in_order(lines, hx_cpu_input(lines->call, 0), line);
     hx_lane sums = hx_dense_lane(hx_type_is_real(values.type) ? HX_F64 : HX_I64, spare);
     double *reals = spare;
     uint64_t *integers = spare;
+    bool multiplies = hx_tensor_attributes_of(lines->call)->running_sum.multiplies;
     hx_lane_copy(hx_lane_from(sums, 1), values, lines->length);
     if (sums.type == HX_F64) {
-        reals[0] = 0;
+        reals[0] = multiplies;
         for (size_t i = 0; i < lines->length; i++)
-            reals[i + 1] += reals[i];
+            reals[i + 1] = multiplies ? reals[i + 1] * reals[i] : reals[i + 1] + reals[i];
     } else {
-        integers[0] = 0;
+        integers[0] = multiplies;
         for (size_t i = 0; i < lines->length; i++)
-            integers[i + 1] += integers[i];
+            integers[i + 1] = multiplies ? integers[i + 1] * integers[i] : integers[i + 1] + integers[i];
     }
     hx_lane_copy(line_in_order(lines, hx_cpu_output(lines->call, 0), line),
                  hx_lane_from(sums, !hx_tensor_attributes_of(lines->call)->running_sum.exclusive), lines->length);
