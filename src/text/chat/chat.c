@@ -25,10 +25,13 @@ static const hx_string *find_template(const hx_tokenizer *tokenizer, const char 
     return NULL;
 }
 
+const hx_string *hx_chat_template(const hx_tokenizer *tokenizer, bool has_tools) {
+    const hx_string *source = has_tools ? find_template(tokenizer, "tool_use") : NULL;
+    return source ? source : find_template(tokenizer, "default");
+}
+
 static hearth_error *parse_own_template(prompter *prompt) {
-    const hx_string *source = hx_json_get(prompt->chat, "tools") ? find_template(prompt->tokenizer, "tool_use") : NULL;
-    if (!source)
-        source = find_template(prompt->tokenizer, "default");
+    const hx_string *source = hx_chat_template(prompt->tokenizer, hx_json_get(prompt->chat, "tools"));
     if (!source)
         return hx_error(HEARTH_UNSUPPORTED, "the model has no default chat template; name a file that holds one with "
                                             "the chat_template option, or give the prompt as raw text");

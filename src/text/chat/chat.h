@@ -4,6 +4,9 @@
 
 #include "text/tokenizer/tokenizer.h"
 
+/* The source that would render a chat with or without tools, or NULL if there is none. */
+const hx_string *hx_chat_template(const hx_tokenizer *tokenizer, bool has_tools);
+
 /* `jinja`, unless NULL, replaces the tokenizer's templates. With it, `tokenizer` may be NULL. */
 hearth_error *hx_chat_render(const hx_tokenizer *tokenizer, const char *jinja, const char *chat, hx_buffer *text);
 

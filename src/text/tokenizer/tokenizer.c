@@ -145,6 +145,10 @@ hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token) {
     return (hx_string){decoder->bytes + decoder->pieces[token].offset, decoder->pieces[token].size};
 }
 
+bool hx_tokenizer_is_control(const hx_tokenizer *tokenizer, int32_t token) {
+    return hx_vocabulary_kind(&tokenizer->vocabulary, token) == HX_TOKEN_CONTROL;
+}
+
 const int32_t *hx_tokenizer_end_tokens(const hx_tokenizer *tokenizer, size_t *count) {
     *count = tokenizer->end_tokens.count;
     return tokenizer->end_tokens.ids;

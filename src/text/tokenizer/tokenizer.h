@@ -49,6 +49,8 @@ size_t hx_tokenizer_max_length(const hx_tokenizer *tokenizer);
 size_t hx_tokenizer_size(const hx_tokenizer *tokenizer);
 /* The bytes that a token stands for; empty for an id outside the vocabulary. */
 hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token);
+/* Whether decoding hides the token. */
+bool hx_tokenizer_is_control(const hx_tokenizer *tokenizer, int32_t token);
 /* The tokens that end an answer, as far as the tokenizer's files and chat template tell. */
 const int32_t *hx_tokenizer_end_tokens(const hx_tokenizer *tokenizer, size_t *count);
 
