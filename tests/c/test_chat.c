@@ -12,16 +12,8 @@
 
 enum { END = 32007, USER = 32010 };
 
-/* The chats here are written with ' for ". */
-static char *as_json(const char *chat) {
-    char *json = hx_strdup(chat);
-    for (char *quote = json; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    return json;
-}
-
 static hearth_error *render(const char *jinja, const char *chat, const char *expected) {
-    char *json = as_json(chat), *text;
+    char *json = json_from_quoted(chat), *text;
     size_t size;
     hearth_error *error = hearth_template_render(jinja, json, &text, &size);
     if (error)
@@ -35,7 +27,7 @@ static hearth_error *render(const char *jinja, const char *chat, const char *exp
 
 static hx_tokens encode(const hearth_tokenizer *tokenizer, const char *jinja, const char *chat, size_t limit,
                         size_t *dropped) {
-    char *json = as_json(chat);
+    char *json = json_from_quoted(chat);
     hx_tokens tokens = {0};
     assert_ok(hx_chat_encode(tokenizer->core, jinja, json, limit, &tokens, dropped));
     hx_free(json);

@@ -138,6 +138,18 @@ hearth_error *hx_token_trie_create(const hx_tokenizer *tokenizer, hx_token_trie 
     return hx_no_memory();
 }
 
+hearth_error *hx_token_trie_share(const hx_tokenizer *tokenizer, _Atomic(hx_token_trie *) *slot,
+                                  const hx_token_trie **trie) {
+    hx_token_trie *made, *none = NULL;
+    if (!atomic_load(slot)) {
+        HX_TRY(hx_token_trie_create(tokenizer, &made));
+        if (!atomic_compare_exchange_strong(slot, &none, made))
+            hx_token_trie_free(made);
+    }
+    *trie = atomic_load(slot);
+    return NULL;
+}
+
 void hx_token_trie_free(hx_token_trie *trie) {
     for (size_t i = 0; trie && i < HX_TRIE_SLICES; i++) {
         hx_free(trie->slices[i].nodes);

@@ -2,6 +2,8 @@
 #ifndef HX_TEXT_GRAMMAR_TOKEN_TRIE_H
 #define HX_TEXT_GRAMMAR_TOKEN_TRIE_H
 
+#include <stdatomic.h>
+
 #include "text/grammar/grammar.h"
 #include "text/tokenizer/tokenizer.h"
 
@@ -33,6 +35,9 @@ typedef struct hx_token_trie {
 
 /* The tokenizer must outlive the trie. */
 hearth_error *hx_token_trie_create(const hx_tokenizer *tokenizer, hx_token_trie **trie);
+/* The trie in `slot`, which the first caller fills. */
+hearth_error *hx_token_trie_share(const hx_tokenizer *tokenizer, _Atomic(hx_token_trie *) *slot,
+                                  const hx_token_trie **trie);
 void hx_token_trie_free(hx_token_trie *trie);
 
 #endif

@@ -266,8 +266,10 @@ hx_call_outcome hx_calls_read(hx_calls *calls, const hx_call_style *style, const
     size_t before = calls->count;
     bool is_sound = read_body(&read, style->form);
     /* Models do leave the closing marker out. */
-    if (is_sound)
-        accept(&read, style->form == HX_CALL_BARE ? ";" : style->close);
+    const char *close = style->form == HX_CALL_BARE ? ";" : style->close;
+    hx_string after_body = read.rest;
+    if (is_sound && close[0] && !accept(&read, close))
+        read.rest = after_body;
     hx_arena_free(&read.arena);
     hx_call_outcome outcome = read.has_no_memory          ? HX_CALL_NO_MEMORY
                               : read.met_end && !is_whole ? HX_CALL_UNFINISHED

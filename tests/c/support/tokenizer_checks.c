@@ -1,6 +1,7 @@
 #include "support/tokenizer_checks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -67,4 +68,11 @@ void assert_end_tokens(const hearth_tokenizer *tokenizer, const char *ids) {
     size_t count;
     const int32_t *tokens = hx_tokenizer_end_tokens(tokenizer->core, &count);
     assert_ids(tokens, count, ids);
+}
+
+char *json_from_quoted(const char *text) {
+    char *json = hx_strdup(text);
+    for (char *quote = json; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return json;
 }

@@ -14,4 +14,7 @@ void assert_encodes_around(const hearth_tokenizer *tokenizer, const char *text, 
 void assert_decodes(const hearth_tokenizer *tokenizer, const char *ids, uint32_t flags, const char *text);
 void assert_end_tokens(const hearth_tokenizer *tokenizer, const char *ids);
 
+/* A copy for hx_free, with " for each '. */
+char *json_from_quoted(const char *text);
+
 #endif
