@@ -1,5 +1,6 @@
 #include "cli/rows/cells.h"
 
+#include "cli/rows/numbers.h"
 #include "cli/rows/sample.h"
 
 static hearth_error *empty(hx_row *row) {
@@ -67,6 +68,14 @@ static hearth_error *join_cells(hx_row *row, size_t count) {
     return !has_memory ? hx_no_memory() : row->text.size ? NULL : empty(row);
 }
 
+/* Such as a row of units or notes. One missing value alone may be the model's to fill in. */
+static bool has_no_values(const hx_row *row, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (hx_number_read(row->cells[i], '.').kind != HX_MISSING_NUMBER)
+            return false;
+    return count > 1;
+}
+
 hearth_error *hx_row_fill(hx_row *row, const hx_layout *layout, hx_string text, bool is_table) {
     text.data = hx_arena_strndup(&row->arena, text.data, text.size);
     row->cells = hx_arena_alloc(&row->arena, layout->column_count, sizeof *row->cells);
@@ -76,5 +85,7 @@ hearth_error *hx_row_fill(hx_row *row, const hx_layout *layout, hx_string text, 
     if (!row->record.filled)
         return empty(row);
     HX_TRY(layout->format == HX_FORMAT_JSON_LINES ? pick_members(row, layout) : pick_cells(row, layout));
-    return is_table ? NULL : join_cells(row, layout->column_count);
+    if (!is_table)
+        return join_cells(row, layout->column_count);
+    return has_no_values(row, layout->column_count) ? empty(row) : NULL;
 }

@@ -3,8 +3,7 @@
 
 #include "cli/rows/layout.h"
 
-/* Copies a record's text into the row and finds its chosen cells. An empty or broken row is HEARTH_INVALID_INPUT.
- * In a table for a model, a row is empty only if all of its cells are; otherwise if the chosen ones are. */
+/* Copies a record's text into the row and finds its chosen cells. An empty or broken row is HEARTH_INVALID_INPUT. */
 hearth_error *hx_row_fill(hx_row *row, const hx_layout *layout, hx_string text, bool is_table);
 
 #endif

@@ -103,6 +103,11 @@ static bool fits(const hx_sample *sample, const hx_rows_need *need, hx_layout *l
         if (need->count ? layout->column_count == need->count : layout->column_count > 0)
             return true;
     }
+    /* A last column that is left blank awaits the answer. */
+    size_t first = layout->title_count + layout->has_header;
+    while (layout->column_count > need->count && is_blank(sample, first, layout->columns[layout->column_count - 1]))
+        if (--layout->column_count == need->count)
+            return need->count > 0;
     if (layout->has_header || layout->width != need->count)
         return false;
     for (layout->column_count = 0; layout->column_count < need->count; layout->column_count++)

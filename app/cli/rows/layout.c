@@ -142,13 +142,8 @@ static hearth_error *choose_delimiter(detector *d, hx_sample *best, size_t *head
         }
     }
     /* Under a header of one cell, commas are part of the text or the number. */
-    bool wants_one = d->need && d->need->count == 1 && !d->names_are_given;
-    size_t first_width = best->count ? best->records[*header == SIZE_MAX ? 0 : *header].count : 1;
-    bool is_one_column = *header != SIZE_MAX ? first_width == 1 : best->width == 1;
-    if (is_one_column || (wants_one && *header == SIZE_MAX && first_width == 1 && best->delimiter == ',' &&
-                          best->count > 1 && best->records[0].filled && best->votes + 1 < best->count))
-        return hx_sample_take(&d->scratch, d->source, HX_ONE_COLUMN, best);
-    return NULL;
+    size_t width = *header == SIZE_MAX ? best->width : best->records[*header].count;
+    return width == 1 ? hx_sample_take(&d->scratch, d->source, HX_ONE_COLUMN, best) : NULL;
 }
 
 static hearth_error *detect_csv(detector *d) {
@@ -177,13 +172,8 @@ static hearth_error *detect_csv(detector *d) {
 
 /* ---- The format ---- */
 
-static bool is_named_as_table(const char *name) {
-    static const char *const suffixes[] = {".csv", ".tsv", ".jsonl", ".ndjson"};
-    const char *dot = strrchr(name, '.');
-    for (size_t i = 0; dot && i < HX_COUNT(suffixes); i++)
-        if (hx_string_equal_any_case(hx_string_of(dot), hx_string_of(suffixes[i])))
-            return true;
-    return false;
+static bool has_suffix(const char *name, const char *suffix) {
+    return hx_string_equal_any_case(hx_string_of(strrchr(name, '.') ? strrchr(name, '.') : ""), hx_string_of(suffix));
 }
 
 static bool looks_like_json(hx_string text) {
@@ -199,11 +189,13 @@ static hearth_error *detect(detector *d) {
     HX_TRY(hx_sample_take(&d->scratch, d->source, HX_PLAIN_LINES, &lines));
     if (lines.count && hx_string_is(lines.records[0].line_end, "\r\n"))
         d->layout->line_end = hx_string_of("\r\n");
-    if (!d->need && !d->names_are_given && !is_named_as_table(d->source->name))
+    const char *name = d->source->name;
+    bool is_named_json = has_suffix(name, ".jsonl") || has_suffix(name, ".ndjson");
+    if (!d->need && !d->names_are_given && !is_named_json && !has_suffix(name, ".csv") && !has_suffix(name, ".tsv"))
         return NULL;
     if (!text.size)
         return hx_error(HEARTH_INVALID_INPUT, "the file is empty; check that it is the right one");
-    return looks_like_json(text) ? detect_json_lines(d, &lines) : detect_csv(d);
+    return is_named_json || looks_like_json(text) ? detect_json_lines(d, &lines) : detect_csv(d);
 }
 
 hearth_error *hx_layout_detect(hx_call *call, const hx_source *source, const hx_rows_need *need, hx_layout *layout) {
