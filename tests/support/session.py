@@ -153,6 +153,8 @@ class Session:
                 port.shape[i] if port.shape[i] >= 0 else port.symbols[i].decode() or None for i in range(port.rank)
             ]
             labels = to_array(port.labels.contents).tolist() if port.labels else None
-            type_name = self.library.hearth_type_name(port.type).decode()
-            ports.append(Port(port.name.decode(), type_name, shape if port.has_shape else None, port.optional, labels))
+            type_name = self.library.hearth_type_name(port.type) or b""
+            ports.append(
+                Port(port.name.decode(), type_name.decode(), shape if port.has_shape else None, port.optional, labels)
+            )
         return ports
