@@ -1,5 +1,5 @@
 /* The shape rules of the operators that operators.h lists itself. */
-#include "graph/operator_info.h"
+#include "graph/tensor_rules.h"
 
 static const hx_tensor *input(const hx_node *node, const hx_tensor *tensors, size_t index) {
     return &tensors[node->inputs[index]];
@@ -62,18 +62,23 @@ static hearth_error *norm_rule(const hx_node *node, hx_tensor *tensors) {
                    "it needs rows of floats as long as its scale");
 }
 
+static bool can_multiply(const hx_tensor *x, const hx_tensor *weight) {
+    return hx_type_is_byte(weight->type) ? x->type == HX_U8 && hx_columns(x) == hx_coded_row_bytes(hx_columns(weight))
+                                         : x->type == HX_F32 && hx_columns(x) == hx_columns(weight);
+}
+
 static hearth_error *linear_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = input(node, tensors, HX_LINEAR_INPUT);
     const hx_tensor *residual = hx_node_input(node, tensors, HX_LINEAR_RESIDUAL);
     size_t weights = hx_linear_weight_count(node), first_outputs = hx_rows(input(node, tensors, HX_LINEAR_WEIGHT));
     bool gated = node->attributes.linear.gated;
-    bool fits = has_rows(x) && weights <= HX_LINEAR_MAX_WEIGHTS && weights == node->output_count + gated;
+    bool fits = x->shape.rank && weights <= HX_LINEAR_MAX_WEIGHTS && weights == node->output_count + gated;
     hx_shape shape = x->shape;
     for (size_t i = 0; fits && i < weights; i++) {
         const hx_tensor *weight = input(node, tensors, HX_LINEAR_WEIGHT + 2 * i);
         const hx_tensor *bias = hx_node_input(node, tensors, HX_LINEAR_BIAS + 2 * i);
         size_t outputs = shape.dims[shape.rank - 1] = hx_rows(weight);
-        fits = hx_columns(weight) == hx_columns(x) && (!bias || is_vector(bias, HX_F32, outputs)) &&
+        fits = can_multiply(x, weight) && (!bias || is_vector(bias, HX_F32, outputs)) &&
                (!gated || outputs == first_outputs);
         give(node, tensors, gated ? 0 : i, shape);
     }
@@ -127,6 +132,31 @@ static hearth_error *text_attention_rule(const hx_node *node, hx_tensor *tensors
     return give_if(fits, node, tensors, "they do not match its heads");
 }
 
+static bool masks(const hx_tensor *mask, size_t batch, size_t keys) {
+    hx_shape flags = hx_matrix(batch, keys);
+    return is_vector(mask, HX_I32, batch) || (mask->type == HX_I32 && hx_shape_equal(&mask->shape, &flags));
+}
+
+static hearth_error *batch_attention_rule(const hx_node *node, hx_tensor *tensors) {
+    const size_t *queries = input(node, tensors, HX_ATTENTION_QUERIES)->shape.dims;
+    const size_t *keys = input(node, tensors, HX_ATTENTION_KEYS)->shape.dims;
+    const size_t *values = input(node, tensors, HX_ATTENTION_VALUES)->shape.dims;
+    const hx_tensor *bias = hx_node_input(node, tensors, HX_BATCH_ATTENTION_BIAS);
+    const hx_tensor *mask = hx_node_input(node, tensors, HX_BATCH_ATTENTION_MASK);
+    hx_shape scores = {4, {1, 1, queries[1], keys[1]}};
+    bool fits = !bias || (bias->type == HX_F32 && hx_broadcast_with(&scores, &bias->shape));
+    for (size_t i = HX_ATTENTION_QUERIES; i <= HX_ATTENTION_VALUES; i++) {
+        const hx_tensor *part = input(node, tensors, i);
+        fits = fits && part->type == HX_F32 && part->shape.rank == 4 &&
+               hx_broadcast_with(&scores, &(hx_shape){4, {part->shape.dims[0], part->shape.dims[2], 1, 1}});
+    }
+    if (!fits || scores.rank != 4 || scores.dims[2] != queries[1] || scores.dims[3] != keys[1] ||
+        values[1] != keys[1] || !keys[3] || queries[3] != keys[3] || (mask && !masks(mask, scores.dims[0], keys[1])))
+        return hx_node_refuse(node, tensors, "its queries, keys, values and mask do not match");
+    return hx_rule_give(node, tensors, 0, HX_F32,
+                        (hx_shape){4, {scores.dims[0], queries[1], scores.dims[1], values[3]}});
+}
+
 const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_NONE] = {.name = "none"},
     [HX_OP_EMBED] = {"embed", .rule = embed_rule},
@@ -140,6 +170,7 @@ const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_ROPE] = {"rope", .rule = rope_rule},
     [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},
     [HX_OP_TEXT_ATTENTION] = {"text_attention", .rule = text_attention_rule},
+    [HX_OP_BATCH_ATTENTION] = {"batch_attention", .rule = batch_attention_rule},
     [HX_OP_IF] = {.name = "if"},
     [HX_OP_LOOP] = {.name = "loop"},
     [HX_OP_SCAN] = {.name = "scan"},

@@ -5,6 +5,7 @@
 
 #include "graph/exported_operators.h"
 #include "graph/ml_operators.h"
+#include "graph/quantised_operators.h"
 #include "graph/tensor_operators.h"
 #include "tensor/activation.h"
 
@@ -25,6 +26,7 @@ typedef enum hx_operator {
     HX_OP_ATTENTION,   /* see below -> the shape of the queries */
     /* Likewise, but each token sees all of its own text, and nothing is cached. */
     HX_OP_TEXT_ATTENTION,
+    HX_OP_BATCH_ATTENTION, /* likewise, for texts that are padded to one length */
     /* Control flow, which the executor runs itself: see hx_control. */
     HX_OP_IF,   /* condition */
     HX_OP_LOOP, /* optional trip count, optional condition, states -> states, stacked outputs */
@@ -32,12 +34,13 @@ typedef enum hx_operator {
     HX_TENSOR_OPERATORS,
     HX_ML_OPERATORS,
     HX_EXPORTED_OPERATORS,
+    HX_QUANTISED_OPERATORS,
     HX_OP_COUNT
 } hx_operator;
 
 /* x [..., columns], an optional residual, then up to three pairs of a weight [outputs, columns] and an optional bias.
  * Each pair gives one output, activation(x . weight' + bias); when gated, two pairs give activation(first) * second.
- * The residual, of the same shape, is added to a lone output last. */
+ * The residual, of the same shape, is added to a lone output last. With I8 or U8 weights x is U8 coded rows. */
 enum { HX_LINEAR_INPUT, HX_LINEAR_RESIDUAL, HX_LINEAR_WEIGHT, HX_LINEAR_BIAS, HX_LINEAR_MAX_WEIGHTS = 3 };
 
 /* I32 positions and whole sequence lengths [rows], a constant, and optionally another for long sequences. A constant
@@ -59,6 +62,11 @@ enum {
 /* Text attention takes the queries, keys and values, then the texts' I32 offsets as graph/encoder.h has them. Of the
  * attributes it reads `heads`, `head_size` and `scale`. */
 enum { HX_TEXT_ATTENTION_OFFSETS = HX_ATTENTION_VALUES + 1 };
+
+/* Batch attention takes queries, keys and values [batch, tokens, heads, size], and gives that layout. The optional bias
+ * is added to the scores [batch, heads, queries, keys]. Batch and heads are broadcast among all four. The optional I32
+ * mask is [batch, keys] with 0 for padding, or [batch] with the count of keys before the padding. */
+enum { HX_BATCH_ATTENTION_BIAS = HX_ATTENTION_VALUES + 1, HX_BATCH_ATTENTION_MASK };
 
 typedef struct hx_attention_attributes {
     size_t layer; /* its part of each page */
@@ -92,6 +100,11 @@ typedef struct hx_control {
 
 typedef union hx_attributes {
     hx_attention_attributes attention;
+    struct {
+        float scale;         /* 0 for 1 / sqrt(size) */
+        float padding_score; /* is added to the score of a masked key */
+        bool ignores_nan;    /* a query whose softmax is NaN, as when all is masked, gives zeros */
+    } batch_attention;
     hx_activation activation;
     struct {
         float epsilon;
@@ -112,6 +125,7 @@ typedef union hx_attributes {
     hx_tensor_attributes tensor;
     hx_ml_attributes ml;
     hx_exported_attributes exported;
+    hx_quantised_attributes quantised;
 } hx_attributes;
 
 #endif

@@ -7,6 +7,7 @@
 hx_kernels hx_kernels_choose(const char *ceiling) {
     hx_kernels kernels = {.name = "c"};
     hx_install_c_products(&kernels);
+    hx_install_c_integers(&kernels);
     hx_install_c_attention(&kernels);
     hx_install_c_elementwise(&kernels);
     if (strcmp(ceiling, "c") == 0)
@@ -19,6 +20,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         hx_install_avx2_four_bits(&kernels);
         hx_install_avx2_eight_bits(&kernels);
         hx_install_avx2_q6_k(&kernels);
+        hx_install_avx2_integers(&kernels);
         hx_install_avx2_attention(&kernels);
         hx_install_avx2_elementwise(&kernels);
     }

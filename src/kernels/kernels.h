@@ -53,8 +53,25 @@ typedef struct hx_product {
     size_t columns;
     const void *input;
     size_t rows;
-    float *output; /* [rows][16 * panels], aligned to 32 bytes */
+    float *output;       /* [rows][16 * panels], aligned to 32 bytes */
+    size_t input_stride; /* of float rows that lie further apart than `columns`; else 0 */
 } hx_product;
+
+static inline size_t hx_float_stride(const hx_product *product) {
+    return product->input_stride ? product->input_stride : product->columns;
+}
+
+/* The same for coded rows and byte panels. The sums of (code - zero) * (code - zero) are exact, and are then multiplied
+ * by the product of the two scales. */
+typedef struct hx_integer_product {
+    const uint8_t *weights;
+    size_t panels, columns;
+    const float *scales;  /* [16 * panels] */
+    const int16_t *zeros; /* likewise, and of the panels' signed codes */
+    const uint8_t *input;
+    size_t rows;
+    float *output; /* [rows][16 * panels], aligned to 32 bytes */
+} hx_integer_product;
 
 /* Gives up to HX_EXPAND_COLUMNS columns of a panel as floats, [column][row]. `first` is a multiple of that. */
 typedef void hx_expand_kernel(const void *panel, size_t first, size_t count, float *values);
@@ -109,6 +126,12 @@ typedef struct hx_kernels {
     /* Writes every `stride`-th block. A NaN or infinity spoils its block's scale, and so the result. */
     void (*round_input[HX_INPUT_FORM_COUNT])(const float *row, size_t blocks, void *rounded, size_t stride);
 
+    void (*multiply_integers)(const hx_integer_product *product);
+    /* Widens range[0] and range[1] to hold the values. It ignores NaN. */
+    void (*widen_range)(const float *values, size_t count, float range[2]);
+    /* Rounds to even, and saturates. NaN becomes code 0. */
+    void (*round_to_codes)(const float *values, size_t count, hx_coding coding, uint8_t *codes);
+
     hx_cache_kernels cache[HX_TYPE_COUNT];
     /* Replaces each score by exp(score - max) and returns their sum. `count` is a multiple of 32. Scores of -infinity
      * on either side, in whole multiples of 32, leave the sum's bits as they are. */
@@ -121,6 +144,10 @@ typedef struct hx_kernels {
     /* activation(x), times `factors` unless that is NULL. */
     void (*activate[HX_ACTIVATION_COUNT])(const float *x, const float *factors, size_t count, float *output);
     void (*rms_norm)(const float *row, const float *weight, size_t count, float epsilon, float *output);
+    /* `bias` may be NULL. */
+    void (*layer_norm)(const float *row, const float *weight, const float *bias, size_t count, float epsilon,
+                       float *output);
+    void (*scale)(const float *values, float factor, size_t count, float *output);
     /* Turns `pairs` pairs by their angles. A pair is (i, i + pairs), or with `adjacent` (2i, 2i + 1). */
     void (*rotate)(const float *head, const float *cosines, const float *sines, size_t pairs, bool adjacent,
                    float *output);
@@ -130,6 +157,7 @@ typedef struct hx_kernels {
 hx_kernels hx_kernels_choose(const char *ceiling);
 
 void hx_install_c_products(hx_kernels *kernels);
+void hx_install_c_integers(hx_kernels *kernels);
 void hx_install_c_attention(hx_kernels *kernels);
 void hx_install_c_elementwise(hx_kernels *kernels);
 
@@ -138,6 +166,7 @@ void hx_install_avx2_rounding(hx_kernels *kernels);
 void hx_install_avx2_four_bits(hx_kernels *kernels);
 void hx_install_avx2_eight_bits(hx_kernels *kernels);
 void hx_install_avx2_q6_k(hx_kernels *kernels);
+void hx_install_avx2_integers(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);
 

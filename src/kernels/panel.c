@@ -54,7 +54,57 @@ static void pack_q6_k(const void *source, size_t count, size_t row, void *panel)
     }
 }
 
+/* The steps are those between neighbouring rows and columns of the source. */
+static inline void pack_bytes(hx_type type, const uint8_t *restrict source, size_t row_step, size_t column_step,
+                              size_t row_count, size_t columns, hx_byte_panel *restrict panel) {
+    enum { NARROW = 64 };
+    uint8_t flip = type == HX_U8 ? 128 : 0, widest[HX_PANEL_ROWS] = {0};
+    uint32_t sums[HX_PANEL_ROWS] = {0};
+    memset(panel, 0, sizeof *panel);
+    for (size_t first = 0; first < columns; first += HX_CODE_WORD) {
+        uint32_t words[HX_PANEL_ROWS] = {0};
+        for (size_t i = 0; i < HX_MIN(HX_CODE_WORD, columns - first); i++)
+#pragma GCC unroll 1 /* a loop left whole becomes SIMD */
+            for (size_t row = 0; row < row_count; row++) {
+                uint8_t code = source[row * row_step + (first + i) * column_step] ^ flip;
+                words[row] |= (uint32_t)code << 8 * i;
+                sums[row] += (uint32_t)(int8_t)code;
+                widest[row] = HX_MAX(widest[row], (uint8_t)(code + NARROW));
+            }
+        memcpy(panel->codes[first / HX_CODE_WORD], words, sizeof words);
+    }
+    memcpy(panel->sums, sums, sizeof sums);
+    panel->is_narrow = true;
+    for (size_t row = 0; row < row_count; row++)
+        panel->is_narrow &= widest[row] <= 2 * NARROW;
+}
+
+static inline void copy_columns(const uint8_t *source, size_t size, size_t stride, size_t row_count, size_t columns,
+                                uint8_t *panel) {
+    if (row_count < HX_PANEL_ROWS)
+        memset(panel, 0, columns * HX_PANEL_ROWS * size);
+    for (size_t column = 0; column < columns; column++)
+        memcpy(panel + column * HX_PANEL_ROWS * size, source + column * stride * size, row_count * size);
+}
+
+/* The usual cases have calls of their own, in which the sizes are constants. */
+__attribute__((flatten)) void hx_pack_columns(hx_type type, const void *first, size_t stride, size_t row_count,
+                                              size_t columns, void *panel) {
+    if (hx_type_is_byte(type) && row_count == HX_PANEL_ROWS)
+        pack_bytes(type, first, 1, stride, HX_PANEL_ROWS, columns, panel);
+    else if (hx_type_is_byte(type))
+        pack_bytes(type, first, 1, stride, row_count, columns, panel);
+    else if (type == HX_F32 && row_count == HX_PANEL_ROWS)
+        copy_columns(first, sizeof(float), stride, HX_PANEL_ROWS, columns, panel);
+    else
+        copy_columns(first, hx_type_bytes(type, 1), stride, row_count, columns, panel);
+}
+
 void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel) {
+    if (hx_type_is_byte(type)) {
+        pack_bytes(type, rows, columns, 1, row_count, columns, panel);
+        return;
+    }
 #define PACKER_ROW(name, type) [type] = pack_##name,
     static row_packer *const packers[HX_TYPE_COUNT] = {[HX_F32] = pack_32_bits,
                                                        [HX_F16] = pack_16_bits,

@@ -24,12 +24,20 @@ static void learn_columns(traced_shape *shapes, hx_value_id value, size_t column
 
 static void trace_linear(const hx_graph *graph, traced_shape *shapes, const hx_node *node) {
     hx_value_id x = node->inputs[HX_LINEAR_INPUT];
-    learn_columns(shapes, x, hx_columns(&graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor));
+    const hx_tensor *weight = &graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor;
+    if (!hx_type_is_byte(weight->type))
+        learn_columns(shapes, x, hx_columns(weight));
     for (size_t i = 0; i < node->output_count; i++) {
         size_t columns = hx_rows(&graph->values[node->inputs[HX_LINEAR_WEIGHT + 2 * i]].tensor);
         if (columns)
             shapes[node->outputs[i]] = (traced_shape){shapes[x].origin, columns};
     }
+}
+
+static void trace_coded_rows(traced_shape *shapes, const hx_node *node) {
+    size_t columns = node->attributes.quantised.columns;
+    learn_columns(shapes, node->inputs[0], columns);
+    shapes[node->outputs[0]] = (traced_shape){shapes[node->inputs[0]].origin, hx_coded_row_bytes(columns)};
 }
 
 /* The input whose shape the first output has; HX_NO_VALUE if none can be shown to. */
@@ -87,6 +95,8 @@ void hx_find_equal_shapes(hx_graph *graph, hx_use *uses) {
             shapes[node->outputs[0]] = shapes[shaping];
         else if (node->op == HX_OP_LINEAR)
             trace_linear(graph, shapes, node);
+        else if (node->op == HX_OP_CODE_ROWS)
+            trace_coded_rows(shapes, node);
     }
     hx_free(shapes);
 }

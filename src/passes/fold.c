@@ -143,6 +143,10 @@ static void fold_graph(folder *fold) {
 
 hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator) {
     HX_TRY(hx_graph_verify(graph));
+    if (hx_graph_has(graph, HX_OP_DEQUANTISE)) {
+        hx_run_pass(graph, hx_fuse_integers);
+        HX_TRY(hx_graph_verify(graph));
+    }
     folder fold = {.graph = graph, .evaluator = evaluator};
     fold.tensors = hx_alloc(graph->value_count, sizeof *fold.tensors);
     fold.stand_ins = hx_alloc(graph->value_count, sizeof *fold.stand_ins);

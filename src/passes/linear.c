@@ -95,10 +95,25 @@ void hx_fuse_bias(hx_graph *graph, const hx_use *uses, hx_node *node) {
     }
 }
 
+static bool has_fixed_biases(const hx_graph *graph, const hx_node *node) {
+    for (size_t i = HX_LINEAR_BIAS; i < node->input_count; i += 2)
+        if (node->inputs[i] != HX_NO_VALUE && hx_value_varies(&graph->values[node->inputs[i]]))
+            return false;
+    return true;
+}
+
 void hx_join_linears(hx_graph *graph, __attribute__((unused)) hx_use *uses) {
-    for (size_t n = 1, kept = 0; n < graph->node_count; n++)
-        if (can_join(&graph->nodes[kept], &graph->nodes[n]))
-            join(graph, &graph->nodes[kept], &graph->nodes[n]);
+    hx_node **readers = hx_alloc(graph->value_count, sizeof(hx_node *)); /* by value: the last that could take more */
+    graph->failed |= !readers;
+    for (size_t n = 0; readers && n < graph->node_count; n++) {
+        hx_node *node = &graph->nodes[n];
+        if (!is_plain_linear(node))
+            continue;
+        hx_node **earlier = &readers[node->inputs[HX_LINEAR_INPUT]];
+        if (can_join(*earlier, node) && has_fixed_biases(graph, node))
+            join(graph, *earlier, node);
         else
-            kept = n;
+            *earlier = node;
+    }
+    hx_free(readers);
 }

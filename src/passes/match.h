@@ -10,6 +10,16 @@ static inline const hx_node *hx_maker(const hx_use *uses, hx_value_id value) {
     return value == HX_NO_VALUE ? NULL : uses[value].maker;
 }
 
+/* NULL unless a node of this kind makes the value. */
+static inline const hx_node *hx_made_by(const hx_use *uses, hx_value_id value, hx_operator op) {
+    const hx_node *maker = hx_maker(uses, value);
+    return maker && maker->op == op ? maker : NULL;
+}
+
+static inline hx_value_id hx_optional_input(const hx_node *node, size_t index) {
+    return index < node->input_count ? node->inputs[index] : HX_NO_VALUE;
+}
+
 static inline bool hx_is_binary(const hx_node *node, hx_binary function) {
     return node && node->op == HX_OP_BINARY && node->attributes.tensor.binary == function;
 }

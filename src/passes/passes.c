@@ -44,6 +44,47 @@ void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_va
             (hx_node){op, input_count, 1, memcpy(copy, inputs, input_count * sizeof *copy), node->outputs, attributes};
 }
 
+void hx_rebuild(hx_graph *graph, void (*change)(void *context, hx_node *node), void *context) {
+    hx_node *nodes = graph->nodes;
+    size_t count = graph->node_count;
+    graph->nodes = NULL;
+    graph->node_count = graph->node_capacity = 0;
+    for (size_t n = 0; n < count && !graph->failed; n++) {
+        hx_node node = nodes[n];
+        change(context, &node);
+        graph->failed |= !HX_RESERVE(graph->nodes, graph->node_capacity, graph->node_count + 1);
+        if (!graph->failed)
+            graph->nodes[graph->node_count++] = node;
+    }
+    hx_free(nodes);
+}
+
+bool hx_graph_has(const hx_graph *graph, hx_operator op) {
+    for (size_t n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].op == op)
+            return true;
+    return false;
+}
+
+static void run_either(hx_graph *graph, hx_node_pass *each, hx_pass *whole) {
+    hx_use *uses = hx_alloc(graph->value_count, sizeof *uses);
+    graph->failed |= !uses;
+    if (!graph->failed) {
+        hx_body body = hx_graph_body(graph);
+        find_uses(uses, &body);
+        if (each)
+            visit(graph, uses, &body, each);
+        else
+            whole(graph, uses);
+        hx_graph_prune(graph);
+    }
+    hx_free(uses);
+}
+
+void hx_run_pass(hx_graph *graph, hx_pass *pass) {
+    run_either(graph, NULL, pass);
+}
+
 hearth_error *hx_fuse(hx_graph *graph) {
     static const struct {
         hx_node_pass *each;
@@ -53,19 +94,8 @@ hearth_error *hx_fuse(hx_graph *graph) {
                   {.whole = hx_join_linears}};
     HX_TRY(hx_graph_verify(graph));
     hx_graph_prune(graph);
-    for (size_t i = 0; i < HX_COUNT(passes) && !graph->failed; i++) {
-        hx_use *uses = hx_alloc(graph->value_count, sizeof *uses);
-        if (!uses)
-            return hx_no_memory();
-        hx_body whole = hx_graph_body(graph);
-        find_uses(uses, &whole);
-        if (passes[i].each)
-            visit(graph, uses, &whole, passes[i].each);
-        else
-            passes[i].whole(graph, uses);
-        hx_free(uses);
-        hx_graph_prune(graph);
-    }
+    for (size_t i = 0; i < HX_COUNT(passes); i++)
+        run_either(graph, passes[i].each, passes[i].whole);
     return hx_graph_verify(graph);
 }
 

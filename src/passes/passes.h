@@ -17,7 +17,8 @@ typedef struct hx_evaluator {
 
 /* After a failure of any of these the graph can only be freed. Its inputs and outputs keep their order. */
 
-/* Folds constants, inlines each If whose condition is constant, and removes dead nodes. */
+/* Makes integer products with constant weights linear nodes, which must come before their codes are folded to floats.
+ * Then folds constants, inlines each If whose condition is constant, and removes dead nodes. */
 hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator);
 /* Fuses, and removes dead nodes. Then every weight and constant among the values is one that a node names. */
 hearth_error *hx_fuse(hx_graph *graph);
@@ -36,12 +37,22 @@ typedef void hx_pass(hx_graph *graph, hx_use *uses);
 /* Likewise, for each node in turn, in bodies too. The nodes that it leaves without a reader are removed afterwards. */
 typedef void hx_node_pass(hx_graph *graph, const hx_use *uses, hx_node *node);
 
+/* Runs a pass over the whole graph, and removes the nodes that it leaves without a reader. */
+void hx_run_pass(hx_graph *graph, hx_pass *pass);
+/* For a pass that adds nodes. It gets a copy of each node outside bodies to change, and what it appends to the graph
+ * meanwhile comes before that. The uses go on describing the graph as it was. */
+void hx_rebuild(hx_graph *graph, void (*change)(void *context, hx_node *node), void *context);
+/* Outside bodies. */
+bool hx_graph_has(const hx_graph *graph, hx_operator op);
+
 /* Makes the node another of the same output. */
 void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_value_id *inputs, size_t input_count,
                      hx_attributes attributes);
 
 /* Each replaces the last node of a decomposed function with the function. */
 hx_node_pass hx_fuse_norm, hx_fuse_activation;
+/* Recognises dynamic quantisation, and products of dequantised values. */
+hx_pass hx_fuse_integers;
 /* Makes a constant vector that is added to a linear node or a layer norm its bias. */
 hx_node_pass hx_fuse_bias;
 /* Makes sums and gated products plain ones where both sides have one shape, so that nothing is broadcast. */
@@ -50,7 +61,7 @@ hx_pass hx_find_equal_shapes;
 hx_pass hx_select_rows_early;
 /* Makes activations, gates and residual sums part of the linear nodes before them. */
 hx_node_pass hx_fuse_into_linear;
-/* Joins neighbouring linear nodes that share their input, such as Q, K and V. */
+/* Joins linear nodes that share their input, such as Q, K and V. */
 hx_pass hx_join_linears;
 
 #endif

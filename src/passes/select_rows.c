@@ -11,6 +11,8 @@ typedef struct row_need {
 
 /* A broadcasting node is row-wise if it combines one value with scalars and vectors, as in capping logits. */
 static bool is_row_wise(const hx_graph *graph, const hx_node *node) {
+    if (node->op == HX_OP_LINEAR && hx_type_is_byte(graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor.type))
+        return false; /* only floats can be selected */
     if (node->op != HX_OP_BINARY && node->op != HX_OP_WHERE)
         return hx_operator_info_of(node->op)->row_wise;
     size_t others = 0;

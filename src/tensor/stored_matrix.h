@@ -23,9 +23,13 @@ typedef struct hx_code_planes {
 typedef struct hx_stored_matrix {
     const uint8_t *data; /* the rows in `type`'s encoding, or the codes */
     hx_type type;        /* HX_NO_TYPE with planes */
-    bool transposed;     /* floats stored as [columns, rows] */
+    bool transposed;     /* floats or bytes stored as [columns, rows] */
     hx_code_planes planes;
     size_t rows_before, rows_after; /* of a larger stored matrix, of which this is a part */
+    /* Of I8 or U8 codes: each row's scale, and its zero less 128 for U8. Both are padded to a multiple of 16 rows, and
+     * last as long as the graph. */
+    const float *row_scales;
+    const int16_t *row_zeros;
 } hx_stored_matrix;
 
 /* The encoding that holds the matrix's values exactly; F32 for planes that no tuned kernel takes. */

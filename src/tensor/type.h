@@ -50,6 +50,10 @@ static inline bool hx_type_is_float(hx_type type) {
     return type == HX_F32 || type == HX_F16 || type == HX_BF16;
 }
 
+static inline bool hx_type_is_byte(hx_type type) {
+    return type == HX_I8 || type == HX_U8;
+}
+
 static inline bool hx_type_is_quantised(hx_type type) {
     return type >= HX_Q4_0;
 }

@@ -59,8 +59,8 @@ static void free_problem(problem *p) {
 static void multiply(const hx_kernels *kernels, const void *inputs, float *output) {
     const problem *p = inputs;
     const hx_weight_kernels *weights = &kernels->weights[p->type];
-    hx_product product = {p->packed, p->panels, hx_panel_bytes(p->type, p->columns), p->columns, p->input,
-                          p->rows,   output};
+    hx_product product = {p->packed, p->panels,       hx_panel_bytes(p->type, p->columns), p->columns, p->input,
+                          p->rows,   .output = output};
     if (p->expanded) {
         kernels->multiply_expanded(&product, weights->expand);
         return;

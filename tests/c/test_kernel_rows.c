@@ -34,6 +34,16 @@ static void rms_norm(const hx_kernels *kernels, const void *inputs, float *outpu
     kernels->rms_norm(in->a, in->b, in->count, 0.5F, output);
 }
 
+static void layer_norm(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->layer_norm(in->a, in->b, in->count % 2 ? in->a : NULL, in->count, 0.5F, output);
+}
+
+static void scale(const hx_kernels *kernels, const void *inputs, float *output) {
+    const rows *in = inputs;
+    kernels->scale(in->a, 0.3F, in->count, output);
+}
+
 static void rotate(const hx_kernels *kernels, const rows *in, bool adjacent, float *output) {
     output[in->count - 1] = 1; /* an odd count leaves it out */
     kernels->rotate(in->a, in->b, in->b + in->count / 2, in->count / 2, adjacent, output);
@@ -55,6 +65,8 @@ TEST(element_wise_kernels_equal_plain_c_at_every_length) {
                    {"blend", blend},
                    {"silu_gate", silu_gate},
                    {"rms_norm", rms_norm},
+                   {"layer_norm", layer_norm},
+                   {"scale", scale},
                    {"rotate halves", rotate_halves},
                    {"rotate neighbours", rotate_neighbours}};
     for (size_t step = 1; step <= 70; step++) {

@@ -38,6 +38,24 @@ static void rms_norm(const float *row, const float *weight, size_t count, float 
         output[i] = row[i] * scale * weight[i];
 }
 
+static void layer_norm(const float *row, const float *weight, const float *bias, size_t count, float epsilon,
+                       float *output) {
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += row[i];
+    float mean = (float)(sum / (double)count);
+    for (size_t i = 0; i < count; i++)
+        squares += (double)(row[i] - mean) * (row[i] - mean);
+    float factor = 1 / sqrtf((float)(squares / (double)count) + epsilon);
+    for (size_t i = 0; i < count; i++)
+        output[i] = (row[i] - mean) * factor * weight[i] + (bias ? bias[i] : 0);
+}
+
+static void scale_by(const float *values, float factor, size_t count, float *output) {
+    for (size_t i = 0; i < count; i++)
+        output[i] = values[i] * factor;
+}
+
 static void rotate(const float *head, const float *cosines, const float *sines, size_t pairs, bool adjacent,
                    float *output) {
     size_t step = adjacent ? 2 : 1, partner = adjacent ? 1 : pairs;
@@ -59,5 +77,7 @@ void hx_install_c_elementwise(hx_kernels *kernels) {
     kernels->activate[HX_GELU] = gelu;
     kernels->activate[HX_GELU_TANH] = gelu_tanh;
     kernels->rms_norm = rms_norm;
+    kernels->layer_norm = layer_norm;
+    kernels->scale = scale_by;
     kernels->rotate = rotate;
 }

@@ -168,7 +168,7 @@ static void multiply_expanded(const hx_product *product, hx_expand_kernel *expan
             size_t count = HX_MIN(HX_EXPAND_COLUMNS, product->columns - first);
             expand(product->weights + panel * product->panel_bytes, first, count, weights);
             for (size_t row = 0; row < product->rows; row++) {
-                const float *input = (const float *)product->input + row * product->columns + first;
+                const float *input = (const float *)product->input + row * hx_float_stride(product) + first;
                 float *output = product->output + row * width + panel * HX_PANEL_ROWS, sums[HX_PANEL_ROWS];
                 memcpy(sums, output, sizeof sums);
                 for (size_t i = 0; i < count; i++)

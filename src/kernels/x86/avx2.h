@@ -29,6 +29,22 @@ INLINE __m256i broadcast_4_bytes(const void *address) {
     return _mm256_set1_epi32(word);
 }
 
+INLINE __m256i first_lanes(size_t count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+/* `left` is how many elements remain from here. */
+INLINE __m256 load_part(const float *address, size_t left) {
+    return left >= LANES ? _mm256_loadu_ps(address) : _mm256_maskload_ps(address, first_lanes(left));
+}
+
+INLINE void store_part(float *address, size_t left, __m256 vector) {
+    if (left >= LANES)
+        _mm256_storeu_ps(address, vector);
+    else
+        _mm256_maskstore_ps(address, first_lanes(left), vector);
+}
+
 /* Eight elements of a float array of any type. */
 INLINE __m256 load_floats(hx_type type, const void *array, size_t index) {
     if (type == HX_F32)

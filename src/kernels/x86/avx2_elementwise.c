@@ -4,22 +4,6 @@
 
 #include "kernels/x86/avx2.h"
 
-INLINE __m256i first_lanes(size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-/* `left` is how many elements remain from here. */
-INLINE __m256 load_part(const float *address, size_t left) {
-    return left >= LANES ? _mm256_loadu_ps(address) : _mm256_maskload_ps(address, first_lanes(left));
-}
-
-INLINE void store_part(float *address, size_t left, __m256 vector) {
-    if (left >= LANES)
-        _mm256_storeu_ps(address, vector);
-    else
-        _mm256_maskstore_ps(address, first_lanes(left), vector);
-}
-
 static void add(const float *a, const float *b, size_t count, float *sum) {
     for (size_t i = 0; i < count; i += LANES)
         store_part(sum + i, count - i, _mm256_add_ps(load_part(a + i, count - i), load_part(b + i, count - i)));
@@ -82,17 +66,38 @@ ACTIVATION(silu, times_sigmoid(x, x))
 ACTIVATION(gelu, gelu_of(x))
 ACTIVATION(gelu_tanh, gelu_tanh_of(x))
 
-static void rms_norm(const float *row, const float *weight, size_t count, float epsilon, float *output) {
+/* Of the values less `centre`, or of their squares. */
+INLINE float mean_of(const float *row, size_t count, float centre, bool squared) {
     __m256 sums[4] = {_mm256_setzero_ps(), _mm256_setzero_ps(), _mm256_setzero_ps(), _mm256_setzero_ps()};
     for (size_t start = 0; start < count; start += HX_COUNT(sums) * LANES) {
         UNROLL for (size_t v = 0; v < HX_COUNT(sums); v++) {
             size_t i = HX_MIN(start + v * LANES, count);
-            __m256 x = load_part(row + i, count - i);
-            sums[v] = _mm256_fmadd_ps(x, x, sums[v]);
+            __m256 x = _mm256_sub_ps(load_part(row + i, count - i), _mm256_set1_ps(centre));
+            if (count - i < LANES)
+                x = _mm256_and_ps(x, _mm256_castsi256_ps(first_lanes(count - i)));
+            sums[v] = squared ? _mm256_fmadd_ps(x, x, sums[v]) : _mm256_add_ps(x, sums[v]);
         }
     }
-    float squares = sum_of_lanes(_mm256_add_ps(_mm256_add_ps(sums[0], sums[1]), _mm256_add_ps(sums[2], sums[3])));
-    __m256 scale = _mm256_set1_ps(1 / sqrtf(squares / (float)count + epsilon));
+    return sum_of_lanes(_mm256_add_ps(_mm256_add_ps(sums[0], sums[1]), _mm256_add_ps(sums[2], sums[3]))) / (float)count;
+}
+
+static void layer_norm(const float *row, const float *weight, const float *bias, size_t count, float epsilon,
+                       float *output) {
+    float mean = mean_of(row, count, 0, false), factor = 1 / sqrtf(mean_of(row, count, mean, true) + epsilon);
+    for (size_t i = 0; i < count; i += LANES) {
+        __m256 normalised = times(_mm256_sub_ps(load_part(row + i, count - i), _mm256_set1_ps(mean)), factor);
+        __m256 shift = bias ? load_part(bias + i, count - i) : _mm256_setzero_ps();
+        store_part(output + i, count - i, _mm256_fmadd_ps(normalised, load_part(weight + i, count - i), shift));
+    }
+}
+
+static void scale_by(const float *values, float factor, size_t count, float *output) {
+    for (size_t i = 0; i < count; i += LANES)
+        store_part(output + i, count - i, times(load_part(values + i, count - i), factor));
+}
+
+static void rms_norm(const float *row, const float *weight, size_t count, float epsilon, float *output) {
+    __m256 scale = _mm256_set1_ps(1 / sqrtf(mean_of(row, count, 0, true) + epsilon));
     for (size_t i = 0; i < count; i += LANES) {
         __m256 normalised = _mm256_mul_ps(load_part(row + i, count - i), scale);
         store_part(output + i, count - i, _mm256_mul_ps(normalised, load_part(weight + i, count - i)));
@@ -133,5 +138,7 @@ void hx_install_avx2_elementwise(hx_kernels *kernels) {
     kernels->activate[HX_GELU] = gelu;
     kernels->activate[HX_GELU_TANH] = gelu_tanh;
     kernels->rms_norm = rms_norm;
+    kernels->layer_norm = layer_norm;
+    kernels->scale = scale_by;
     kernels->rotate = rotate;
 }

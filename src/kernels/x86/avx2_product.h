@@ -90,6 +90,50 @@ INLINE void fetch_upcoming(piece *current, size_t turns) {
     }
 }
 
+/* A tile is a few input rows by one panel, with its sums in registers. Fewer than four rows cannot hide the latency of
+ * their sums, so the last rows are shared out evenly. */
+INLINE size_t tile_height(size_t left, size_t most) {
+    return left > 4 * most ? most : hx_divide_up(left, hx_divide_up(left, most));
+}
+
+/* Calls `tile(height)` with a constant, which is at most five. */
+#define WITH_TILE_HEIGHT(height, tile) \
+    ((height) == 5 ? tile(5) : (height) == 4 ? tile(4) : (height) == 3 ? tile(3) : (height) == 2 ? tile(2) : tile(1))
+
+/* Up to so many rows, weights are used about as fast as memory brings them. */
+enum { FEW_ROWS = 32 };
+
+/* The walk over weights that need little or no unpacking. The tiles of one strip fetch the next. */
+typedef struct strip {
+    size_t panel, first, count;
+    const uint8_t *weights, *upcoming;
+} strip;
+
+/* `depth` and `longest` count columns of `column_bytes`. */
+INLINE void for_each_strip(const uint8_t *weights, size_t panels, size_t panel_bytes, size_t depth, size_t longest,
+                           size_t column_bytes, size_t rows, void (*multiply)(const void *, strip),
+                           const void *product) {
+    size_t length = hx_divide_up(depth, hx_divide_up(depth, longest)), band = rows > FEW_ROWS ? panels : 1;
+    for (size_t start = 0; start < panels; start += band)
+        for (size_t first = 0; first < depth; first += length)
+            for (size_t panel = start; panel < start + band; panel++) {
+                strip at = {panel, first, HX_MIN(length, depth - first),
+                            .weights = weights + panel * panel_bytes + first * column_bytes};
+                size_t end = first + at.count;
+                at.upcoming = panel + 1 < start + band
+                                  ? at.weights + panel_bytes
+                                  : weights + (end < depth ? start * panel_bytes + end * column_bytes
+                                                           : (panel + 1) * panel_bytes);
+                multiply(product, at);
+            }
+}
+
+/* Takes any address. */
+INLINE void fetch_and_advance(uintptr_t *address, size_t step) {
+    __builtin_prefetch((const void *)*address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    *address += step;
+}
+
 /* Adds one block's whole-number sums to the running ones. Both paths use it, which is why their bits agree. */
 INLINE __m256 add_block(__m256 sum, __m256i whole, __m256 weight_scales, float input_scale) {
     return _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole), _mm256_mul_ps(weight_scales, _mm256_set1_ps(input_scale)), sum);

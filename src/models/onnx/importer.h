@@ -5,9 +5,9 @@
 #include "formats/onnx.h"
 #include "graph/port.h"
 
-/* Constants are copied into the graph, and weights point into the model's files. An initializer that is also an input
- * is a constant and has no port. Inside the graph F16 and BF16 are F32; casts sit at its edges. Free the graph after a
- * failure too. */
+/* Constants are copied into the graph, but weights and large arrays of bytes point into the model's files. An
+ * initializer that is also an input is a constant and has no port. Inside the graph F16 and BF16 are F32; casts sit at
+ * its edges. Free the graph after a failure too. */
 hearth_error *hx_onnx_import(const hx_onnx_model *model, hx_ported_graph *result);
 
 /* ---- For the function that imports one operator ---- */
@@ -38,7 +38,8 @@ typedef struct hx_onnx_operator {
 } hx_onnx_operator;
 
 /* Each ends with a row whose name is NULL. Constant, If, Loop and Scan are the importer's own. */
-extern const hx_onnx_operator hx_onnx_tensor_operators[], hx_onnx_ml_operators[], hx_onnx_contrib_operators[];
+extern const hx_onnx_operator hx_onnx_tensor_operators[], hx_onnx_ml_operators[], hx_onnx_contrib_operators[],
+    hx_onnx_quantised_operators[];
 
 /* HEARTH_DAMAGED for what ONNX forbids, HEARTH_UNSUPPORTED for what Hearth lacks. */
 HX_PRINTF(3, 4) void hx_import_fail(hx_import *import, hearth_status status, const char *format, ...);

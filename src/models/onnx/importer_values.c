@@ -5,6 +5,8 @@
 #include "models/onnx/importer_state.h"
 #include "tensor/encoding.h"
 
+enum { LARGE_ARRAY = 1 << 16 };
+
 static hx_type widened(hx_type type) {
     return hx_type_is_float(type) ? HX_F32 : type;
 }
@@ -102,6 +104,8 @@ bool hx_import_constant(hx_import *import, hx_value_id value, hx_tensor *tensor)
         return false;
     hx_tensor *constant = &import->graph->values[value].tensor;
     const hx_onnx_tensor *stored = hx_import_stored(import, value);
+    if (!constant->data && stored && hx_type_is_byte(stored->type) && hx_shape_count(&stored->shape) >= LARGE_ARRAY)
+        constant->data = (void *)stored->data;
     if (!constant->data && stored && hx_import_element_type(import, stored->element_type))
         constant->data = copy_elements(import, stored->type, hx_shape_count(&stored->shape), stored->data);
     *tensor = *constant;

@@ -4,6 +4,7 @@
 
 enum {
     BAND_ROWS = 256,        /* input rows that a task takes at once; whole groups */
+    SHORT_BAND_ROWS = 120,  /* the same for weights that need no unpacking, so that their tiles are wider */
     TILE_PANELS = 4,        /* with many rows: panels that share one read of the input */
     FEW_ROWS = 8,           /* up to here memory sets the pace, and long runs of weights read fastest */
     STREAM_BYTES = 2 << 20, /* with few rows: the weights of one task */
@@ -17,6 +18,7 @@ typedef struct matrix {
     size_t panel_count, panel_bytes;
     size_t outputs;
     const float *bias;
+    const hx_stored_matrix *bytes; /* NULL unless the weights are I8 or U8, and the input coded rows */
 } matrix;
 
 typedef struct linear_job {
@@ -26,7 +28,7 @@ typedef struct linear_job {
     uint8_t *inputs[HX_INPUT_FORM_COUNT]; /* NULL for a form that no matrix wants */
     size_t rounding_tasks;
     size_t panel_count; /* over all outputs */
-    size_t tasks_per_band;
+    size_t band_rows, tasks_per_band;
 } linear_job;
 
 static size_t input_row_bytes(hx_input_form form, size_t columns) {
@@ -57,7 +59,21 @@ static size_t tile_outputs(const matrix *weights, tile at) {
     return HX_MIN(at.panels * HX_PANEL_ROWS, weights->outputs - at.first_panel * HX_PANEL_ROWS);
 }
 
-static void multiply_tile(const linear_job *job, const matrix *weights, tile at, float *sums) {
+static void multiply_codes(const linear_job *job, const matrix *weights, tile at, float *sums) {
+    const uint8_t *input = hx_cpu_input_data(job->call, HX_LINEAR_INPUT);
+    job->call->cpu->kernels.multiply_integers(&(hx_integer_product){
+        .weights = weights->panels + at.first_panel * weights->panel_bytes,
+        .panels = at.panels,
+        .columns = job->columns,
+        .scales = weights->bytes->row_scales + at.first_panel * HX_PANEL_ROWS,
+        .zeros = weights->bytes->row_zeros + at.first_panel * HX_PANEL_ROWS,
+        .input = input + at.first_row * hx_coded_row_bytes(job->columns),
+        .rows = at.rows,
+        .output = sums,
+    });
+}
+
+static void multiply_values(const linear_job *job, const matrix *weights, tile at, float *sums) {
     const hx_kernels *kernels = &job->call->cpu->kernels;
     hx_product product = {
         .weights = weights->panels + at.first_panel * weights->panel_bytes,
@@ -72,6 +88,11 @@ static void multiply_tile(const linear_job *job, const matrix *weights, tile at,
         weights->kernels->multiply(&product);
     else
         kernels->multiply_expanded(&product, weights->kernels->expand);
+}
+
+static void multiply_tile(const linear_job *job, const matrix *weights, tile at, float *sums) {
+    const hx_kernels *kernels = &job->call->cpu->kernels;
+    (weights->bytes ? multiply_codes : multiply_values)(job, weights, at, sums);
     for (size_t row = 0; weights->bias && row < at.rows; row++, sums += at.panels * HX_PANEL_ROWS)
         kernels->add(sums, weights->bias + at.first_panel * HX_PANEL_ROWS, tile_outputs(weights, at), sums);
 }
@@ -99,8 +120,8 @@ static void make_tile(const linear_job *job, size_t output, tile at, float *sums
 
 static void multiply_panels(const void *context, size_t task, size_t thread) {
     const linear_job *job = context;
-    size_t part = task % job->tasks_per_band, first_row = task / job->tasks_per_band * BAND_ROWS;
-    size_t rows = HX_MIN(BAND_ROWS, job->rows - first_row), most_panels = TILE_FLOATS / HX_PANEL_ROWS / rows;
+    size_t part = task % job->tasks_per_band, first_row = task / job->tasks_per_band * job->band_rows;
+    size_t rows = HX_MIN(job->band_rows, job->rows - first_row), most_panels = TILE_FLOATS / HX_PANEL_ROWS / rows;
     size_t next = hx_part_start(job->panel_count, job->tasks_per_band, part);
     size_t end = hx_part_start(job->panel_count, job->tasks_per_band, part + 1);
     for (size_t output = 0, start = 0; next < end; start += job->matrices[output++].panel_count) {
@@ -124,6 +145,9 @@ static matrix matrix_of(const hx_cpu_call *call, size_t index) {
         .panel_bytes = hx_panel_bytes(weight->type, hx_columns(weight)),
         .outputs = hx_rows(weight),
         .bias = hx_cpu_input_data(call, HX_LINEAR_BIAS + 2 * index),
+        .bytes = hx_type_is_byte(weight->type)
+                     ? call->cpu->graph->values[call->node->inputs[HX_LINEAR_WEIGHT + 2 * index]].stored
+                     : NULL,
     };
 }
 
@@ -145,22 +169,31 @@ static hearth_error *round_input(linear_job *job, const bool wanted[HX_INPUT_FOR
 
 static hearth_error *multiply_all(const hx_cpu_call *call) {
     const hx_tensor *input = hx_cpu_input(call, HX_LINEAR_INPUT);
-    linear_job job = {.call = call, .rows = hx_rows(input), .columns = hx_columns(input), .inputs = {input->data}};
+    linear_job job = {.call = call,
+                      .rows = hx_rows(input),
+                      .columns = hx_columns(hx_cpu_input(call, HX_LINEAR_WEIGHT)),
+                      .inputs = {input->data}};
     bool wanted[HX_INPUT_FORM_COUNT] = {false};
+    bool is_direct = true; /* no weight is unpacked */
     size_t weight_bytes = 0;
     for (size_t i = 0; i < hx_linear_weight_count(call->node); i++) {
         const matrix *weights = &job.matrices[i];
         job.matrices[i] = matrix_of(call, i);
         wanted[weights->form] = true;
+        is_direct &= weights->bytes || hx_cpu_input(call, HX_LINEAR_WEIGHT + 2 * i)->type == HX_F32;
         weight_bytes += weights->panel_count * weights->panel_bytes;
         job.panel_count += i < call->node->output_count ? weights->panel_count : 0;
     }
     HX_TRY(round_input(&job, wanted));
 
-    size_t tasks =
-        job.rows <= FEW_ROWS ? hx_divide_up(weight_bytes, STREAM_BYTES) : hx_divide_up(job.panel_count, TILE_PANELS);
+    job.band_rows = is_direct ? hx_divide_up(job.rows, hx_divide_up(job.rows, SHORT_BAND_ROWS)) : BAND_ROWS;
+    size_t bands = hx_divide_up(job.rows, job.band_rows), tasks = hx_divide_up(job.panel_count, TILE_PANELS);
+    if (job.rows <= FEW_ROWS)
+        tasks = hx_divide_up(weight_bytes, STREAM_BYTES);
+    else if (is_direct)
+        tasks = HX_MIN(tasks, hx_divide_up(job.band_rows * job.panel_count * HX_PANEL_ROWS, TILE_FLOATS));
     job.tasks_per_band = HX_MIN(job.panel_count, hx_round_up(tasks, call->cpu->threads));
-    hx_pool_run(call->cpu->pool, multiply_panels, &job, job.tasks_per_band * hx_divide_up(job.rows, BAND_ROWS));
+    hx_pool_run(call->cpu->pool, multiply_panels, &job, job.tasks_per_band * bands);
     return NULL;
 }
 

@@ -1,112 +1,212 @@
-/* Attention of every token to all of its own text. A task is one head of one text: it lays the keys and values out in
- * the tiles that the attention kernels read, and takes the queries past them a band at a time. */
+/* Attention without a cache: within each text of a flat list, or within each item of a batch. A task is one head of one
+ * text. It packs the keys and values as weights, and takes the queries past them a band at a time. */
 #include <math.h>
-#include <string.h>
 
 #include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
-enum { BAND_ROWS = 32 };
+enum { BAND_ROWS = 48 };
 
-typedef struct text_job {
+typedef struct attention_job {
     const hx_cpu_call *call;
-    const hx_attention_attributes *attention;
-    const int32_t *offsets;
-    size_t head_size; /* padded for the kernels */
-    size_t positions; /* of the longest text, in whole tiles */
-} text_job;
+    size_t heads, key_size, value_size;
+    size_t most_keys; /* padded as the softmax wants */
+    float scale;
+} attention_job;
 
-typedef struct text_head {
-    size_t first_row, length, column;
-    float *keys, *values; /* [tiles][32 * head_size] */
-    float *heads;         /* [BAND_ROWS][head_size] */
-    float *scores;        /* [BAND_ROWS][positions] */
-} text_head;
+/* One head's part of a tensor: a row for each token. */
+typedef struct head_rows {
+    float *data;
+    size_t count, stride;
+} head_rows;
 
-static float *head_at(const hx_tensor *tensor, const text_head *head, size_t token) {
-    return (float *)tensor->data + (head->first_row + token) * hx_columns(tensor) + head->column;
+typedef struct head {
+    head_rows queries, keys, values, results;
+    head_rows bias;      /* optional; `count` is its columns, 1 or all, and `stride` may be 0 */
+    const int32_t *mask; /* optional: 0 for a key that is padding */
+    size_t unpadded;     /* the keys after these are padding too */
+    float padding_score;
+    bool ignores_nan;
+} head;
+
+static size_t padded_keys(size_t count) {
+    return hx_round_up(count, HX_TILE_POSITIONS);
 }
 
-static void fill_tiles(const text_job *job, const text_head *head) {
-    size_t size = job->head_size, bytes = job->attention->head_size * sizeof(float);
-    memset(head->heads, 0, 2 * size * sizeof(float));
-    memset(head->keys, 0, hx_round_up(head->length, HX_TILE_POSITIONS) * size * sizeof(float));
-    for (size_t token = 0; token < head->length; token++) {
-        size_t position = token % HX_TILE_POSITIONS, tile = (token - position) * size;
-        memcpy(head->heads, head_at(hx_cpu_input(job->call, HX_ATTENTION_KEYS), head, token), bytes);
-        memcpy(head->heads + size, head_at(hx_cpu_input(job->call, HX_ATTENTION_VALUES), head, token), bytes);
-        job->call->cpu->kernels.cache[HX_F32].store(head->heads, head->heads + size, size, position, head->keys + tile,
-                                                    head->values + tile);
-    }
-}
-
-static void over_tiles(const text_job *job, const text_head *head, size_t rows, const float *tiles,
-                       void (*kernel)(const hx_tile_job *)) {
-    for (size_t start = 0; start < head->length; start += HX_TILE_POSITIONS) {
-        const float *tile = tiles + start * job->head_size;
-        kernel(&(hx_tile_job){tile, tile, job->head_size, rows, head->heads, head->scores + start, job->positions, 0,
-                              HX_MIN(HX_TILE_POSITIONS, head->length - start)});
-    }
-}
-
-static void attend_band(const text_job *job, const text_head *head, size_t first, size_t rows) {
-    const hx_kernels *kernels = &job->call->cpu->kernels;
-    size_t size = job->head_size, padded_length = hx_round_up(head->length, HX_TILE_POSITIONS);
-    float sums[BAND_ROWS], largest;
-    for (size_t row = 0; row < rows; row++) {
-        const float *query = head_at(hx_cpu_input(job->call, HX_ATTENTION_QUERIES), head, first + row);
+/* The scale goes into the keys. */
+static void pack_keys(const attention_job *job, head_rows keys, float *panels) {
+    size_t size = job->key_size;
+    memset(panels + keys.count / HX_PANEL_ROWS * HX_PANEL_ROWS * size, 0,
+           (padded_keys(keys.count) - keys.count / HX_PANEL_ROWS * HX_PANEL_ROWS) * size * sizeof *panels);
+    for (size_t key = 0; key < keys.count; key++) {
+        float *lane = panels + (key - key % HX_PANEL_ROWS) * size + key % HX_PANEL_ROWS;
+        const float *row = keys.data + key * keys.stride;
         for (size_t i = 0; i < size; i++)
-            head->heads[row * size + i] = i < job->attention->head_size ? query[i] * job->attention->scale : 0;
+            lane[i * HX_PANEL_ROWS] = row[i];
     }
-    over_tiles(job, head, rows, head->keys, kernels->cache[HX_F32].score);
-    for (size_t row = 0; row < rows; row++) {
-        float *scores = head->scores + row * job->positions;
-        for (size_t i = head->length; i < padded_length; i++)
-            scores[i] = -INFINITY;
-        sums[row] = kernels->exponentiate(scores, padded_length, &largest);
-    }
-    memset(head->heads, 0, rows * size * sizeof(float));
-    over_tiles(job, head, rows, head->values, kernels->cache[HX_F32].mix);
-    for (size_t row = 0; row < rows; row++) {
-        float *result = head_at(hx_cpu_output(job->call, 0), head, first + row), share = 1 / sums[row];
-        for (size_t i = 0; i < job->attention->head_size; i++)
-            result[i] = head->heads[row * size + i] * share;
+    job->call->cpu->kernels.scale(panels, job->scale, hx_round_up(keys.count, HX_PANEL_ROWS) * size, panels);
+}
+
+static void pack_values(const attention_job *job, head_rows values, float *panels) {
+    for (size_t first = 0; first < job->value_size; first += HX_PANEL_ROWS)
+        hx_pack_columns(HX_F32, values.data + first, values.stride, HX_MIN(HX_PANEL_ROWS, job->value_size - first),
+                        values.count, panels + first * values.count);
+}
+
+/* Turns one query's scores into weights, and returns what makes them add up to 1. */
+static float weigh(const hx_kernels *kernels, const head *at, size_t query, float *scores) {
+    size_t count = at->keys.count;
+    const float *bias = at->bias.data ? at->bias.data + query * at->bias.stride : NULL;
+    if (bias && at->bias.count == count)
+        kernels->add(scores, bias, count, scores);
+    for (size_t i = 0; bias && at->bias.count != count && i < count; i++)
+        scores[i] += *bias;
+    for (size_t i = at->mask ? 0 : at->unpadded; i < count; i++)
+        scores[i] += at->mask && at->mask[i] > 0 ? 0 : at->padding_score;
+    for (size_t i = count; i < padded_keys(count); i++)
+        scores[i] = -INFINITY;
+    float largest, sum = kernels->exponentiate(scores, padded_keys(count), &largest);
+    if (isfinite(largest) && !isnan(sum))
+        return 1 / sum;
+    memset(scores, 0, count * sizeof *scores);
+    return at->ignores_nan ? 0 : NAN;
+}
+
+static size_t scratch_floats(const attention_job *job) {
+    size_t value_width = hx_round_up(job->value_size, HX_PANEL_ROWS);
+    return job->most_keys * (job->key_size + value_width + BAND_ROWS) + BAND_ROWS * value_width;
+}
+
+static void attend(const attention_job *job, const head *at, size_t thread) {
+    const hx_kernels *kernels = &job->call->cpu->kernels;
+    size_t count = at->keys.count, value_width = hx_round_up(job->value_size, HX_PANEL_ROWS);
+    float *keys = hx_cpu_thread_scratch(job->call->cpu, thread), *values = keys + padded_keys(count) * job->key_size;
+    float *scores = values + count * value_width, *mixed = scores + BAND_ROWS * padded_keys(count);
+    pack_keys(job, at->keys, keys);
+    pack_values(job, at->values, values);
+    for (size_t first = 0; first < at->queries.count; first += BAND_ROWS) {
+        size_t rows = HX_MIN(BAND_ROWS, at->queries.count - first);
+        float shares[BAND_ROWS];
+        kernels->weights[HX_F32].multiply(&(hx_product){
+            (const uint8_t *)keys, hx_panel_count(padded_keys(count)), hx_panel_bytes(HX_F32, job->key_size),
+            job->key_size, at->queries.data + first * at->queries.stride, rows, scores, at->queries.stride});
+        for (size_t row = 0; row < rows; row++)
+            shares[row] = weigh(kernels, at, first + row, scores + row * padded_keys(count));
+        kernels->weights[HX_F32].multiply(&(hx_product){(const uint8_t *)values, hx_panel_count(value_width),
+                                                        hx_panel_bytes(HX_F32, count), count, scores, rows, mixed,
+                                                        padded_keys(count)});
+        for (size_t row = 0; row < rows; row++)
+            kernels->scale(mixed + row * value_width, shares[row], job->value_size,
+                           at->results.data + (first + row) * at->results.stride);
     }
 }
 
-static void attend(const void *context, size_t task, size_t thread) {
-    const text_job *job = context;
-    const int32_t *offsets = job->offsets + task / job->attention->heads;
-    text_head head = {(size_t)offsets[0], (size_t)(offsets[1] - offsets[0]),
-                      task % job->attention->heads * job->attention->head_size,
-                      .keys = hx_cpu_thread_scratch(job->call->cpu, thread)};
-    head.values = head.keys + job->positions * job->head_size;
-    head.heads = head.values + job->positions * job->head_size;
-    head.scores = head.heads + BAND_ROWS * job->head_size;
-    fill_tiles(job, &head);
-    for (size_t first = 0; first < head.length; first += BAND_ROWS)
-        attend_band(job, &head, first, HX_MIN(BAND_ROWS, head.length - first));
-}
-
-static hearth_error *attend_all(const hx_cpu_call *call) {
-    const hx_attention_attributes *attention = &call->node->attributes.attention;
-    text_job job = {call, attention, hx_cpu_input_data(call, HX_TEXT_ATTENTION_OFFSETS),
-                    hx_round_up(attention->head_size, HX_HEAD_STEP), 0};
-    size_t texts = hx_columns(hx_cpu_input(call, HX_TEXT_ATTENTION_OFFSETS)) - 1;
-    bool sound = job.offsets[0] == 0 && (size_t)job.offsets[texts] == hx_rows(hx_cpu_output(call, 0));
-    for (size_t i = 0; sound && i < texts; i++) {
-        sound = job.offsets[i] <= job.offsets[i + 1];
-        job.positions = HX_MAX(job.positions, (size_t)job.offsets[i + 1] - (size_t)job.offsets[i]);
-    }
-    if (!sound)
-        return hx_node_refuse(call->node, call->tensors, "the offsets do not divide the rows into texts");
-    job.positions = hx_round_up(job.positions, HX_TILE_POSITIONS);
-    size_t floats = 2 * job.positions * job.head_size + BAND_ROWS * (job.head_size + job.positions);
-    HX_TRY(hx_cpu_reserve_scratch(call->cpu, 0, floats * sizeof(float)));
-    hx_pool_run(call->cpu->pool, attend, &job, texts * attention->heads);
+static hearth_error *run_heads(const attention_job *job, hx_task *task, size_t texts) {
+    HX_TRY(hx_cpu_reserve_scratch(job->call->cpu, 0, scratch_floats(job) * sizeof(float)));
+    hx_pool_run(job->call->cpu->pool, task, job, texts * job->heads);
     return NULL;
 }
 
+/* ---- A flat list of texts ---- */
+
+static head_rows rows_in_text(const attention_job *job, const hx_tensor *tensor, size_t task) {
+    const int32_t *offsets =
+        (const int32_t *)hx_cpu_input_data(job->call, HX_TEXT_ATTENTION_OFFSETS) + task / job->heads;
+    size_t stride = hx_columns(tensor);
+    return (head_rows){(float *)tensor->data + (size_t)offsets[0] * stride + task % job->heads * job->key_size,
+                       (size_t)(offsets[1] - offsets[0]), stride};
+}
+
+static void attend_in_text(const void *context, size_t task, size_t thread) {
+    const attention_job *job = context;
+    head at = {
+        .queries = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_QUERIES), task),
+        .keys = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_KEYS), task),
+        .values = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_VALUES), task),
+        .results = rows_in_text(job, hx_cpu_output(job->call, 0), task),
+        .unpadded = SIZE_MAX,
+    };
+    attend(job, &at, thread);
+}
+
+hearth_error *hx_cpu_check_offsets(const hx_cpu_call *call, const hx_tensor *offsets, size_t rows) {
+    const int32_t *starts = offsets->data;
+    size_t texts = hx_columns(offsets) - 1;
+    bool sound = starts[0] == 0 && (size_t)starts[texts] == rows;
+    for (size_t i = 0; sound && i < texts; i++)
+        sound = starts[i] <= starts[i + 1];
+    return sound ? NULL : hx_node_refuse(call->node, call->tensors, "the offsets do not divide the rows into texts");
+}
+
+static hearth_error *attend_in_texts(const hx_cpu_call *call) {
+    const hx_attention_attributes *attention = &call->node->attributes.attention;
+    const hx_tensor *offsets = hx_cpu_input(call, HX_TEXT_ATTENTION_OFFSETS);
+    const int32_t *starts = offsets->data;
+    attention_job job = {call, attention->heads, attention->head_size, attention->head_size, .scale = attention->scale};
+    HX_TRY(hx_cpu_check_offsets(call, offsets, hx_rows(hx_cpu_output(call, 0))));
+    for (size_t i = 1; i < hx_columns(offsets); i++)
+        job.most_keys = HX_MAX(job.most_keys, padded_keys((size_t)(starts[i] - starts[i - 1])));
+    return run_heads(&job, attend_in_text, hx_columns(offsets) - 1);
+}
+
 hearth_error *hx_cpu_text_attention(const hx_cpu_call *call) {
-    return hx_cpu_with_scratch(call, attend_all);
+    return hx_cpu_with_scratch(call, attend_in_texts);
+}
+
+/* ---- A batch ---- */
+
+static head_rows rows_in_batch(const hx_tensor *tensor, size_t item, size_t index) {
+    const size_t *dims = tensor->shape.dims;
+    return (head_rows){(float *)tensor->data + (item % dims[0] * dims[1] * dims[2] + index % dims[2]) * dims[3],
+                       dims[1], dims[2] * dims[3]};
+}
+
+static head_rows bias_in_batch(const hx_tensor *bias, size_t item, size_t index) {
+    size_t dims[] = {1, 1, 1, 1};
+    memcpy(dims + HX_COUNT(dims) - bias->shape.rank, bias->shape.dims, bias->shape.rank * sizeof *dims);
+    return (head_rows){(float *)bias->data + (item % dims[0] * dims[1] + index % dims[1]) * dims[2] * dims[3], dims[3],
+                       dims[2] > 1 ? dims[3] : 0};
+}
+
+static void attend_in_item(const void *context, size_t task, size_t thread) {
+    const attention_job *job = context;
+    const hx_cpu_call *call = job->call;
+    const hx_tensor *bias = hx_node_input(call->node, call->tensors, HX_BATCH_ATTENTION_BIAS);
+    const hx_tensor *mask = hx_node_input(call->node, call->tensors, HX_BATCH_ATTENTION_MASK);
+    size_t item = task / job->heads, index = task % job->heads;
+    head at = {
+        .queries = rows_in_batch(hx_cpu_input(call, HX_ATTENTION_QUERIES), item, index),
+        .keys = rows_in_batch(hx_cpu_input(call, HX_ATTENTION_KEYS), item, index),
+        .values = rows_in_batch(hx_cpu_input(call, HX_ATTENTION_VALUES), item, index),
+        .results = rows_in_batch(hx_cpu_output(call, 0), item, index),
+        .bias = bias ? bias_in_batch(bias, item, index) : (head_rows){0},
+        .unpadded = SIZE_MAX,
+        .padding_score = call->node->attributes.batch_attention.padding_score,
+        .ignores_nan = call->node->attributes.batch_attention.ignores_nan,
+    };
+    if (mask && mask->shape.rank == 1)
+        at.unpadded = (size_t)HX_MAX(0, ((const int32_t *)mask->data)[item]);
+    else if (mask)
+        at.mask = (const int32_t *)mask->data + item * at.keys.count;
+    attend(job, &at, thread);
+}
+
+static hearth_error *attend_in_batch(const hx_cpu_call *call) {
+    const hx_tensor *keys = hx_cpu_input(call, HX_ATTENTION_KEYS), *results = hx_cpu_output(call, 0);
+    float scale = call->node->attributes.batch_attention.scale;
+    if (!keys->shape.dims[1]) {
+        memset(results->data, 0, hx_tensor_bytes(results));
+        return NULL;
+    }
+    attention_job job = {call,
+                         results->shape.dims[2],
+                         hx_columns(keys),
+                         hx_columns(results),
+                         padded_keys(keys->shape.dims[1]),
+                         scale != 0 ? scale : 1 / sqrtf((float)hx_columns(keys))};
+    return run_heads(&job, attend_in_item, results->shape.dims[0]);
+}
+
+hearth_error *hx_cpu_batch_attention(const hx_cpu_call *call) {
+    return hx_cpu_with_scratch(call, attend_in_batch);
 }

@@ -84,6 +84,13 @@ static void pack_one_panel(const void *context, size_t index, size_t thread) {
     size_t columns = hx_columns(&weight->tensor), first_row = (job->first_panel + index) * HX_PANEL_ROWS;
     size_t row_count = HX_MIN(HX_PANEL_ROWS, hx_rows(&weight->tensor) - first_row);
     hx_type type = weight->tensor.type, stored_type = hx_stored_matrix_type(weight->stored, columns);
+    const hx_stored_matrix *stored = weight->stored;
+    if (stored->transposed && stored_type == type) {
+        hx_pack_columns(type, stored->data + hx_type_bytes(type, stored->rows_before + first_row),
+                        stored->rows_before + hx_rows(&weight->tensor) + stored->rows_after, row_count, columns,
+                        job->packed + index * panel_bytes_of(weight));
+        return;
+    }
     float *values = hx_cpu_thread_scratch(job->cpu, thread);
     const uint8_t *rows = hx_stored_rows(weight->stored, weight->tensor.shape, first_row, row_count, values + columns);
     if (stored_type != type) {

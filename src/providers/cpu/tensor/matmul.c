@@ -50,17 +50,9 @@ typedef struct float_job {
 } float_job;
 
 static void pack_strip(const float *strip, size_t columns, const hx_matmul_sizes *sizes, float *panels) {
-    for (size_t row = 0; row < sizes->depth; row++, strip += sizes->columns) {
-        for (size_t first = 0; first < columns; first += HX_PANEL_ROWS) {
-            float *lanes = panels + first * sizes->depth + row * HX_PANEL_ROWS;
-            if (first + HX_PANEL_ROWS <= columns) {
-                memcpy(lanes, strip + first, HX_PANEL_ROWS * sizeof *lanes);
-            } else {
-                memset(lanes, 0, HX_PANEL_ROWS * sizeof *lanes);
-                memcpy(lanes, strip + first, (columns - first) * sizeof *lanes);
-            }
-        }
-    }
+    for (size_t first = 0; first < columns; first += HX_PANEL_ROWS)
+        hx_pack_columns(HX_F32, strip + first, sizes->columns, HX_MIN(HX_PANEL_ROWS, columns - first), sizes->depth,
+                        panels + first * sizes->depth);
 }
 
 static void multiply_tiles(const void *context, size_t task, size_t thread) {

@@ -36,8 +36,7 @@ static void softmax_of_floats(const hx_lines *lines, size_t line, void *spare) {
     float sum = lines->call->cpu->kernels.exponentiate(scores, padded, &largest);
     hx_lane result = output_line(lines, line);
     float *shares = hx_lane_room(result, HX_F32, scores);
-    for (size_t i = 0; i < length; i++)
-        shares[i] = scores[i] / sum;
+    lines->call->cpu->kernels.scale(scores, 1 / sum, length, shares);
     hx_lane_write(result, length, HX_F32, shares);
 }
 
@@ -65,11 +64,27 @@ static void standardise(const hx_lines *lines, size_t line, void *spare) {
         ((float *)hx_cpu_output(lines->call, i)->data)[line] = (float)(i == 1 ? mean : factor);
 }
 
+static void normalise_floats(const hx_lines *lines, size_t line, __attribute__((unused)) void *spare) {
+    const hx_cpu_call *call = lines->call;
+    call->cpu->kernels.layer_norm((const float *)hx_cpu_input_data(call, 0) + line * lines->length,
+                                  hx_cpu_input_data(call, 1), hx_cpu_input_data(call, 2), lines->length,
+                                  hx_tensor_attributes_of(call)->layer_norm.epsilon,
+                                  (float *)hx_cpu_output(call, 0)->data + line * lines->length);
+}
+
+static bool is_one_line(const hx_tensor *tensor, size_t length) {
+    return !tensor || (tensor->type == HX_F32 && hx_rows(tensor) == 1 && hx_columns(tensor) == length);
+}
+
 hearth_error *hx_cpu_layer_norm(const hx_cpu_call *call) {
     const hx_tensor *result = hx_cpu_output(call, 0), *bias = hx_node_input(call->node, call->tensors, 2);
     size_t axis = hx_place_of(hx_tensor_attributes_of(call)->layer_norm.axis, result->shape.rank);
     hx_lines lines = {call, hx_dims_product(&result->shape, 0, axis),
                       hx_dims_product(&result->shape, axis, result->shape.rank), .inner = 1};
+    if (result->type == HX_F32 && call->node->output_count == 1 &&
+        !hx_tensor_attributes_of(call)->layer_norm.uncentred && is_one_line(hx_cpu_input(call, 1), lines.length) &&
+        is_one_line(bias, lines.length))
+        return hx_lines_run(&lines, 0, normalise_floats);
     HX_TRY(hx_lines_run(&lines, lines.length, standardise));
     hx_combine_tensors(call->cpu, HX_MULTIPLY, result, result, hx_cpu_input(call, 1));
     if (bias)
