@@ -79,6 +79,11 @@ def test_columns_are_joined_in_the_order_given(run):
     assert run("1,3\n", "--no-header", "--column", 2, "--column", 1).stdout == "1,3,one,stop,\n"
 
 
+def test_a_columns_number_is_not_sought_among_the_data(run):
+    rows = run("id,body\n1,x1\n2,x3\n", "--column", 2, "--json").json
+    assert [row["text"] for row in rows] == ["one", "-5"]
+
+
 def test_a_bad_row_fails_alone(run):
     content = f'id,body\n1,"open\n2,a,1\n3,{"q" * 2 * CONTEXT}\n4\n5,1\n'
     result = run(content, "--column", "body", expect=2)

@@ -72,6 +72,11 @@ static bool has_names(const hx_record *record, const char *const *names, size_t 
 
 size_t hx_sample_find_header(const hx_sample *sample, const char *const *names, size_t count) {
     size_t found = SIZE_MAX;
+    /* A column's number would also be found among the data. */
+    uint64_t number;
+    for (size_t i = 0; i < count; i++)
+        if (hx_parse_uint(hx_string_of(names[i]), &number) && number <= sample->width)
+            return SIZE_MAX;
     for (size_t i = 0; i < HX_MIN(sample->count, MOST_TITLES); i++) {
         if (!has_names(&sample->records[i], names, count))
             continue;
