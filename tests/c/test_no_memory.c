@@ -7,6 +7,7 @@
 #include "formats/model_files.h"
 #include "support/gguf_builder.h"
 #include "support/jinja_tour.h"
+#include "support/onnx_builder.h"
 #include "support/safetensors_file.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -141,11 +142,46 @@ TEST(an_onnx_decoder) {
     hx_buffer_free(&model);
 }
 
+static hearth_error *run_on_an_image(const char *path) {
+    hearth_model *model;
+    hearth_session *session = NULL;
+    hearth_tensor image = {"x", HEARTH_FLOAT32, 3, (int64_t[]){1, 4, 4}, (float[16]){0, 0, 1, 1, 2, 2, 3, 3}},
+                  *outputs = NULL;
+    HX_TRY(hearth_model_open(path, NULL, &model));
+    hearth_error *error = hearth_session_create(model, NULL, &session);
+    error = error ? error : hearth_session_run(session, &image, 1, NULL, 1, &outputs);
+    hearth_free(outputs);
+    hearth_session_free(session);
+    hearth_model_free(model);
+    return error;
+}
+
+TEST(tensor_operators_with_memory_of_their_own) {
+    hx_buffer graph = {0}, attributes = {0};
+    onnx_input(&graph, "x", HX_F32, "1,4,4");
+    onnx_initializer(&graph, "sizes", HX_I64, hx_vector(3), (int64_t[]){2, 3, 1});
+    onnx_initializer(&graph, "most", HX_I64, hx_vector(1), (int64_t[]){3});
+    onnx_node(&graph, "RNN", "x,x,x", "states", NULL);
+    onnx_node(&graph, "NonMaxSuppression", "x,x,most", "kept", NULL);
+    onnx_string(&attributes, "mode", "cubic");
+    onnx_node(&graph, "Resize", "x,,,sizes", "signal", &attributes);
+    onnx_node(&graph, "DFT", "signal", "spectrum", NULL);
+    onnx_node(&graph, "Unique", "spectrum", "distinct", NULL);
+    onnx_output(&graph, "states", HX_F32, NULL);
+    onnx_output(&graph, "kept", HX_I64, NULL);
+    onnx_output(&graph, "distinct", HX_F32, NULL);
+    fail_each_allocation(run_on_an_image, onnx_save(&graph, 20, scratch_folder(), "model.onnx"), HEARTH_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
-        cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
-        cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
+        cmocka_unit_test(options_and_json),
+        cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors),
+        cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(a_chat_template),
+        cmocka_unit_test(an_onnx_decoder),
+        cmocka_unit_test(tensor_operators_with_memory_of_their_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
