@@ -24,6 +24,11 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         hx_install_avx2_attention(&kernels);
         hx_install_avx2_elementwise(&kernels);
     }
+    if (hx_cpu_has_avx512() && strcmp(kernels.name, "avx2") == 0 && strcmp(ceiling, "avx2") != 0) {
+        kernels.name = "avx512";
+        hx_install_avx512_rounding(&kernels);
+        hx_install_avx512_codes(&kernels);
+    }
 #endif
     return kernels;
 }

@@ -9,7 +9,14 @@
 /* ---- Matrix products ---- */
 
 /* The form in which a product wants its input rows. */
-typedef enum hx_input_form { HX_INPUT_F32, HX_INPUT_I8, HX_INPUT_I16, HX_INPUT_FORM_COUNT } hx_input_form;
+typedef enum hx_input_form {
+    HX_INPUT_F32,
+    HX_INPUT_I8,
+    HX_INPUT_I16,
+    HX_INPUT_DOT_4, /* hx_dot_block, for weights of 4 or 6 bits */
+    HX_INPUT_DOT_8, /* likewise for 8 bits, with the middle two of every four values swapped as a panel's are */
+    HX_INPUT_FORM_COUNT
+} hx_input_form;
 
 enum {
     HX_INPUT_BLOCK = 32, /* values that share a scale */
@@ -32,8 +39,18 @@ typedef struct hx_i16_block {
     float scale;
 } hx_i16_block;
 
+/* For instructions that add products of bytes straight into 32 bits. */
+typedef struct hx_dot_block {
+    int8_t values[HX_INPUT_BLOCK];
+    int32_t centring_sum; /* the values' sum, times minus the middle code */
+    int16_t negated_half_sums[2];
+    float scale;
+} hx_dot_block;
+
 static inline size_t hx_input_block_bytes(hx_input_form form) {
-    return form == HX_INPUT_I8 ? sizeof(hx_i8_block) : sizeof(hx_i16_block);
+    return form == HX_INPUT_I8    ? sizeof(hx_i8_block)
+           : form == HX_INPUT_I16 ? sizeof(hx_i16_block)
+                                  : sizeof(hx_dot_block);
 }
 
 /* Rounded rows are stored in groups of four (the last may be smaller), each as [block][row]. */
@@ -169,5 +186,8 @@ void hx_install_avx2_q6_k(hx_kernels *kernels);
 void hx_install_avx2_integers(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);
+
+void hx_install_avx512_rounding(hx_kernels *kernels);
+void hx_install_avx512_codes(hx_kernels *kernels);
 
 #endif

@@ -75,6 +75,12 @@ static void multiply(const hx_kernels *kernels, const void *inputs, float *outpu
     weights->multiply(&product);
 }
 
+static double rounding_tolerance(const problem *p, size_t level) {
+    hx_input_form form = p->expanded ? HX_INPUT_F32 : kernel_level(level)->weights[p->type].input;
+    return form == HX_INPUT_F32 ? 3e-6 : form == HX_INPUT_I16 ? 5e-5 : 1e-2;
+}
+
+/* With a tolerance of 0, each level gets what its rounding of the input needs. */
 static void assert_true_product(const problem *p, double tolerance) {
     float *expected = kernel_buffer(p->rows * width_of(p) * sizeof(float));
     float *actual = kernel_buffer(p->rows * width_of(p) * sizeof(float));
@@ -90,7 +96,7 @@ static void assert_true_product(const problem *p, double tolerance) {
     }
     for (size_t level = 0; kernel_level(level); level++) {
         multiply(kernel_level(level), p, actual);
-        assert_close(actual, expected, p->rows * width_of(p), tolerance);
+        assert_close(actual, expected, p->rows * width_of(p), tolerance > 0 ? tolerance : rounding_tolerance(p, level));
     }
     free(expected);
     free(actual);
@@ -106,9 +112,16 @@ static void for_random_problems(void (*check)(problem *)) {
     }
 }
 
+/* Levels round the input of 8-bit weights to 8 or to 16 bits. Both keep a block of -1, 0 and 1 times a scale as it is.
+ */
+static void make_input_exact(problem *p) {
+    for (size_t i = 0; hx_code_format_of(p->type).bits == 8 && i < p->rows * p->columns; i++)
+        p->input[i] = ((float)random_below(&seed, 3) - 1) * (float)(1 + i / HX_INPUT_BLOCK % 7);
+}
+
 static void check_against_truth(problem *p) {
-    hx_input_form form = p->expanded ? HX_INPUT_F32 : kernel_level(0)->weights[p->type].input;
-    assert_true_product(p, form == HX_INPUT_I8 ? 1e-2 : form == HX_INPUT_I16 ? 5e-5 : 3e-6);
+    assert_true_product(p, 0);
+    make_input_exact(p);
     check_kernel((kernel_case){NULL, multiply, p, p->rows * width_of(p), 3e-6});
 }
 
@@ -205,6 +218,7 @@ TEST(model_sized_products) {
     for (size_t i = 0; i < 2 * HX_COUNT(weight_types); i++) {
         problem p = make_problem(weight_types[i / 2], i % 2 ? 64 : 1, 8, 3072);
         char name[64];
+        make_input_exact(&p);
         snprintf(name, sizeof name, "%s 128 x 3072, %zu rows", hx_type_name(p.type), p.rows);
         check_kernel((kernel_case){name, multiply, &p, p.rows * width_of(&p), 5e-6});
         free_problem(&p);

@@ -216,6 +216,7 @@ TEST(the_machine_agrees_with_the_c_library) {
     assert_int_not_equal(hx_entropy(), hx_entropy());
 #if defined(__x86_64__)
     assert_int_equal(hx_cpu_has_avx2(), __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
+    assert_int_equal(hx_cpu_has_avx512(), __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl"));
 #endif
     time_t before = time(NULL);
     hx_date date = hx_local_date();

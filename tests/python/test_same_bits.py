@@ -10,8 +10,8 @@ from tests.support.logits import score
 
 THREADS = [1, 2, 5]
 CHUNKS = [1, 7, 512]
-# Each is a ceiling, so a processor without AVX2 runs plain C twice.
-KERNELS = ["c", "avx2"]
+# Each is a ceiling, so a processor that lacks one runs the level below again.
+KERNELS = ["c", "avx2", "avx512"]
 
 # Row counts that fill no whole panel, shared K and V heads, and a window that cuts through tiles.
 CONFIGS = {

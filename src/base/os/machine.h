@@ -8,6 +8,8 @@
 
 /* With FMA and F16C, and only if the system saves the wide registers. */
 bool hx_cpu_has_avx2(void);
+/* Its F, BW, DQ, VL and VNNI parts, likewise. */
+bool hx_cpu_has_avx512(void);
 /* Threads worth running: the physical cores in the affinity mask, without the efficiency cores of a mixed chip, and
  * no more than the cgroup's quota rounded down. At least 1. */
 size_t hx_usable_cores(void);

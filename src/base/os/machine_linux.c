@@ -13,20 +13,35 @@
 #include "base/memory.h"
 #include "base/os/limits_linux.h"
 
-bool hx_cpu_has_avx2(void) {
 #if defined(__x86_64__)
-    const unsigned needed = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C, sse_and_avx_state = 6;
+/* `state` is the register sets that the system must save; the others are bits of CPUID's leaf 7. */
+static bool has_extensions(unsigned state, unsigned in_ebx, unsigned in_ecx) {
+    const unsigned needed = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C;
     unsigned eax, ebx, ecx, edx;
     if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || (ecx & needed) != needed)
         return false;
     __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-    if ((eax & sse_and_avx_state) != sse_and_avx_state)
+    if ((eax & state) != state)
         return false;
-    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & bit_AVX2);
-#else
-    return false;
-#endif
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & in_ebx) == in_ebx && (ecx & in_ecx) == in_ecx;
 }
+
+bool hx_cpu_has_avx2(void) {
+    return has_extensions(0x06, bit_AVX2, 0);
+}
+
+bool hx_cpu_has_avx512(void) {
+    return has_extensions(0xE6, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL, bit_AVX512VNNI);
+}
+#else
+bool hx_cpu_has_avx2(void) {
+    return false;
+}
+
+bool hx_cpu_has_avx512(void) {
+    return false;
+}
+#endif
 
 size_t hx_usable_cores(void) {
     enum { MOST_CPUS = 8192 }; /* that a kernel can be built for */

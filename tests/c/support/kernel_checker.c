@@ -8,7 +8,7 @@
 #include "base/os/machine.h"
 #include "support/test.h"
 
-static const char *const level_names[] = {"c", "avx2"};
+static const char *const level_names[] = {"c", "avx2", "avx512"};
 static hx_kernels levels[HX_COUNT(level_names)];
 static size_t level_count;
 static bool is_timing;

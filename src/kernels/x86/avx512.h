@@ -1,0 +1,34 @@
+/* Helpers for the AVX-512 kernels, which may use its F, BW, DQ, VL and VNNI parts. A panel's 16 rows are one vector. */
+#ifndef HX_KERNELS_X86_AVX512_H
+#define HX_KERNELS_X86_AVX512_H
+
+#include "kernels/x86/avx2.h"
+
+/* PIN, for any of the 32 registers. */
+#define PIN_WIDE(vector) __asm__ volatile("" : "+v"(vector))
+
+enum { WIDE_LANES = 16 };
+
+INLINE __m512i broadcast_word(const void *address) {
+    int32_t word;
+    memcpy(&word, address, sizeof word);
+    return _mm512_set1_epi32(word);
+}
+
+/* sums += four unsigned bytes . four signed ones, in each lane. Given the intrinsic, GCC copies the sums each time. */
+INLINE __m512i add_byte_dots(__m512i sums, __m512i unsigned_bytes, __m512i signed_bytes) {
+    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return sums;
+}
+
+/* Sixteen elements of a float array of any type. */
+INLINE __m512 load_wide_floats(hx_type type, const void *array, size_t index) {
+    if (type == HX_F32)
+        return _mm512_loadu_ps((const float *)array + index);
+    __m256i halves = load_bytes((const uint16_t *)array + index);
+    if (type == HX_F16)
+        return _mm512_cvtph_ps(halves);
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(halves), 16));
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Rounds the input of a product to hx_dot_blocks. */
+#include "kernels/x86/avx512.h"
+
+/* Gives the block as bytes, and returns their scale. */
+INLINE float round_block(const float *block, __m256i *bytes) {
+    __m512 first = _mm512_loadu_ps(block), second = _mm512_loadu_ps(block + WIDE_LANES);
+    /* Compared as bits, a NaN is the largest. */
+    __m512i magnitudes =
+        _mm512_max_epi32(_mm512_castps_si512(_mm512_abs_ps(first)), _mm512_castps_si512(_mm512_abs_ps(second)));
+    __m128 largest = _mm_castsi128_ps(_mm_cvtsi32_si128(_mm512_reduce_max_epi32(magnitudes)));
+    __m512 inverse = _mm512_broadcastss_ps(_mm_div_ss(_mm_set_ss(INT8_MAX), _mm_max_ss(largest, _mm_set_ss(1e-30F))));
+    *bytes = _mm256_setr_m128i(_mm512_cvtsepi32_epi8(_mm512_cvtps_epi32(_mm512_mul_ps(first, inverse))),
+                               _mm512_cvtsepi32_epi8(_mm512_cvtps_epi32(_mm512_mul_ps(second, inverse))));
+    return _mm_cvtss_f32(largest) * (1.0F / INT8_MAX);
+}
+
+INLINE void round_row(int bits, const float *row, size_t blocks, hx_dot_block *block, size_t stride) {
+    for (size_t b = 0; b < blocks; b++, block += stride) {
+        __m256i bytes;
+        block->scale = round_block(row + b * HX_INPUT_BLOCK, &bytes);
+        if (bits == 8)
+            bytes = _mm256_shuffle_epi8(
+                bytes, _mm256_broadcastsi128_si256(_mm_setr_epi32(0x03010200, 0x07050604, 0x0B090A08, 0x0F0D0E0C)));
+        _mm256_storeu_si256((__m256i *)block->values, bytes);
+
+        __m256i sums = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(INT8_MIN)), _mm256_setzero_si256());
+        sums = _mm256_sub_epi32(_mm256_set1_epi32(16 * 128), _mm256_add_epi32(sums, _mm256_shuffle_epi32(sums, 0x4E)));
+        int first = _mm256_extract_epi32(sums, 0), second = _mm256_extract_epi32(sums, 4);
+        block->negated_half_sums[0] = (int16_t)first;
+        block->negated_half_sums[1] = (int16_t)second;
+        block->centring_sum = (first + second) * (1 << (bits - 1));
+    }
+}
+
+static void round_for_four_bits(const float *row, size_t blocks, void *rounded, size_t stride) {
+    round_row(4, row, blocks, rounded, stride);
+}
+
+static void round_for_eight_bits(const float *row, size_t blocks, void *rounded, size_t stride) {
+    round_row(8, row, blocks, rounded, stride);
+}
+
+void hx_install_avx512_rounding(hx_kernels *kernels) {
+    kernels->round_input[HX_INPUT_DOT_4] = round_for_four_bits;
+    kernels->round_input[HX_INPUT_DOT_8] = round_for_eight_bits;
+}
