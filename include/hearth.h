@@ -35,6 +35,12 @@ typedef struct hearth_text_stream hearth_text_stream;
 typedef struct hearth_generator hearth_generator;
 typedef struct hearth_session hearth_session;
 
+/* UTF-8. Yours need no NUL at the end. */
+typedef struct hearth_string {
+    const char *data;
+    size_t size;
+} hearth_string;
+
 /* The release, such as "0.1.0". */
 HEARTH_API const char *hearth_version(void);
 HEARTH_API void hearth_free(void *text_or_array);
@@ -172,7 +178,11 @@ HEARTH_API void hearth_text_stream_free(hearth_text_stream *stream);
 /* ---- Generators: the loop by hand ---- */
 
 /* A generator holds a sequence: a prompt, then the answer so far. Changing the sequence makes all of it the prompt of
- * a new answer. The model runs only when a token or the logits are asked for, and only on tokens it has not seen. */
+ * a new answer. The model runs only when a token or the logits are asked for, and only on tokens it has not seen.
+ * Generators that ask at the same time, from different threads, share the model's steps.
+ *
+ * With `num_return_sequences` there are several answers, and a call that takes no index means the first. Samples grow
+ * side by side. Beams appear when the search is done, best first. */
 HEARTH_API hearth_error *hearth_generator_create(hearth_model *model, const hearth_options *options,
                                                  hearth_generator **generator);
 HEARTH_API hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t *tokens, size_t count);
@@ -182,7 +192,7 @@ HEARTH_API hearth_error *hearth_generator_rewind(hearth_generator *generator, si
 HEARTH_API hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat);
 
 /* Chooses a token and adds it to the sequence. An end token finishes the answer and is not added: `token`, which may
- * be NULL, is then HEARTH_NO_TOKEN. */
+ * be NULL, is then HEARTH_NO_TOKEN, as it always is in a beam search. */
 HEARTH_API hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token);
 HEARTH_API bool hearth_generator_is_done(const hearth_generator *generator);
 /* The text that the last hearth_generator_next added to the answer: whole characters, and never part of a stop
@@ -192,9 +202,31 @@ HEARTH_API const char *hearth_generator_text(const hearth_generator *generator, 
 HEARTH_API const int32_t *hearth_generator_sequence(const hearth_generator *generator, size_t index, size_t *count);
 /* The model's scores for the next token, before any penalty. They last until the generator next changes. */
 HEARTH_API hearth_error *hearth_generator_logits(hearth_generator *generator, const float **logits, size_t *count);
+/* Replaces them for the next choice. Neither call works after the first token of several sequences or beams. */
+HEARTH_API hearth_error *hearth_generator_set_logits(hearth_generator *generator, const float *logits, size_t count);
 /* Safe from any thread and from a signal handler. The running call, or else the next one that would run the model,
  * fails with HEARTH_CANCELLED. Changing the sequence withdraws a cancellation that has not yet struck. */
 HEARTH_API void hearth_generator_cancel(hearth_generator *generator);
+
+typedef struct hearth_logprob {
+    int32_t token;
+    float logprob; /* the model's own, before any penalty, cut or constraint */
+} hearth_logprob;
+
+/* An answer so far. Its text and lists only grow. Owned by the generator; later releases may add fields at the end. */
+typedef struct hearth_answer {
+    hearth_string text;
+    const int32_t *tokens; /* without the prompt and the end token */
+    size_t token_count;
+    const char *finish_reason; /* as in hearth_result */
+    double score;              /* of a beam, or one of several samples: log-probability / length ^ `length_penalty` */
+    /* With the `logprobs` option, a row for each token: itself, then the likeliest that stood to choose. */
+    const hearth_logprob *logprobs;
+    size_t logprobs_per_token;
+} hearth_answer;
+
+/* NULL past the last answer (0 is the first). It lasts until the generator next changes. */
+HEARTH_API const hearth_answer *hearth_generator_answer(const hearth_generator *generator, size_t index);
 
 /* Set `size` to sizeof(hearth_result) first: later releases may add fields at the end. */
 typedef struct hearth_result {
@@ -204,10 +236,12 @@ typedef struct hearth_result {
     size_t cached_tokens; /* of the prompt, those that did not need computing again */
     size_t new_tokens;
     uint64_t seed;
-    const char *provider;  /* where the model runs, such as "cpu" */
-    double prompt_seconds; /* until the first token */
-    double decode_seconds; /* for the tokens after it */
-    size_t decode_steps;   /* how many choices those seconds bought, an end token included */
+    const char *provider;   /* where the model runs, such as "cpu" */
+    double prompt_seconds;  /* until the first token */
+    double decode_seconds;  /* for the tokens after it */
+    size_t decode_steps;    /* how many choices those seconds bought, an end token included */
+    size_t drafted_tokens;  /* guessed ahead by speculation */
+    size_t accepted_tokens; /* of those, the right ones */
 } hearth_result;
 
 HEARTH_API void hearth_generator_result(const hearth_generator *generator, hearth_result *result);
@@ -246,12 +280,6 @@ typedef enum hearth_type {
 HEARTH_API const char *hearth_type_name(hearth_type type);
 /* The bytes of one element; 0 for an unknown type. */
 HEARTH_API size_t hearth_type_size(hearth_type type);
-
-/* UTF-8. Yours need no NUL at the end. */
-typedef struct hearth_string {
-    const char *data;
-    size_t size;
-} hearth_string;
 
 /* Dense, row-major elements, aligned as their type asks. A tensor owns nothing: the library reads yours in place,
  * during the call only. */

@@ -7,7 +7,7 @@
 #include "cli/interrupt.h"
 #include "cli/locate.h"
 #include "cli/output.h"
-#include "cli/token_list.h"
+#include "cli/sequences.h"
 
 static hearth_error *choose_raw(hx_answerer *answerer) {
     answerer->raw = hx_flag_text(answerer->call, "raw") != NULL;
@@ -98,6 +98,19 @@ static hearth_error *set_chat_prompt(hx_answerer *answerer, hx_string prompt) {
     return error;
 }
 
+/* Which of several answers is the best shows only at their end. */
+static void take_the_best(hx_answerer *answerer, bool prints) {
+    const hearth_answer *answer;
+    for (size_t rank = 0; (answer = hx_ranked_answer(answerer->generator, rank)); rank++) {
+        if (!rank)
+            hx_buffer_append(&answerer->text, answer->text.data, answer->text.size);
+        if (prints && rank)
+            hx_print("\n\n---\n\n");
+        if (prints)
+            hx_print_string((hx_string){answer->text.data, answer->text.size});
+    }
+}
+
 static hearth_error *generate(hx_answerer *answerer, double start) {
     hearth_generator *generator = answerer->generator;
     for (bool first = true; !hearth_generator_is_done(generator) && !hx_print_failed(); first = false) {
@@ -107,12 +120,16 @@ static hearth_error *generate(hx_answerer *answerer, double start) {
         HX_TRY(hearth_generator_next(generator, NULL));
         if (first)
             answerer->first_token_seconds = hx_seconds() - start;
+        if (hearth_generator_answer(generator, 1))
+            continue;
         hx_string piece;
         piece.data = hearth_generator_text(generator, &piece.size);
         hx_buffer_append(&answerer->text, piece.data, piece.size);
         if (!answerer->call->json)
             hx_print_string(piece);
     }
+    if (hearth_generator_answer(generator, 1) && hearth_generator_is_done(generator))
+        take_the_best(answerer, !answerer->call->json);
     return hx_buffer_check(&answerer->text);
 }
 
@@ -162,30 +179,28 @@ hearth_error *hx_answer(hx_answerer *answerer, hx_string prompt) {
     return NULL;
 }
 
-static void put_sequence(const hx_answerer *answerer, hx_json_writer *json) {
-    size_t count;
-    const int32_t *tokens = hearth_generator_sequence(answerer->generator, 0, &count);
-    size_t skipped = answerer->result.prompt_tokens;
-    hx_json_put_string(json, "text", (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
-    hx_token_list_put_json(json, "tokens", tokens + skipped, count - skipped);
-}
-
 void hx_answer_put_json(const hx_answerer *answerer) {
     hx_json_writer *json = &answerer->call->result;
     const hearth_result *result = &answerer->result;
     hx_json_begin_object(json, NULL);
-    put_sequence(answerer, json);
-    hx_json_put_text(json, "finish_reason", result->finish_reason);
+    hx_sequence_put_json(json, hx_ranked_answer(answerer->generator, 0));
     hx_json_begin_array(json, "tool_calls");
     hx_json_end_array(json);
     hx_json_begin_array(json, "sequences");
-    hx_json_begin_object(json, NULL);
-    put_sequence(answerer, json);
-    hx_json_end_object(json);
+    const hearth_answer *answer;
+    for (size_t rank = 0; (answer = hx_ranked_answer(answerer->generator, rank)); rank++) {
+        hx_json_begin_object(json, NULL);
+        hx_sequence_put_json(json, answer);
+        if (answer->score != 0)
+            hx_json_put_double(json, "score", answer->score);
+        hx_json_end_object(json);
+    }
     hx_json_end_array(json);
     hx_json_put_uint(json, "seed", result->seed);
     hx_json_put_uint(json, "prompt_tokens", result->prompt_tokens);
     hx_json_put_uint(json, "cached_tokens", result->cached_tokens);
+    hx_json_put_uint(json, "drafted_tokens", result->drafted_tokens);
+    hx_json_put_uint(json, "accepted_tokens", result->accepted_tokens);
     hx_json_put_text(json, "source", "local");
     hx_json_put_text(json, "provider", result->provider);
     hx_json_begin_object(json, "timings");

@@ -14,7 +14,8 @@ enum { MAX_BATCH = 256, MAX_REPEAT = 1000, WARM_UP_TOKENS = 8 };
 /* Whatever the flags and the model's files say, each step is one greedy token and nothing ends a run early. */
 static const char plain_search[] =
     "{\"do_sample\": false, \"temperature\": 0, \"repetition_penalty\": 1, \"stop\": null,"
-    " \"ignore_eos\": true, \"max_tokens\": null, \"max_length\": null}";
+    " \"ignore_eos\": true, \"max_tokens\": null, \"max_length\": null, \"num_beams\": 1,"
+    " \"num_return_sequences\": 1, \"speculate\": false, \"cache_prompt\": false}";
 
 /* One sequence of the batch, and its work in the part being timed. */
 typedef struct lane {

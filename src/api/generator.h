@@ -3,25 +3,20 @@
 #define HX_API_GENERATOR_H
 
 #include "api/model.h"
-#include "generate/answer_text.h"
-#include "generate/sampler.h"
+#include "generate/generation.h"
 
 struct hearth_generator {
     hearth_model *model;
     hearth_options *options; /* the model's, then the call's */
-    hx_search search;
-    atomic_bool cancelled;
-
-    hx_tokens tokens;
-    hx_sequence sequence;
-    float *logits;
-    size_t logits_follow; /* how many of the tokens they follow; 0 when there are none */
-
-    hx_sampler sampler;
-    hx_answer_text text;
-    hearth_result result;
-    bool has_computed; /* for this answer */
+    hx_generation generation;
+    size_t earlier_text; /* of the first answer: what came before the last step */
+    double prompt_seconds, decode_seconds;
 };
+
+/* The sequence that the caller changes: the first answer's. */
+static inline hx_tokens *hx_generator_tokens(const hearth_generator *generator) {
+    return &generator->generation.answers[0].tokens;
+}
 
 /* Makes the whole sequence the prompt of a new answer. Its first `unchanged` tokens are as they were. With `continues`
  * the answer goes on from the prompt's text, and keeps a leading space. */

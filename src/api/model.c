@@ -72,6 +72,7 @@ void hearth_model_free(hearth_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
     hx_tier_free(model->tier);
+    hearth_model_free(model->draft);
     hx_as_exported_free(&model->as_exported);
     hx_lock_free(model->lock);
     if (model->provider)

@@ -6,6 +6,7 @@
 #include "api/tokenizer.h"
 #include "base/os/thread.h"
 #include "exec/executor.h"
+#include "generate/language.h"
 #include "generate/scheduler.h"
 #include "graph/exported_decoder.h"
 #include "graph/port.h"
@@ -60,12 +61,19 @@ struct hearth_model {
     hearth_options *search_defaults;
     hx_token_set end_tokens;
     hx_tier *tier;
+    hx_prompt_store store;
+    hearth_model *draft;
+    hx_language language;
     hx_lock *lock; /* guards the making of `as_exported` */
 };
 
 /* The stages of opening, on a model that has its options and files. */
 hearth_error *hx_model_read(hearth_model *model);
 hearth_error *hx_model_load(hearth_model *model);
+/* Parts of loading. The store is NULL unless the options name its folder; `fingerprint` is as in hx_weight_source. A
+ * draft model takes its share of the `spare` memory. */
+hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint);
+hearth_error *hx_model_load_draft(hearth_model *model, size_t *spare);
 /* Makes `as_exported` of a loaded ONNX model ready to run, unless it is. */
 hearth_error *hx_model_load_as_exported(hearth_model *model);
 void hx_as_exported_free(hx_as_exported *as_exported);

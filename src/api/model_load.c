@@ -75,19 +75,23 @@ static void release_pages(const void *files, const void *start, size_t size) {
     hx_model_files_release(files, start, size);
 }
 
+static uint64_t fingerprint_of(const hearth_model *model) {
+    return hx_option_bool(model->options, HX_OPTION_MMAP) && has_settled(model->files) ? model->files->fingerprint : 0;
+}
+
 static hearth_error *prepare(const hearth_model *model, hx_provider *provider, const hx_graph *graph) {
-    bool may_cache = hx_option_bool(model->options, HX_OPTION_MMAP) && has_settled(model->files);
-    hx_weight_source source = {may_cache ? model->files->fingerprint : 0, release_pages, model->files, model->is_onnx};
+    hx_weight_source source = {fingerprint_of(model), release_pages, model->files, model->is_onnx};
     return provider->calls->prepare(provider, graph, &source);
 }
 
 static hearth_error *load_paged(hearth_model *model, size_t spare) {
-    hx_scheduler_limits limits = {model->step_tokens,
-                                  spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes};
     if (!model->provider)
         HX_TRY(model->choice.chosen->create(model->options, &model->provider));
     HX_TRY(prepare(model, model->provider, &model->decoder.graph));
-    return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, limits, &model->tier);
+    hx_scheduler_settings settings = {model->step_tokens,
+                                      spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes,
+                                      hx_model_open_store(model, fingerprint_of(model))};
+    return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, settings, &model->tier);
 }
 
 static hearth_error *start_executor(hearth_model *model, size_t spare) {
@@ -97,6 +101,15 @@ static hearth_error *start_executor(hearth_model *model, size_t spare) {
     return hx_executor_create(&exported->graph, exported->provider, &exported->budget, &exported->executor);
 }
 
+static void describe_language(hearth_model *model) {
+    hx_language *language = &model->language;
+    language->tier = model->tier;
+    language->tokenizer = model->tokenizer ? model->tokenizer->core : NULL;
+    language->vocabulary = model->decoder.vocabulary;
+    language->context = model->decoder.context;
+    language->ends = (hx_token_span){model->end_tokens.ids, model->end_tokens.count};
+}
+
 hearth_error *hx_model_load(hearth_model *model) {
     size_t spare;
     HX_TRY(hx_model_read(model));
@@ -104,11 +117,14 @@ hearth_error *hx_model_load(hearth_model *model) {
     HX_TRY(hx_lock_create(&model->lock));
     if (!model->not_decoder)
         HX_TRY(load_text_settings(model));
+    if (!model->not_decoder)
+        HX_TRY(hx_model_load_draft(model, &spare));
     hx_announce_fallbacks(&model->choice, model->options);
     HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
     if (model->not_paged && !model->not_decoder)
         HX_TRY(hx_exported_tier_create(&model->roles, model->as_exported.executor, &model->as_exported.budget,
                                        model->step_tokens, &model->tier));
+    describe_language(model);
     model->is_loaded = true;
     return NULL;
 }

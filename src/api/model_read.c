@@ -59,7 +59,7 @@ static hearth_error *measure_pages(hearth_model *model) {
     hx_type kv_type = hx_option_is(model->options, HX_OPTION_KV_TYPE, "f32")  ? HX_F32
                       : hx_option_is(model->options, HX_OPTION_KV_TYPE, "q8") ? HX_I8
                                                                               : HX_F16;
-    HX_TRY(hx_page_layout_of(&model->decoder.graph, kv_type, &model->page_layout));
+    HX_TRY(hx_page_layout_of(&model->decoder.graph, kv_type, model->decoder.context, &model->page_layout));
     model->memory.kv_per_token = model->page_layout.page_bytes / HX_PAGE_POSITIONS;
     return hx_step_bytes(&model->decoder, HX_MIN(model->step_tokens, model->decoder.context), &model->memory.step);
 }

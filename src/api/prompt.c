@@ -20,23 +20,23 @@ static bool is_text(const hearth_generator *generator, int32_t token) {
 }
 
 static void restart_as_continuation(hearth_generator *generator, size_t unchanged) {
-    const hx_tokens *tokens = &generator->tokens;
+    const hx_tokens *tokens = hx_generator_tokens(generator);
     hx_generator_restart(generator, unchanged, tokens->count && is_text(generator, tokens->ids[tokens->count - 1]));
 }
 
 /* The length to which `truncate` cuts a prompt: it leaves the answer a quarter of the context, or max_tokens. */
 static size_t truncated_length(const hearth_generator *generator) {
     size_t context = generator->model->decoder.context;
-    return context - HX_MIN(generator->search.max_tokens, context / 4);
+    return context - HX_MIN(generator->generation.search.max_tokens, context / 4);
 }
 
 static hearth_error *check_length(const hearth_generator *generator, size_t count) {
-    size_t context = generator->model->decoder.context, max_length = generator->search.max_length;
+    size_t context = generator->model->decoder.context, max_length = generator->generation.search.max_length;
     if (count > context)
-        return hx_error(HEARTH_CONTEXT_EXCEEDED, "the prompt has %zu tokens, but the model's context holds %zu; %s",
-                        count, context,
-                        generator->search.truncate ? "shorten the last message"
-                                                   : "shorten it, or set `truncate` to drop its oldest part");
+        return hx_error(
+            HEARTH_CONTEXT_EXCEEDED, "the prompt has %zu tokens, but the model's context holds %zu; %s", count, context,
+            generator->generation.search.truncate ? "shorten the last message"
+                                                  : "shorten it, or set `truncate` to drop its oldest part");
     if (count > max_length)
         return hx_error(HEARTH_INVALID_INPUT,
                         "the prompt has %zu tokens, but `max_length`, which counts the prompt, is %zu; raise it, or "
@@ -46,10 +46,10 @@ static hearth_error *check_length(const hearth_generator *generator, size_t coun
 }
 
 hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t *tokens, size_t count) {
-    hx_tokens *sequence = &generator->tokens;
+    hx_tokens *sequence = hx_generator_tokens(generator);
     HX_TRY(hx_model_check_tokens(generator->model, tokens, count));
     size_t before = sequence->count, total = before + count;
-    bool truncates = generator->search.truncate && total > generator->model->decoder.context;
+    bool truncates = generator->generation.search.truncate && total > generator->model->decoder.context;
     size_t kept = truncates ? truncated_length(generator) : total;
     HX_TRY(check_length(generator, kept));
 
@@ -73,17 +73,17 @@ hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t
 }
 
 hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length) {
-    if (length > generator->tokens.count)
+    if (length > hx_generator_tokens(generator)->count)
         return hx_error(HEARTH_INVALID_INPUT, "cannot rewind to %zu tokens: the sequence has only %zu", length,
-                        generator->tokens.count);
-    generator->tokens.count = length;
+                        hx_generator_tokens(generator)->count);
+    hx_generator_tokens(generator)->count = length;
     restart_as_continuation(generator, length);
     return NULL;
 }
 
 static hearth_error *encode_chat(const hearth_generator *generator, const char *chat, hx_tokens *tokens) {
     const hearth_model *model = generator->model;
-    size_t limit = generator->search.truncate ? truncated_length(generator) : SIZE_MAX, dropped = 0;
+    size_t limit = generator->generation.search.truncate ? truncated_length(generator) : SIZE_MAX, dropped = 0;
     HX_TRY(hx_model_require_tokenizer(model));
     HX_TRY(hx_chat_encode(model->tokenizer->core, model->tokenizer->template_override, chat, limit, tokens, &dropped));
     HX_TRY(hx_model_check_tokens(model, tokens->ids, tokens->count));
@@ -95,7 +95,7 @@ static hearth_error *encode_chat(const hearth_generator *generator, const char *
 }
 
 hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat) {
-    hx_tokens tokens = {0}, *sequence = &generator->tokens;
+    hx_tokens tokens = {0}, *sequence = hx_generator_tokens(generator);
     hearth_error *error = encode_chat(generator, chat, &tokens);
     if (error) {
         hx_free(tokens.ids);

@@ -19,6 +19,12 @@ HX_PRINTF(2, 3) hearth_error *hx_error_context(hearth_error *error, const char *
  * through. */
 hearth_error *hx_error_as(hearth_error *error, hearth_status status);
 
+/* For a step that the caller can do without: frees the error, and says whether there was none. */
+static inline bool hx_error_ignore(hearth_error *error) {
+    hearth_error_free(error);
+    return !error;
+}
+
 #define HX_TRY(call)                     \
     do {                                 \
         hearth_error *hx_tried = (call); \

@@ -55,6 +55,17 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
         PATH("chat_template", MODEL, "the model's own", "A file that holds another Jinja chat template"),
     [HX_OPTION_PACK_CACHE] =
         PATH("pack_cache", MODEL, "none", "A folder that keeps packed weights for a quicker next start"),
+    [HX_OPTION_PROMPT_CACHE] =
+        PATH("prompt_cache", MODEL, "none", "A folder that keeps computed prompts, and so their text, between starts"),
+    [HX_OPTION_PROMPT_CACHE_LIMIT] = {.info = {"prompt_cache_limit", MODEL, "bytes",
+                                               "a size such as 4GiB, 512MB or 1.5G", "4GiB",
+                                               "The most that the prompt_cache folder holds"},
+                                      .kind = HX_TAKES_BYTES,
+                                      .fallback.integer = (uint64_t)4 << 30},
+    [HX_OPTION_DRAFT] = {.info = {"draft", MODEL, "path", "", "lookup",
+                                  "What guesses tokens ahead: lookup, none, or a small model with the same tokenizer"},
+                         .kind = HX_TAKES_PATH,
+                         .fallback.text.data = "lookup"},
 
     [HX_OPTION_DO_SAMPLE] = BOOLEAN("do_sample", CALL, false, "Draw tokens at random instead of taking the likeliest"),
     [HX_OPTION_TEMPERATURE] =
@@ -63,8 +74,33 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
                                 "Draw from this many of the likeliest tokens; 0 keeps all"),
     [HX_OPTION_TOP_P] =
         NUMBER("top_p", CALL, 0, 1, "0 to 1", 1, "Draw from the likeliest tokens that add up to this probability"),
+    [HX_OPTION_MIN_P] =
+        NUMBER("min_p", CALL, 0, 1, "0 to 1", 0, "Draw only tokens with at least this share of the likeliest's chance"),
     [HX_OPTION_REPETITION_PENALTY] = NUMBER("repetition_penalty", CALL, DBL_TRUE_MIN, DBL_MAX, "above 0", 1,
                                             "Above 1, tokens already in the sequence become less likely"),
+    [HX_OPTION_PRESENCE_PENALTY] = NUMBER("presence_penalty", CALL, -2, 2, "-2 to 2", 0,
+                                          "Subtracted from the logit of each token that the answer already has"),
+    [HX_OPTION_FREQUENCY_PENALTY] = NUMBER("frequency_penalty", CALL, -2, 2, "-2 to 2", 0,
+                                           "Subtracted from a token's logit for each time that the answer has it"),
+    [HX_OPTION_NO_REPEAT_NGRAM_SIZE] = INTEGER("no_repeat_ngram_size", CALL, 0, INT32_MAX, "0 or more", 0, "0",
+                                               "No run of this many tokens occurs twice; 0 bans none"),
+    [HX_OPTION_LOGIT_BIAS] = {.info = {"logit_bias", CALL, "list", "", "none",
+                                       "TOKEN=BIAS: adds a number from -100 to 100 to the logit of a token id"},
+                              .kind = HX_TAKES_LIST,
+                              .takes_pairs = true},
+    [HX_OPTION_NUM_BEAMS] = INTEGER("num_beams", CALL, 1, 256, "1 to 256", 1, "1", "Search with this many beams"),
+    [HX_OPTION_NUM_BEAM_GROUPS] =
+        INTEGER("num_beam_groups", CALL, 1, 256, "1 to 256", 0, "1; with diversity_penalty, one for each beam",
+                "Split the beams into groups that avoid each other's tokens"),
+    [HX_OPTION_NUM_RETURN_SEQUENCES] =
+        INTEGER("num_return_sequences", CALL, 1, 256, "1 to 256", 1, "1", "How many samples, or best beams, to give"),
+    [HX_OPTION_LENGTH_PENALTY] =
+        NUMBER("length_penalty", CALL, -10, 10, "-10 to 10", 1,
+               "A beam's score is divided by its length to this power; higher favours long ones"),
+    [HX_OPTION_EARLY_STOPPING] =
+        BOOLEAN("early_stopping", CALL, false, "End a beam search as soon as num_beams beams have finished"),
+    [HX_OPTION_DIVERSITY_PENALTY] = NUMBER("diversity_penalty", CALL, 0, 1e6, "0 to 1000000", 0,
+                                           "What a beam pays for a token that an earlier group has just taken"),
     [HX_OPTION_MIN_LENGTH] = INTEGER("min_length", CALL, 0, INT64_MAX, "0 or more", 0, "0",
                                      "Allow no end token before this many tokens, counting the prompt"),
     [HX_OPTION_MAX_LENGTH] = INTEGER("max_length", CALL, 1, INT64_MAX, "1 or more", 0, "the model's context",
@@ -78,10 +114,22 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
     [HX_OPTION_IGNORE_EOS] = BOOLEAN("ignore_eos", CALL, false, "Go on past an end token"),
     [HX_OPTION_TRUNCATE] =
         BOOLEAN("truncate", CALL, false, "Drop the oldest messages of a chat that exceeds the context"),
+    [HX_OPTION_LOGPROBS] = INTEGER("logprobs", CALL, 0, HX_MOST_ALTERNATIVES, "0 to 100", 0, "none",
+                                   "Give each token's log-probability, and those of this many alternatives"),
+    [HX_OPTION_SPECULATE] =
+        BOOLEAN("speculate", CALL, true, "Check guessed tokens several at a time; affects only speed"),
+    [HX_OPTION_CACHE_PROMPT] =
+        BOOLEAN("cache_prompt", CALL, true, "Share computed prompts with other calls; affects only speed and memory"),
+    [HX_OPTION_PAST_PRESENT_SHARE_BUFFER] =
+        BOOLEAN("past_present_share_buffer", CALL, false, "Accepted for ONNX Runtime GenAI's sake; changes nothing"),
 };
 
 const hearth_option_info *hearth_option_at(size_t index) {
     return index < HX_OPTION_COUNT ? &hx_option_table[index].info : NULL;
+}
+
+bool hx_names_draft_model(const char *draft) {
+    return draft && !hx_string_is(hx_string_of(draft), "lookup") && !hx_string_is(hx_string_of(draft), "none");
 }
 
 const char *hx_option_name(hx_option option) {

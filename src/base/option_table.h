@@ -26,6 +26,7 @@ typedef struct hx_option_row {
     hearth_option_info info;
     hx_option_kind kind;
     hx_option_scalar lowest, highest, fallback;
+    bool takes_pairs; /* a list of KEY=VALUE, which JSON may give as an object */
 } hx_option_row;
 
 extern const hx_option_row hx_option_table[HX_OPTION_COUNT];

@@ -86,9 +86,28 @@ hearth_error *hearth_options_set(hearth_options *options, const char *name, cons
     return replace(target, &fresh, store(&fresh, &parsed));
 }
 
+static hearth_error *store_pair(setting *target, hx_option option, const hx_json *member) {
+    if (member->kind != HX_JSON_STRING && member->kind != HX_JSON_NUMBER)
+        return hx_error(HEARTH_INVALID_INPUT, "%s: the value of \"%.*s\" must be a string or a number",
+                        hx_option_name(option), HX_QUOTE(member->key));
+    hx_buffer pair = {0};
+    hx_buffer_append(&pair, member->key.data, member->key.size);
+    hx_buffer_append_byte(&pair, '=');
+    hx_buffer_append(&pair, member->text.data, member->text.size);
+    hearth_error *error = pair.failed ? hx_no_memory() : add_text(target, (hx_string){pair.data, pair.size});
+    hx_buffer_free(&pair);
+    return error;
+}
+
 static hearth_error *store_json(setting *target, hx_option option, const hx_json *value) {
     if (!value || value->kind == HX_JSON_NULL)
         return NULL;
+    if (hx_option_table[option].takes_pairs && value->kind == HX_JSON_OBJECT) {
+        target->is_set = true;
+        for (size_t i = 0; i < value->count; i++)
+            HX_TRY(store_pair(target, option, &value->items[i]));
+        return NULL;
+    }
     bool is_list = hx_option_table[option].kind == HX_TAKES_LIST && value->kind == HX_JSON_ARRAY;
     target->is_set = true;
     for (size_t i = 0; i < (is_list ? value->count : 1); i++) {

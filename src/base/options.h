@@ -19,12 +19,26 @@ typedef enum hx_option {
     HX_OPTION_TOKENIZER,
     HX_OPTION_CHAT_TEMPLATE,
     HX_OPTION_PACK_CACHE,
+    HX_OPTION_PROMPT_CACHE,
+    HX_OPTION_PROMPT_CACHE_LIMIT,
+    HX_OPTION_DRAFT,
 
     HX_OPTION_DO_SAMPLE,
     HX_OPTION_TEMPERATURE,
     HX_OPTION_TOP_K,
     HX_OPTION_TOP_P,
+    HX_OPTION_MIN_P,
     HX_OPTION_REPETITION_PENALTY,
+    HX_OPTION_PRESENCE_PENALTY,
+    HX_OPTION_FREQUENCY_PENALTY,
+    HX_OPTION_NO_REPEAT_NGRAM_SIZE,
+    HX_OPTION_LOGIT_BIAS,
+    HX_OPTION_NUM_BEAMS,
+    HX_OPTION_NUM_BEAM_GROUPS,
+    HX_OPTION_NUM_RETURN_SEQUENCES,
+    HX_OPTION_LENGTH_PENALTY,
+    HX_OPTION_EARLY_STOPPING,
+    HX_OPTION_DIVERSITY_PENALTY,
     HX_OPTION_MIN_LENGTH,
     HX_OPTION_MAX_LENGTH,
     HX_OPTION_MAX_TOKENS,
@@ -32,9 +46,15 @@ typedef enum hx_option {
     HX_OPTION_STOP,
     HX_OPTION_IGNORE_EOS,
     HX_OPTION_TRUNCATE,
+    HX_OPTION_LOGPROBS,
+    HX_OPTION_SPECULATE,
+    HX_OPTION_CACHE_PROMPT,
+    HX_OPTION_PAST_PRESENT_SHARE_BUFFER,
 
     HX_OPTION_COUNT
 } hx_option;
+
+enum { HX_MOST_ALTERNATIVES = 100 }; /* of `logprobs` */
 
 bool hx_option_is_set(const hearth_options *options, hx_option option);
 
@@ -47,6 +67,9 @@ double hx_option_number(const hearth_options *options, hx_option option);
 const char *hx_option_text(const hearth_options *options, hx_option option);
 bool hx_option_is(const hearth_options *options, hx_option option, const char *choice);
 const hx_string *hx_option_list(const hearth_options *options, hx_option option, size_t *count);
+
+/* Whether a value of `draft` is a model, and not one of its words. */
+bool hx_names_draft_model(const char *draft);
 
 const char *hx_option_name(hx_option option);
 hearth_error *hx_option_set_json(hearth_options *options, hx_option option, const hx_json *value);

@@ -1,24 +1,29 @@
 #include "exec/page_layout.h"
 
-hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, hx_page_layout *layout) {
+hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t context, hx_page_layout *layout) {
     *layout = (hx_page_layout){.type = type};
     for (size_t n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].op == HX_OP_ATTENTION)
             layout->layer_count = HX_MAX(layout->layer_count, graph->nodes[n].attributes.attention.layer + 1);
-    layout->layer_offsets = hx_alloc(layout->layer_count, sizeof *layout->layer_offsets);
-    if (!layout->layer_offsets)
+    layout->layers = hx_alloc(layout->layer_count, sizeof *layout->layers);
+    if (!layout->layers)
         return hx_no_memory();
     for (size_t n = 0; n < graph->node_count; n++) {
         const hx_attention_attributes *attention = &graph->nodes[n].attributes.attention;
         if (graph->nodes[n].op != HX_OP_ATTENTION)
             continue;
-        layout->layer_offsets[attention->layer] = layout->page_bytes;
-        layout->page_bytes += 2 * attention->kv_heads * hx_tile_bytes(type, attention);
+        hx_page_kind kind = attention->window && attention->window < context ? HX_WINDOW_PAGE : HX_FULL_PAGE;
+        size_t bytes = 2 * attention->kv_heads * hx_tile_bytes(type, attention);
+        if (kind == HX_WINDOW_PAGE)
+            layout->window = HX_MAX(layout->window, attention->window);
+        layout->layers[attention->layer] = (hx_layer_place){kind, layout->kind_bytes[kind]};
+        layout->kind_bytes[kind] += bytes;
+        layout->page_bytes += bytes;
     }
     return NULL;
 }
 
 void hx_page_layout_free(hx_page_layout *layout) {
-    hx_free(layout->layer_offsets);
+    hx_free(layout->layers);
     *layout = (hx_page_layout){0};
 }

@@ -1,4 +1,4 @@
-/* The KV cache is made of pages. A page holds 32 positions of one sequence for every layer, as
+/* The KV cache is made of pages. A page holds 32 positions for every layer of its kind, as
  * [layer][kv head][key tile, value tile]. The order inside a tile is the provider's own. */
 #ifndef HX_EXEC_PAGE_LAYOUT_H
 #define HX_EXEC_PAGE_LAYOUT_H
@@ -8,21 +8,33 @@
 
 enum { HX_PAGE_POSITIONS = 32, HX_PAGE_HEAD_STEP = 8 };
 
+/* Layers with a sliding window have pages of their own, which can go while the others stay. A row of the page table is
+ * [page][kind]. */
+typedef enum hx_page_kind { HX_FULL_PAGE, HX_WINDOW_PAGE, HX_PAGE_KINDS } hx_page_kind;
+enum { HX_NO_PAGE = -1 };
+
+typedef struct hx_layer_place {
+    hx_page_kind kind;
+    size_t offset;
+} hx_layer_place;
+
 typedef struct hx_page_layout {
-    hx_type type; /* F32, F16, or I8 with a scale for each head at each position */
+    hx_type type;
     size_t layer_count;
-    size_t *layer_offsets;
-    size_t page_bytes;
+    hx_layer_place *layers;
+    size_t kind_bytes[HX_PAGE_KINDS];
+    size_t page_bytes; /* of all kinds together */
+    size_t window;     /* the widest of those on window pages; 0 for none */
 } hx_page_layout;
 
 /* The pages that a run may touch. A page table's entries index `addresses`. */
 typedef struct hx_cache_view {
     const hx_page_layout *layout;
-    uint8_t *const *addresses;
+    uint8_t *const *addresses[HX_PAGE_KINDS];
 } hx_cache_view;
 
-/* Gives each attention node of the graph its part of the page. */
-hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, hx_page_layout *layout);
+/* Gives each attention node of the graph its part of a page. */
+hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t context, hx_page_layout *layout);
 void hx_page_layout_free(hx_page_layout *layout);
 
 static inline size_t hx_padded_head_size(const hx_attention_attributes *attention) {

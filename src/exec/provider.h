@@ -38,6 +38,7 @@ typedef struct hx_provider_class {
     void *(*allocate)(hx_provider *provider, size_t size);
     void (*release)(hx_provider *provider, void *memory, size_t size);
     hearth_error *(*upload)(hx_provider *provider, void *memory, const void *host, size_t size);
+    hearth_error *(*copy)(hx_provider *provider, void *to, const void *from, size_t size);
     /* Waits for the runs before it. */
     hearth_error *(*download)(hx_provider *provider, void *host, const void *memory, size_t size);
 

@@ -228,7 +228,8 @@ hearth_error *hx_model_files_open_memory(const void *data, size_t size, hx_model
     *files = create("memory");
     if (!*files)
         return hx_no_memory();
-    hearth_error *error = open_bytes(*files, data ? (hx_string){data, size} : hx_string_of(""));
+    (*files)->borrowed = data ? (hx_string){data, size} : hx_string_of("");
+    hearth_error *error = open_bytes(*files, (*files)->borrowed);
     return keep_unless_failed(files, hx_error_context(error, "the model in memory"));
 }
 

@@ -16,6 +16,7 @@ typedef struct hx_model_files {
     const char *folder; /* that holds config.json and the tokenizer; NULL for GGUF and in memory */
     hx_mapping *mappings;
     size_t mapping_count;
+    hx_string borrowed; /* the bytes of a model in memory */
     hx_tensor_index tensors;
     hx_gguf gguf;                     /* GGUF: of the first part */
     hx_onnx_model onnx;               /* ONNX: with its external data mapped; `tensors` stays empty */

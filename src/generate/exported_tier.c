@@ -43,7 +43,7 @@ static void choose_step(job *work) {
     work->start = start;
     work->end = HX_MIN(start + size, work->gives_last_row ? work->next_wanted + 1 : count);
     /* The graph picks LongRoPE's table by the length that it sees, so no step of a long sequence may end short. */
-    if (work->request.sequence->is_long)
+    if (work->request.variant.is_long)
         work->end = HX_MAX(work->end, decoder->long_above + 1);
 }
 
@@ -107,8 +107,9 @@ static hearth_error *keep_presents(const job *work) {
         hx_held past = sequence->pasts[i];
         sequence->pasts[i] = presents[i];
         presents[i] = past;
-        sequence->computed = work->end;
     }
+    if (!error && decoder->past_count)
+        hx_advance(&work->request, work->end);
     drop_pasts(decoder, presents, &work->execution->store);
     return error;
 }
@@ -136,33 +137,43 @@ static hearth_error *run_step(job *work) {
     return NULL;
 }
 
-static hearth_error *compute(hx_tier *tier, hx_request request) {
-    job work = {(exported_tier *)tier, request, .next_wanted = request.first_wanted};
-    if (!request.sequence->pasts)
-        request.sequence->pasts = hx_alloc(work.tier->decoder->past_count, 2 * sizeof(hx_held));
-    hearth_error *error = request.sequence->pasts ? NULL : hx_no_memory();
-    while (!error && work.next_wanted < request.count) {
+static void release_pasts(const exported_tier *tier, hx_sequence *sequence) {
+    hx_block_store store = {.budget = tier->budget};
+    drop_pasts(tier->decoder, sequence->pasts, &store);
+    hx_block_store_empty(&store);
+}
+
+static hearth_error *serve(const exported_tier *tier, hx_request *request) {
+    hx_sequence *sequence = request->sequence;
+    job work = {tier, *request, .next_wanted = request->first_wanted};
+    sequence->computed = hx_reusable(sequence, request);
+    request->worked = request->count - sequence->computed;
+    if (!sequence->computed)
+        release_pasts(tier, sequence);
+    if (!sequence->pasts)
+        sequence->pasts = hx_alloc(tier->decoder->past_count, 2 * sizeof(hx_held));
+    if (!sequence->pasts || !HX_RESERVE(sequence->tokens, sequence->token_capacity, request->whole_length))
+        return hx_no_memory();
+    hearth_error *error = NULL;
+    while (!error && work.next_wanted < request->count) {
         choose_step(&work);
-        HX_TRY(hx_execution_begin(work.tier->executor, &work.execution));
-        work.execution->cancelled = request.cancelled;
+        HX_TRY(hx_execution_begin(tier->executor, &work.execution));
+        work.execution->cancelled = request->cancelled;
         error = run_step(&work);
         hx_execution_end(work.execution);
     }
     return error;
 }
 
-static void release(hx_tier *tier, hx_sequence *sequence) {
-    const exported_tier *self = (exported_tier *)tier;
-    hx_block_store store = {.budget = self->budget};
-    drop_pasts(self->decoder, sequence->pasts, &store);
-    hx_block_store_empty(&store);
-    hx_free(sequence->pasts);
-    sequence->pasts = NULL;
+static void compute(hx_tier *tier, hx_request *requests, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        requests[i].error = serve((exported_tier *)tier, &requests[i]);
 }
 
-static void shrink(hx_tier *tier, hx_sequence *sequence) {
-    if (!sequence->computed)
-        release(tier, sequence);
+static void release(hx_tier *tier, hx_sequence *sequence) {
+    release_pasts((exported_tier *)tier, sequence);
+    hx_free(sequence->pasts);
+    hx_free(sequence->tokens);
 }
 
 static void destroy(hx_tier *tier) {
@@ -171,7 +182,7 @@ static void destroy(hx_tier *tier) {
 
 hearth_error *hx_exported_tier_create(const hx_exported_decoder *decoder, hx_executor *executor, hx_budget *budget,
                                       size_t step_tokens, hx_tier **tier) {
-    static const hx_tier_class calls = {compute, shrink, release, destroy};
+    static const hx_tier_class calls = {compute, release, destroy};
     exported_tier *created = hx_alloc(1, sizeof *created);
     if (!created)
         return hx_no_memory();

@@ -2,22 +2,22 @@
 
 enum { SLAB_BYTES = 8 << 20 }; /* a few huge pages */
 
-hx_page_pool hx_page_pool_start(hx_provider *provider, size_t page_bytes, size_t most_pages) {
-    size_t slab_pages = HX_MAX(1, HX_MIN(SLAB_BYTES / page_bytes, most_pages));
-    return (hx_page_pool){provider, page_bytes, slab_pages, .most_pages = most_pages};
+hx_page_pool hx_page_pool_start(hx_provider *provider, size_t page_bytes, size_t budget) {
+    return (hx_page_pool){provider, page_bytes,
+                          .slab_pages = HX_MAX(1, HX_MIN(SLAB_BYTES, budget) / HX_MAX(1, page_bytes))};
 }
 
 static hearth_error *allocate_slab(hx_page_pool *pool, size_t first) {
     size_t end = first + pool->slab_pages;
     if (end > INT32_MAX || !HX_RESERVE(pool->addresses, pool->address_capacity, end) ||
-        !HX_RESERVE(pool->in_use, pool->in_use_capacity, end))
+        !HX_RESERVE(pool->holders, pool->holder_capacity, end))
         return hx_no_memory();
     uint8_t *slab = pool->provider->calls->allocate(pool->provider, pool->slab_pages * pool->page_bytes);
     if (!slab)
         return hx_no_memory();
     for (size_t page = first; page < end; page++) {
         pool->addresses[page] = slab + (page - first) * pool->page_bytes;
-        pool->in_use[page] = false;
+        pool->holders[page] = 0;
     }
     pool->count = HX_MAX(pool->count, end);
     return NULL;
@@ -26,19 +26,24 @@ static hearth_error *allocate_slab(hx_page_pool *pool, size_t first) {
 /* The lowest free page comes first, which lets the higher slabs empty. */
 hearth_error *hx_page_take(hx_page_pool *pool, int32_t *page) {
     size_t found = pool->first_unused;
-    while (found < pool->count && pool->in_use[found])
+    while (found < pool->count && pool->holders[found])
         found++;
     if (found == pool->count || !pool->addresses[found])
         HX_TRY(allocate_slab(pool, found));
-    pool->in_use[found] = true;
+    pool->holders[found] = 1;
     pool->used_count++;
     pool->first_unused = found + 1;
     *page = (int32_t)found;
     return NULL;
 }
 
+hearth_error *hx_page_copy(hx_page_pool *pool, int32_t to, int32_t from) {
+    return pool->provider->calls->copy(pool->provider, pool->addresses[to], pool->addresses[from], pool->page_bytes);
+}
+
 void hx_page_give_back(hx_page_pool *pool, int32_t page) {
-    pool->in_use[page] = false;
+    if (--pool->holders[page])
+        return;
     pool->used_count--;
     pool->first_unused = HX_MIN(pool->first_unused, (size_t)page);
 }
@@ -47,7 +52,7 @@ void hx_page_pool_trim(hx_page_pool *pool) {
     for (size_t first = 0; first < pool->count; first += pool->slab_pages) {
         bool wanted = false;
         for (size_t page = first; page < first + pool->slab_pages; page++)
-            wanted |= pool->in_use[page];
+            wanted |= pool->holders[page] > 0;
         if (wanted || !pool->addresses[first])
             continue;
         pool->provider->calls->release(pool->provider, pool->addresses[first], pool->slab_pages * pool->page_bytes);
@@ -59,6 +64,6 @@ void hx_page_pool_trim(hx_page_pool *pool) {
 void hx_page_pool_free(hx_page_pool *pool) {
     hx_page_pool_trim(pool);
     hx_free(pool->addresses);
-    hx_free(pool->in_use);
+    hx_free(pool->holders);
     *pool = (hx_page_pool){0};
 }

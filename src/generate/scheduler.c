@@ -1,186 +1,261 @@
 #include "generate/scheduler.h"
 
-#include "base/number.h"
 #include "base/os/machine.h"
 #include "base/os/thread.h"
-#include "generate/page_pool.h"
+#include "generate/prefixes.h"
+
+enum {
+    TOKENS_BESIDE_ANSWERS = 64, /* of prompts, in a step that answers wait for */
+    /* Ownerless sequences hold at most this many positions, and this share of the memory that is free at loading. */
+    OWNERLESS_POSITIONS = 8192,
+    OWNERLESS_MEMORY_SHARE = 8
+};
 
 /* Callers whose last step was shared come back within a moment. Waiting this share of that step for them keeps them in
  * one batch, where otherwise two halves would take turns. */
-static const double gathering_share = 0.1;
+static const double gathering_share = 0.1, longest_gathering = 0.005;
+/* A request that waits for memory looks this often whether it was cancelled, or the holders have gone idle. */
+static const double memory_poll_seconds = 0.01;
 
 typedef struct hx_scheduler {
     hx_tier tier;
-    const hx_page_layout *layout;
-    hx_scheduler_limits limits;
-    hx_stepper stepper; /* belongs to whoever is stepping */
+    hx_scheduler_settings settings;
+    hx_stepper stepper; /* belongs to whoever is stepping, as do the store and the queued sequences' pages */
 
     hx_lock *lock; /* guards the rest */
-    hx_page_pool pages;
-    hx_request *queue; /* oldest first */
-    size_t queue_length;
+    hx_prefixes prefixes;
+    hx_request *queue; /* by ticket */
+    size_t queue_length, finished_count;
     bool stepping;
-    size_t expected_callers;
+    size_t expected_requests;
     double gather_until;
 } hx_scheduler;
 
-/* ---- Pages ---- */
+/* All but the tier's calls hold the lock. */
 
-static void drop_spare_pages(hx_scheduler *scheduler, hx_sequence *sequence) {
-    while (sequence->page_count > hx_divide_up(sequence->computed, HX_PAGE_POSITIONS))
-        hx_page_give_back(&scheduler->pages, sequence->pages[--sequence->page_count]);
+/* ---- The queue ---- */
+
+static void enqueue(hx_scheduler *scheduler, hx_request *request) {
+    hx_prefixes_admit(&scheduler->prefixes, request);
+    hx_request **link = &scheduler->queue;
+    while (*link && (*link)->sequence->ticket < request->sequence->ticket)
+        link = &(*link)->next;
+    request->next = *link;
+    *link = request;
+    request->sequence->is_queued = true;
+    scheduler->queue_length++;
 }
-
-/* For the whole request at once, so that one over the budget fails before any work. */
-static hearth_error *take_pages(hx_scheduler *scheduler, const hx_request *request) {
-    hx_page_pool *pool = &scheduler->pages;
-    hx_sequence *sequence = request->sequence;
-    size_t needed = hx_divide_up(request->count, HX_PAGE_POSITIONS);
-    size_t room = pool->most_pages - pool->used_count + sequence->page_count;
-    if (needed > room)
-        return hx_error(
-            HEARTH_OUT_OF_MEMORY,
-            "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise `memory`, "
-            "or shorten the text",
-            request->count, hx_format_bytes((uint64_t)needed * pool->page_bytes).text, room * HX_PAGE_POSITIONS);
-    if (!HX_RESERVE(sequence->pages, sequence->page_capacity, needed))
-        return hx_no_memory();
-    for (; sequence->page_count < needed; sequence->page_count++)
-        HX_TRY(hx_page_take(pool, &sequence->pages[sequence->page_count]));
-    return NULL;
-}
-
-static void shrink(hx_tier *tier, hx_sequence *sequence) {
-    hx_scheduler *scheduler = (hx_scheduler *)tier;
-    hx_lock_acquire(scheduler->lock);
-    drop_spare_pages(scheduler, sequence);
-    hx_lock_release(scheduler->lock);
-}
-
-static void release(hx_tier *tier, hx_sequence *sequence) {
-    hx_scheduler *scheduler = (hx_scheduler *)tier;
-    hx_lock_acquire(scheduler->lock);
-    hx_page_pool_trim(&scheduler->pages);
-    hx_lock_release(scheduler->lock);
-    hx_free(sequence->pages);
-}
-
-/* ---- Steps. All of these hold the lock. ---- */
 
 static void finish(hx_scheduler *scheduler, hx_request *request, hearth_error *error) {
+    hx_sequence *sequence = request->sequence;
     hx_request **link = &scheduler->queue;
     while (*link != request)
         link = &(*link)->next;
     *link = request->next;
     scheduler->queue_length--;
-    drop_spare_pages(scheduler, request->sequence);
+    scheduler->finished_count++;
+    hx_kv_cut(&scheduler->prefixes.cache, sequence, sequence->computed);
+    /* The window will move on, and the prompt's end could then not be resumed from. */
+    if (request->is_prompt && scheduler->prefixes.cache.layout->window)
+        hx_prefixes_remember(&scheduler->prefixes, sequence);
+    sequence->is_queued = false;
+    sequence->last_used = hx_seconds();
     request->error = error;
     request->finished = true;
 }
 
-static void gather_callers(hx_scheduler *scheduler) {
-    while (scheduler->queue_length < scheduler->expected_callers && hx_seconds() < scheduler->gather_until) {
+static void gather_requests(hx_scheduler *scheduler) {
+    while (scheduler->queue_length < scheduler->expected_requests && hx_seconds() < scheduler->gather_until) {
         hx_lock_release(scheduler->lock);
         hx_thread_yield();
         hx_lock_acquire(scheduler->lock);
     }
 }
 
-static void finish_the_unservable(hx_scheduler *scheduler) {
+static void align_requests(hx_scheduler *scheduler) {
     for (hx_request *request = scheduler->queue, *next; request; request = next) {
         next = request->next;
-        hearth_error *error = request->cancelled && atomic_load(request->cancelled)
-                                  ? hx_error(HEARTH_CANCELLED, "interrupted")
-                                  : take_pages(scheduler, request);
+        hearth_error *error = hx_is_cancelled(request) ? hx_error(HEARTH_CANCELLED, "interrupted")
+                                                       : hx_kv_check_fit(&scheduler->prefixes.cache, request->count);
         if (error)
             finish(scheduler, request, error);
+        else
+            hx_prefixes_align(&scheduler->prefixes, request);
     }
 }
 
-/* Each request gets one token, so that a long prompt stalls no answer; then the oldest take what room is left. */
+/* ---- The prompt store ---- */
+
+static bool uses_store(const hx_scheduler *scheduler, const hx_request *request) {
+    return scheduler->settings.store && request->is_prompt && request->sequence->is_shared;
+}
+
+static bool restore_page(hx_scheduler *scheduler, const hx_request *request) {
+    size_t index = request->sequence->computed / HX_PAGE_POSITIONS, end = (index + 1) * HX_PAGE_POSITIONS;
+    if (end > request->first_wanted || hx_is_cancelled(request) ||
+        !hx_error_ignore(hx_kv_extend(&scheduler->prefixes.cache, request->sequence, end)))
+        return false;
+    hx_cache_view view = hx_kv_view(&scheduler->prefixes.cache);
+    hx_lock_release(scheduler->lock);
+    bool found = hx_prompt_store_read(scheduler->settings.store, request, index, &view);
+    hx_lock_acquire(scheduler->lock);
+    if (found)
+        hx_advance(request, end);
+    return found;
+}
+
+/* Reads what the store has of the first prompt that has not looked yet. False if there is none, or no room for it. */
+static bool restore_a_prompt(hx_scheduler *scheduler) {
+    hx_request *request = scheduler->queue;
+    while (request && (!uses_store(scheduler, request) || request->has_missed_store))
+        request = request->next;
+    if (!request || !hx_prefixes_make_room(&scheduler->prefixes, request))
+        return false;
+    while (!request->has_missed_store)
+        request->has_missed_store = !restore_page(scheduler, request);
+    hx_kv_cut(&scheduler->prefixes.cache, request->sequence, request->sequence->computed);
+    return true;
+}
+
+/* ---- Steps ---- */
+
+static size_t step_room(const hx_scheduler *scheduler) {
+    for (const hx_request *request = scheduler->queue; request; request = request->next)
+        if (!request->is_prompt && request->count - request->sequence->computed <= HX_PAGE_POSITIONS)
+            return HX_MIN(scheduler->settings.step_tokens, scheduler->queue_length + TOKENS_BESIDE_ANSWERS);
+    return scheduler->settings.step_tokens;
+}
+
+static bool is_led(const hx_request *request, const hx_request *chosen) {
+    while (chosen && !hx_prefixes_leads(chosen, request))
+        chosen = chosen->next_in_step;
+    return chosen;
+}
+
+/* Each request gets one token, so that a long prompt stalls no answer; then the oldest take what room is left. One that
+ * waits for memory holds up the younger ones, or they could starve it. */
 static hx_request *choose_step(hx_scheduler *scheduler) {
-    size_t room = scheduler->limits.step_tokens;
-    size_t spare = room - HX_MIN(room, scheduler->queue_length);
+    size_t room = step_room(scheduler), spare = room - HX_MIN(room, scheduler->queue_length);
     hx_request *chosen = NULL, **end = &chosen;
-    for (hx_request *request = scheduler->queue; request && room; request = request->next) {
-        size_t extra = HX_MIN(spare, request->count - request->sequence->computed - 1);
+    for (hx_request *request = scheduler->queue, *next; request && room; request = next) {
+        next = request->next;
+        if (is_led(request, chosen))
+            continue;
+        if (!hx_prefixes_make_room(&scheduler->prefixes, request))
+            break;
+        hx_sequence *sequence = request->sequence;
+        size_t extra = HX_MIN(spare, request->count - sequence->computed - 1);
+        hearth_error *error = hx_kv_extend(&scheduler->prefixes.cache, sequence, sequence->computed + 1 + extra);
+        if (error) {
+            finish(scheduler, request, error);
+            continue;
+        }
         request->step_tokens = 1 + extra;
+        request->next_in_step = NULL;
         spare -= extra;
         room -= request->step_tokens;
         *end = request;
         end = &request->next_in_step;
     }
-    *end = NULL;
     return chosen;
 }
 
 static void run_step(hx_scheduler *scheduler, hx_request *chosen) {
-    hx_cache_view cache = {scheduler->layout, scheduler->pages.addresses}; /* only the stepper moves them */
+    hx_cache_view view = hx_kv_view(&scheduler->prefixes.cache); /* only the stepper moves the addresses */
     double start = hx_seconds();
     hx_lock_release(scheduler->lock);
-    hearth_error *error = hx_step(&scheduler->stepper, chosen, &cache);
+    hearth_error *error = hx_step(&scheduler->stepper, chosen, &view);
+    for (hx_request *request = chosen; request && !error; request = request->next_in_step)
+        if (uses_store(scheduler, request))
+            hx_prompt_store_write(scheduler->settings.store, request,
+                                  request->sequence->computed + request->step_tokens, &view);
     hx_lock_acquire(scheduler->lock);
     double end = hx_seconds();
-    scheduler->expected_callers = scheduler->queue_length;
-    scheduler->gather_until = end + HX_MIN(0.005, gathering_share * (end - start));
-    for (hx_request *request = chosen; request; request = request->next_in_step)
-        if (error)
+    scheduler->expected_requests = scheduler->queue_length;
+    scheduler->gather_until = end + HX_MIN(longest_gathering, gathering_share * (end - start));
+    for (hx_request *request = chosen; request; request = request->next_in_step) {
+        if (error) {
             finish(scheduler, request, hx_error(hearth_error_status(error), "%s", hearth_error_message(error)));
-        else if (request->sequence->computed == request->count)
+            continue;
+        }
+        hx_advance(request, request->sequence->computed + request->step_tokens);
+        request->worked += request->step_tokens;
+        if (request->sequence->computed == request->count)
             finish(scheduler, request, NULL);
+    }
     hearth_error_free(error);
 }
 
-static void step_for_all(hx_scheduler *scheduler) {
-    scheduler->stepping = true;
-    gather_callers(scheduler);
-    finish_the_unservable(scheduler);
+/* False if everything waits for memory. */
+static bool take_turn(hx_scheduler *scheduler) {
+    size_t finished_before = scheduler->finished_count;
+    gather_requests(scheduler);
+    align_requests(scheduler);
+    if (restore_a_prompt(scheduler))
+        return true;
     hx_request *chosen = choose_step(scheduler);
     if (chosen)
         run_step(scheduler, chosen);
-    scheduler->stepping = false;
-    hx_lock_wake_all(scheduler->lock);
+    return chosen || scheduler->finished_count != finished_before;
+}
+
+static void wait_for(hx_scheduler *scheduler, const hx_request *request) {
+    while (!request->finished) {
+        if (scheduler->stepping) {
+            hx_lock_wait(scheduler->lock);
+            continue;
+        }
+        scheduler->stepping = true;
+        bool has_moved = take_turn(scheduler);
+        scheduler->stepping = false;
+        if (has_moved)
+            hx_lock_wake_all(scheduler->lock);
+        else
+            hx_lock_wait_for(scheduler->lock, memory_poll_seconds);
+    }
 }
 
 /* ---- The tier ---- */
 
-static hearth_error *compute(hx_tier *tier, hx_request request) {
+static void compute(hx_tier *tier, hx_request *requests, size_t count) {
     hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_lock_acquire(scheduler->lock);
-    hx_request **end = &scheduler->queue;
-    while (*end)
-        end = &(*end)->next;
-    *end = &request;
-    scheduler->queue_length++;
-    while (!request.finished)
-        if (scheduler->stepping)
-            hx_lock_wait(scheduler->lock);
-        else
-            step_for_all(scheduler);
+    for (size_t i = 0; i < count; i++)
+        enqueue(scheduler, &requests[i]);
+    for (size_t i = 0; i < count; i++)
+        wait_for(scheduler, &requests[i]);
     hx_lock_release(scheduler->lock);
-    return request.error;
+}
+
+static void release(hx_tier *tier, hx_sequence *sequence) {
+    hx_scheduler *scheduler = (hx_scheduler *)tier;
+    hx_lock_acquire(scheduler->lock);
+    hx_prefixes_release(&scheduler->prefixes, sequence);
+    hx_lock_release(scheduler->lock);
 }
 
 static void destroy(hx_tier *tier) {
     hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_plan_free(&scheduler->stepper.plan);
     hx_free(scheduler->stepper.staging);
-    hx_page_pool_free(&scheduler->pages);
+    hx_prefixes_free(&scheduler->prefixes);
     hx_lock_free(scheduler->lock);
     hx_free(scheduler);
 }
 
 hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layout *layout, hx_provider *provider,
-                                  hx_scheduler_limits limits, hx_tier **tier) {
-    static const hx_tier_class calls = {compute, shrink, release, destroy};
+                                  hx_scheduler_settings settings, hx_tier **tier) {
+    static const hx_tier_class calls = {compute, release, destroy};
     hx_scheduler *scheduler = hx_alloc(1, sizeof *scheduler);
     if (!scheduler)
         return hx_no_memory();
     scheduler->tier = (hx_tier){&calls, decoder->long_above};
-    scheduler->layout = layout;
-    scheduler->limits = limits;
+    scheduler->settings = settings;
     scheduler->stepper.decoder = decoder;
-    scheduler->pages = hx_page_pool_start(provider, layout->page_bytes, limits.cache_bytes / layout->page_bytes);
+    scheduler->prefixes.cache = hx_kv_start(layout, provider, settings.cache_bytes, settings.step_tokens);
+    uint64_t share = hx_available_memory() / OWNERLESS_MEMORY_SHARE;
+    scheduler->prefixes.ownerless_bytes =
+        (size_t)HX_MIN((uint64_t)layout->page_bytes * (OWNERLESS_POSITIONS / HX_PAGE_POSITIONS), share);
     hearth_error *error = hx_plan_create(&decoder->graph, provider, &scheduler->stepper.plan);
     if (!error)
         error = hx_lock_create(&scheduler->lock);

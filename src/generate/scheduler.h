@@ -2,15 +2,17 @@
 #ifndef HX_GENERATE_SCHEDULER_H
 #define HX_GENERATE_SCHEDULER_H
 
+#include "generate/prompt_store.h"
 #include "generate/step.h"
 
-typedef struct hx_scheduler_limits {
+typedef struct hx_scheduler_settings {
     size_t step_tokens;
-    size_t cache_bytes; /* SIZE_MAX without a budget */
-} hx_scheduler_limits;
+    size_t cache_bytes;     /* SIZE_MAX without a budget */
+    hx_prompt_store *store; /* may be NULL */
+} hx_scheduler_settings;
 
 /* All that it is given must outlive it. */
 hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layout *layout, hx_provider *provider,
-                                  hx_scheduler_limits limits, hx_tier **tier);
+                                  hx_scheduler_settings settings, hx_tier **tier);
 
 #endif

@@ -40,7 +40,8 @@ static hearth_error *shape_plan(hx_plan *plan, step_size size) {
         [HX_DECODER_POSITIONS] = rows,
         [HX_DECODER_SEQUENCES] = rows,
         [HX_DECODER_LENGTHS] = rows,
-        [HX_DECODER_PAGE_TABLE] = hx_matrix(size.sequences, size.pages),
+        [HX_DECODER_PAGE_TABLE] = hx_matrix(size.sequences, size.pages * HX_PAGE_KINDS),
+        [HX_DECODER_ADAPTERS] = rows,
         [HX_DECODER_WANTED_ROWS] = hx_vector(size.wanted),
     };
     return hx_plan_shape(plan, shapes);
@@ -60,14 +61,15 @@ static void fill_inputs(const hx_request *requests, step_size size, int32_t *con
     size_t row = 0, index = 0, wanted = 0;
     for (const hx_request *request = requests; request; request = request->next_in_step, index++) {
         const hx_sequence *sequence = request->sequence;
-        int32_t *pages = inputs[HX_DECODER_PAGE_TABLE] + index * size.pages;
-        memset(pages, 0, size.pages * sizeof *pages);
-        memcpy(pages, sequence->pages, sequence->page_count * sizeof *pages);
+        int32_t *pages = inputs[HX_DECODER_PAGE_TABLE] + index * size.pages * HX_PAGE_KINDS;
+        memset(pages, 0, size.pages * sizeof *sequence->pages);
+        memcpy(pages, sequence->pages, sequence->page_count * sizeof *sequence->pages);
         for (size_t position = sequence->computed; position < sequence->computed + request->step_tokens; position++) {
             inputs[HX_DECODER_TOKENS][row] = request->tokens[position];
             inputs[HX_DECODER_POSITIONS][row] = (int32_t)position;
             inputs[HX_DECODER_SEQUENCES][row] = (int32_t)index;
             inputs[HX_DECODER_LENGTHS][row] = (int32_t)request->whole_length;
+            inputs[HX_DECODER_ADAPTERS][row] = (int32_t)request->adapter;
             if (position >= request->first_wanted)
                 inputs[HX_DECODER_WANTED_ROWS][wanted++] = (int32_t)row;
             row++;
@@ -110,12 +112,12 @@ static hearth_error *download_logits(const hx_stepper *stepper, const hx_request
 
 static bool are_all_cancelled(const hx_request *requests) {
     for (const hx_request *request = requests; request; request = request->next_in_step)
-        if (!request->cancelled || !atomic_load(request->cancelled))
+        if (!hx_is_cancelled(request))
             return false;
     return true;
 }
 
-hearth_error *hx_step(hx_stepper *stepper, hx_request *requests, const hx_cache_view *cache) {
+hearth_error *hx_step(hx_stepper *stepper, const hx_request *requests, const hx_cache_view *cache) {
     hx_plan *plan = &stepper->plan;
     step_size size = measure(requests);
     HX_TRY(shape_plan(plan, size));
@@ -125,12 +127,9 @@ hearth_error *hx_step(hx_stepper *stepper, hx_request *requests, const hx_cache_
     size_t nodes = plan->graph->node_count, stride = size.rows > UNINTERRUPTED_ROWS ? NODES_PER_CHECK : nodes;
     for (size_t first = 0; first < nodes; first += stride) {
         if (are_all_cancelled(requests))
-            return NULL;
+            return hx_error(HEARTH_CANCELLED, "interrupted");
         HX_TRY(plan->provider->calls->run(plan->provider, plan->graph->nodes + first, HX_MIN(stride, nodes - first),
                                           &run));
     }
-    HX_TRY(download_logits(stepper, requests));
-    for (hx_request *request = requests; request; request = request->next_in_step)
-        request->sequence->computed += request->step_tokens;
-    return NULL;
+    return download_logits(stepper, requests);
 }

@@ -16,8 +16,8 @@ typedef struct hx_stepper {
 /* The memory that a step of `tokens` tokens from one sequence takes, besides weights and cache. */
 hearth_error *hx_step_bytes(const hx_decoder *decoder, size_t tokens, size_t *bytes);
 
-/* Computes the next `step_tokens` of each request in the list, whose pages exist. If all of them get cancelled it may
- * stop early, and then advances none. */
-hearth_error *hx_step(hx_stepper *stepper, hx_request *requests, const hx_cache_view *cache);
+/* Computes the next `step_tokens` of each request in the list, whose pages are ready. If all of them get cancelled it
+ * may stop early, and fail. */
+hearth_error *hx_step(hx_stepper *stepper, const hx_request *requests, const hx_cache_view *cache);
 
 #endif

@@ -11,8 +11,9 @@ typedef enum hx_decoder_input {
     HX_DECODER_POSITIONS,   /* [rows] */
     HX_DECODER_SEQUENCES,   /* [rows]: each token's row of the page table */
     HX_DECODER_LENGTHS,     /* [rows]: the length of each token's whole sequence, however it is chunked */
-    HX_DECODER_PAGE_TABLE,  /* [sequences, pages] */
+    HX_DECODER_PAGE_TABLE,  /* [sequences, pages x kinds] */
     HX_DECODER_WANTED_ROWS, /* [wanted rows] */
+    HX_DECODER_ADAPTERS,    /* [rows]: 0 for none, else 1 + the index of the token's adapter */
     HX_DECODER_INPUT_COUNT
 } hx_decoder_input;
 

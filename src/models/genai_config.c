@@ -37,19 +37,12 @@ static double number_of(const hx_json *object, const char *key, double otherwise
 }
 
 void hx_genai_review(const hx_json *config, const hearth_options *caller) {
-    static const struct {
-        const char *key;
-        double neutral;
-    } lacking[] = {{"num_beams", 1}, {"num_return_sequences", 1}, {"no_repeat_ngram_size", 0}, {"random_seed", -1}};
     const hx_json *model = hx_json_get(config, "model"), *decoder = hx_json_get(model, "decoder");
     const hx_json *search = hx_json_get(config, "search");
     review_keys(config, "", top_keys, caller);
     review_keys(model, "model.", model_keys, caller);
     review_keys(decoder, "model.decoder.", decoder_keys, caller);
     review_keys(search, "search.", search_keys, caller);
-    for (size_t i = 0; i < HX_COUNT(lacking); i++)
-        if (number_of(search, lacking[i].key, lacking[i].neutral) > lacking[i].neutral)
-            hx_notice(caller, "ignoring search.%s in genai_config.json", lacking[i].key);
     if (hx_json_get(hx_json_get(decoder, "session_options"), "custom_ops_library"))
         hx_notice(caller, "ignoring custom_ops_library in genai_config.json: Hearth loads no code that a model names");
 }
@@ -58,6 +51,8 @@ const hx_json *hx_genai_search_value(const hx_json *config, hx_option option) {
     static const hx_json one = {.kind = HX_JSON_NUMBER, .text = {"1", 1}};
     const hx_json *search = hx_json_get(config, "search"), *value = hx_json_get(search, hx_option_name(option));
     double number = number_of(search, hx_option_name(option), -1);
+    if (option == HX_OPTION_SEED)
+        return number_of(search, "random_seed", -1) < 0 ? NULL : hx_json_get(search, "random_seed");
     /* A top_p of 0, the default, cuts nothing after a top_k, and leaves one token without one. */
     if (option == HX_OPTION_TOP_K && number == 0 && number_of(search, "top_p", 0) == 0)
         return &one;

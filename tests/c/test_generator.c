@@ -178,7 +178,7 @@ TEST(truncate_keeps_bos_and_the_end_and_says_so) {
 }
 
 TEST(a_chat_resumes_at_its_first_difference) {
-    hearth_generator *generator = generator_with(model, "{}");
+    hearth_generator *generator = generator_with(model, "{\"cache_prompt\": false}");
     assert_ok(hearth_generator_set_chat(generator, "{\"messages\": [{\"role\": \"user\", \"content\": \"abcdef\"}]}"));
     assert_ok(hearth_generator_next(generator, NULL));
     assert_int_equal(result_of(generator).cached_tokens, 0);

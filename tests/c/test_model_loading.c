@@ -107,11 +107,14 @@ TEST(the_budget_counts_the_tokens_in_use_and_not_the_context) {
     hearth_model *model = open_model_with(path, options);
     hearth_generator *first = generator_with(model, "{}"), *second = generator_with(model, "{}");
     assert_ok(hearth_generator_append(first, tokens, 200));
-    assert_ok(hearth_generator_append(second, tokens, 200));
+    assert_ok(hearth_generator_append(second, tokens + 1, 199));
+    /* Each fits alone, so they take turns. */
     assert_ok(hearth_generator_next(first, NULL));
-    assert_fails(hearth_generator_next(second, NULL), HEARTH_OUT_OF_MEMORY, "200 tokens need");
-    hearth_generator_free(first);
     assert_ok(hearth_generator_next(second, NULL));
+    assert_ok(hearth_generator_next(first, NULL));
+    assert_ok(hearth_generator_append(second, tokens, 200));
+    assert_fails(hearth_generator_next(second, NULL), HEARTH_OUT_OF_MEMORY, "400 tokens need");
+    hearth_generator_free(first);
     hearth_generator_free(second);
     hearth_model_free(model);
 }

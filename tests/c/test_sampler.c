@@ -13,7 +13,7 @@ static const double shares[VOCABULARY] = {5, 30, 1, 20, 25, 2, 10, 7};
 static hx_search settle(const char *caller_json, const char *files_json) {
     hearth_options *caller = options_from(caller_json), *files = options_from(files_json);
     hx_search search;
-    assert_ok(hx_search_settle(caller, files, &search));
+    assert_ok(hx_search_settle(caller, files, VOCABULARY, &search));
     hearth_options_free(caller);
     hearth_options_free(files);
     return search;
@@ -23,7 +23,9 @@ static hearth_error *choose(hx_search search, const float *logits, hx_token_span
                             int32_t *token) {
     hx_sampler sampler;
     assert_ok(hx_sampler_create(VOCABULARY, &sampler));
-    hearth_error *error = hx_sampler_choose(&sampler, &search, logits, sequence, banned, token);
+    search.min_length = banned.count ? SIZE_MAX : 0;
+    hearth_error *error =
+        hx_sampler_choose(&sampler, &search, logits, &(hx_history){sequence, .ends = banned}, 0, token);
     hx_sampler_free(&sampler);
     return error;
 }
@@ -57,6 +59,7 @@ TEST(draws_follow_the_cut_and_renormalised_distribution) {
     assert_frequencies("{\"temperature\": 0.5}", (double[]){25, 900, 1, 400, 625, 4, 100, 49});
     assert_frequencies("{\"temperature\": 1, \"top_k\": 3}", (double[]){0, 30, 0, 20, 25, 0, 0, 0});
     assert_frequencies("{\"temperature\": 1, \"top_p\": 0.8}", (double[]){0, 30, 0, 20, 25, 0, 10, 0});
+    assert_frequencies("{\"temperature\": 1, \"min_p\": 0.3}", (double[]){0, 30, 0, 20, 25, 0, 10, 0});
     /* Of the best three, the best two hold 73%; of all they hold only 55%. */
     assert_frequencies("{\"temperature\": 1, \"top_k\": 3, \"top_p\": 0.7}", (double[]){0, 30, 0, 0, 25, 0, 0, 0});
     assert_frequencies("{\"temperature\": 1, \"top_p\": 0}", (double[]){0, 1, 0, 0, 0, 0, 0, 0});

@@ -240,11 +240,13 @@ TEST(the_past_follows_appending_rewinding_and_cancelling) {
     for (size_t round = 0; round < 200; round++) {
         hearth_generator *generator = generators[random_below(&seed, 2)];
         int32_t tokens[10];
-        size_t length, count = 1 + random_below(&seed, HX_COUNT(tokens));
+        size_t old_length, count = 1 + random_below(&seed, HX_COUNT(tokens));
         for (size_t i = 0; i < count; i++)
             tokens[i] = (int32_t)random_below(&seed, COUNTER_VOCABULARY);
-        hearth_generator_sequence(generator, 0, &length);
-        length = round % 3 ? length : random_below(&seed, length + 1);
+        const int32_t *old = hearth_generator_sequence(generator, 0, &old_length);
+        size_t length = round % 3 ? old_length : random_below(&seed, old_length + 1), known = length;
+        while (known < HX_MIN(old_length, length + count - 1) && old[known] == tokens[known - length])
+            known++;
         assert_ok(hearth_generator_rewind(generator, length));
         assert_ok(hearth_generator_append(generator, tokens, count));
         if (round % 5 == 0) {
@@ -254,7 +256,7 @@ TEST(the_past_follows_appending_rewinding_and_cancelling) {
         assert_counts_its_tokens(generator);
         hearth_result result = {.size = sizeof result};
         hearth_generator_result(generator, &result);
-        assert_int_equal(result.cached_tokens, length);
+        assert_int_equal(result.cached_tokens, known);
     }
     hearth_generator_free(generators[0]);
     hearth_generator_free(generators[1]);

@@ -61,7 +61,7 @@ def test_notices(run):
     quiet = run("--max-tokens", 4, search={"num_beams": 1, "early_stopping": True, "past_present_share_buffer": True})
     assert "ignoring" not in quiet.stderr
     decoder = {"filename": "model.onnx", "session_options": {"custom_ops_library": "ops.so"}}
-    noisy = run("--max-tokens", 4, model={"colour": 1, "decoder": decoder}, search={"top_q": 1, "num_beams": 4})
+    noisy = run("--max-tokens", 4, model={"colour": 1, "decoder": decoder}, search={"top_q": 1})
     assert noisy.json["tokens"] == quiet.json["tokens"]
-    for key in ("model.colour", "search.top_q", "search.num_beams", "custom_ops_library"):
+    for key in ("model.colour", "search.top_q", "custom_ops_library"):
         assert noisy.stderr.count(key) == 1

@@ -33,6 +33,8 @@ void hx_file_touch(const char *path);
 
 /* Makes the missing parents too. */
 hearth_error *hx_folder_create(const char *path);
+/* Likewise, and only its owner may enter it, unless it is there already. */
+hearth_error *hx_folder_create_private(const char *path);
 /* The names inside, sorted, without "." and "..". */
 hearth_error *hx_folder_list(hx_arena *arena, const char *path, const char ***names, size_t *count);
 /* The bytes that this user may still write there; UINT64_MAX if unknown. */
@@ -52,5 +54,7 @@ void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns);
 /* Both free the file. Committing replaces what had the name; discarding takes NULL. */
 hearth_error *hx_new_file_commit(hx_new_file *file);
 void hx_new_file_discard(hx_new_file *file);
+/* A whole new file that only its owner may read. It does not wait for the disk, so a crash may leave it damaged. */
+hearth_error *hx_file_write_private(const char *path, const void *data, size_t size);
 
 #endif

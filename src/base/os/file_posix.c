@@ -123,8 +123,8 @@ void hx_file_touch(const char *path) {
     utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
 }
 
-static hearth_error *create_one_folder(const char *path) {
-    if (mkdir(path, 0777) == 0)
+static hearth_error *create_one_folder(const char *path, mode_t mode) {
+    if (mkdir(path, mode) == 0)
         return NULL;
     int code = errno == EEXIST ? ENOTDIR : errno;
     if (hx_path_kind_of(path) == HX_PATH_FOLDER)
@@ -132,7 +132,7 @@ static hearth_error *create_one_folder(const char *path) {
     return hx_error_as(hx_system_error(code, "create the folder", path), HEARTH_SYSTEM);
 }
 
-hearth_error *hx_folder_create(const char *path) {
+static hearth_error *create_folders(const char *path, mode_t mode) {
     if (hx_path_kind_of(path) == HX_PATH_FOLDER)
         return NULL;
     char *partial = hx_strdup(path);
@@ -141,11 +141,19 @@ hearth_error *hx_folder_create(const char *path) {
     hearth_error *error = NULL;
     for (char *slash = strchr(partial + (*path == '/'), '/'); slash && !error; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        error = create_one_folder(partial);
+        error = create_one_folder(partial, slash[1] ? 0777 : mode);
         *slash = '/';
     }
     hx_free(partial);
-    return error ? error : create_one_folder(path);
+    return error ? error : create_one_folder(path, mode);
+}
+
+hearth_error *hx_folder_create(const char *path) {
+    return create_folders(path, 0777);
+}
+
+hearth_error *hx_folder_create_private(const char *path) {
+    return create_folders(path, 0700);
 }
 
 typedef struct name_list {

@@ -15,6 +15,7 @@ struct hx_new_file {
     int descriptor;
     int failure;   /* the errno of a write that failed */
     bool is_named; /* `unfinished_path` exists */
+    bool is_private;
     uint64_t size;
     struct timespec modified;
     const char *path, *unfinished_path;
@@ -26,10 +27,14 @@ static hearth_error *write_error(const hx_new_file *file, int code) {
     return hx_error_as(hx_system_error(code, "write", file->path), HEARTH_SYSTEM);
 }
 
+static mode_t mode_of(const hx_new_file *file) {
+    return file->is_private ? 0600 : 0666;
+}
+
 static bool open_unnamed(hx_new_file *file) {
 #ifdef O_TMPFILE
     const char *folder = hx_path_parent(&file->arena, file->path);
-    file->descriptor = folder ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    file->descriptor = folder ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode_of(file)) : -1;
 #endif
     if (file->descriptor < 0)
         return false;
@@ -47,16 +52,17 @@ static hearth_error *open_new(hx_new_file *file, const char *path) {
         return hx_no_memory();
     if (open_unnamed(file))
         return NULL;
-    file->descriptor = open(file->unfinished_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    file->descriptor = open(file->unfinished_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode_of(file));
     file->is_named = file->descriptor >= 0;
     return file->is_named ? NULL : write_error(file, errno);
 }
 
-hearth_error *hx_new_file_create(const char *path, hx_new_file **file) {
+static hearth_error *create(const char *path, bool is_private, hx_new_file **file) {
     *file = hx_alloc(1, sizeof **file);
     if (!*file)
         return hx_no_memory();
     (*file)->descriptor = -1;
+    (*file)->is_private = is_private;
     (*file)->modified.tv_nsec = UTIME_OMIT;
     hearth_error *error = open_new(*file, path);
     if (error) {
@@ -64,6 +70,10 @@ hearth_error *hx_new_file_create(const char *path, hx_new_file **file) {
         *file = NULL;
     }
     return error;
+}
+
+hearth_error *hx_new_file_create(const char *path, hx_new_file **file) {
+    return create(path, false, file);
 }
 
 /* Writing past `ulimit -f` raises a signal that would end the host. */
@@ -101,7 +111,7 @@ void hx_new_file_set_modified(hx_new_file *file, int64_t modified_ns) {
 static int publish(hx_new_file *file) {
     if (futimens(file->descriptor, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, file->modified}) != 0)
         return errno;
-    if (fsync(file->descriptor) != 0 && errno != EINVAL)
+    if (!file->is_private && fsync(file->descriptor) != 0 && errno != EINVAL)
         return errno;
     /* A link cannot replace a file, so the unfinished name comes first. */
     if (!file->is_named &&
@@ -127,4 +137,12 @@ void hx_new_file_discard(hx_new_file *file) {
         unlink(file->unfinished_path);
     hx_arena_free(&file->arena);
     hx_free(file);
+}
+
+hearth_error *hx_file_write_private(const char *path, const void *data, size_t size) {
+    hx_new_file *file;
+    HX_TRY(create(path, true, &file));
+    /* Committing reports it again. */
+    hx_error_ignore(hx_new_file_write(file, data, size));
+    return hx_new_file_commit(file);
 }

@@ -18,6 +18,7 @@ void hx_lock_acquire(hx_lock *lock);
 void hx_lock_release(hx_lock *lock);
 /* Call it holding the lock. It may return unwoken. */
 void hx_lock_wait(hx_lock *lock);
+void hx_lock_wait_for(hx_lock *lock, double seconds);
 void hx_lock_wake_all(hx_lock *lock);
 /* Takes NULL. */
 void hx_lock_free(hx_lock *lock);

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/memory.h"
+#include "base/os/machine.h"
 #include "base/os/posix.h"
 
 struct hx_thread {
@@ -80,6 +81,12 @@ void hx_lock_release(hx_lock *lock) {
 
 void hx_lock_wait(hx_lock *lock) {
     pthread_cond_wait(&lock->condition, &lock->mutex); /* NOLINT(bugprone-spuriously-wake-up-functions): callers loop */
+}
+
+void hx_lock_wait_for(hx_lock *lock, double seconds) {
+    const int64_t second = 1000000000, end = hx_wall_clock_ns() + (int64_t)(seconds * 1e9);
+    /* NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): callers loop */
+    pthread_cond_timedwait(&lock->condition, &lock->mutex, &(struct timespec){end / second, end % second});
 }
 
 void hx_lock_wake_all(hx_lock *lock) {

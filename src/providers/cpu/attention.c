@@ -71,8 +71,9 @@ static workspace workspace_of(const attention_job *job, size_t thread) {
 /* The value tile follows it. */
 static uint8_t *key_tile(const attention_job *job, const block *tokens, size_t kv_head, size_t position) {
     const hx_cache_view *cache = job->call->run->cache;
-    return cache->addresses[tokens->pages[position / HX_PAGE_POSITIONS]] +
-           cache->layout->layer_offsets[job->attention->layer] + 2 * kv_head * job->tile_bytes;
+    hx_layer_place place = cache->layout->layers[job->attention->layer];
+    int32_t page = tokens->pages[position / HX_PAGE_POSITIONS * HX_PAGE_KINDS + place.kind];
+    return cache->addresses[place.kind][page] + place.offset + 2 * kv_head * job->tile_bytes;
 }
 
 static size_t first_visible(const attention_job *job, size_t position) {

@@ -151,6 +151,7 @@ const hx_provider_class hx_cpu_provider = {
     .allocate = allocate,
     .release = release,
     .upload = copy,
+    .copy = copy,
     .download = copy,
     .run = run_nodes,
     .destroy = destroy,

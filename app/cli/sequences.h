@@ -1,0 +1,12 @@
+/* A finished generator's answers, best first. */
+#ifndef HX_CLI_SEQUENCES_H
+#define HX_CLI_SEQUENCES_H
+
+#include "base/json_writer.h"
+
+/* The answer at `rank`, from 0; NULL past the last. */
+const hearth_answer *hx_ranked_answer(const hearth_generator *generator, size_t rank);
+/* The members of one answer: text, tokens, finish_reason and any logprobs. */
+void hx_sequence_put_json(hx_json_writer *json, const hearth_answer *answer);
+
+#endif

@@ -1,0 +1,115 @@
+#include "generate/answer.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/options.h"
+#include "generate/drafter.h"
+
+static size_t new_tokens(const hx_answer *answer) {
+    return answer->tokens.count - answer->prompt_length;
+}
+
+size_t hx_answer_room(const hx_answer *answer, const hx_language *language, const hx_search *search) {
+    size_t longest = HX_MIN(search->max_length, language->context);
+    return HX_MIN(search->max_tokens - new_tokens(answer), longest - HX_MIN(longest, answer->tokens.count));
+}
+
+void hx_answer_restart(hx_answer *answer, const hx_language *language, const hx_search *search, bool continues) {
+    hx_answer_text_restart(&answer->text, language->tokenizer, continues);
+    answer->prompt_length = answer->tokens.count;
+    answer->total = 0;
+    answer->choices = 0;
+    answer->finish_reason = answer->tokens.count && !hx_answer_room(answer, language, search) ? "length" : NULL;
+}
+
+hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_search *search) {
+    size_t logprobs = new_tokens(answer) * search->logprobs_per_token;
+    if (!HX_RESERVE(copy->tokens.ids, copy->tokens.capacity, answer->tokens.count) ||
+        !HX_RESERVE(copy->logprobs, copy->logprob_capacity, logprobs))
+        return hx_no_memory();
+    HX_TRY(hx_answer_text_copy(&copy->text, &answer->text));
+    memcpy(copy->tokens.ids, answer->tokens.ids, answer->tokens.count * sizeof *answer->tokens.ids);
+    if (logprobs)
+        memcpy(copy->logprobs, answer->logprobs, logprobs * sizeof *answer->logprobs);
+    copy->tokens.count = answer->tokens.count;
+    copy->prompt_length = answer->prompt_length;
+    copy->total = answer->total;
+    copy->choices = answer->choices;
+    copy->finish_reason = answer->finish_reason;
+    return NULL;
+}
+
+void hx_answer_free(hx_answer *answer) {
+    hx_answer_text_free(&answer->text);
+    hx_free(answer->tokens.ids);
+    hx_free(answer->logprobs);
+    *answer = (hx_answer){0};
+}
+
+hearth_error *hx_answer_history(hx_answer *answer, const hx_language *language, hx_history *history) {
+    *history = (hx_history){{answer->tokens.ids, answer->tokens.count}, answer->prompt_length, language->ends, NULL};
+    return NULL;
+}
+
+static bool is_end(const hx_language *language, const hx_search *search, int32_t token) {
+    for (size_t i = 0; i < language->ends.count && !search->ignore_eos; i++)
+        if (token == language->ends.ids[i])
+            return true;
+    return false;
+}
+
+static void note_logprobs(hearth_logprob *row, size_t alternatives, size_t vocabulary, hx_choice choice) {
+    hx_candidate likeliest[HX_MOST_ALTERNATIVES];
+    size_t count = hx_highest_scores(choice.logits, vocabulary, alternatives, likeliest);
+    row[0] = (hearth_logprob){choice.token, choice.logits[choice.token] - choice.normaliser};
+    for (size_t i = 0; i < alternatives; i++)
+        row[1 + i] = i < count ? (hearth_logprob){likeliest[i].token, likeliest[i].weight - choice.normaliser}
+                               : (hearth_logprob){HEARTH_NO_TOKEN, -INFINITY};
+}
+
+static hearth_error *add_token(hx_answer *answer, const hx_language *language, const hx_search *search,
+                               hx_choice choice) {
+    size_t width = search->logprobs_per_token, index = new_tokens(answer);
+    if (!HX_RESERVE(answer->tokens.ids, answer->tokens.capacity, answer->tokens.count + 1 + HX_LONGEST_DRAFT) ||
+        !HX_RESERVE(answer->logprobs, answer->logprob_capacity, (index + 1) * width))
+        return hx_no_memory();
+    if (width)
+        note_logprobs(answer->logprobs + index * width, width - 1, language->vocabulary, choice);
+    answer->tokens.ids[answer->tokens.count++] = choice.token;
+    return NULL;
+}
+
+hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search,
+                             hx_choice choice) {
+    bool ends = is_end(language, search, choice.token);
+    if (!ends)
+        HX_TRY(add_token(answer, language, search, choice));
+    answer->choices++;
+    bool is_full = !hx_answer_room(answer, language, search);
+    hearth_error *error = ends ? NULL : hx_answer_text_push(&answer->text, search, choice.token);
+    if (!error && (ends || is_full))
+        error = hx_answer_text_push(&answer->text, search, HEARTH_NO_TOKEN);
+    if (ends || answer->text.stopped)
+        answer->finish_reason = "stop";
+    else if (is_full)
+        answer->finish_reason = "length";
+    return error;
+}
+
+float hx_answer_score(const hx_answer *answer, const hx_search *search) {
+    return answer->total == 0 ? 0 : (float)(answer->total / pow((double)answer->choices, search->length_penalty));
+}
+
+const hearth_answer *hx_answer_show(hx_answer *answer, const hx_search *search) {
+    answer->shown = (hearth_answer){
+        .text = {hx_buffer_text(&answer->text.released), answer->text.released.size},
+        .tokens = answer->tokens.ids ? answer->tokens.ids + answer->prompt_length : NULL,
+        .token_count = new_tokens(answer),
+        .finish_reason = answer->finish_reason,
+        .score = hx_answer_score(answer, search),
+        .logprobs = answer->logprobs,
+        .logprobs_per_token = search->logprobs_per_token,
+    };
+    return &answer->shown;
+}
