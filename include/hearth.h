@@ -319,6 +319,35 @@ HEARTH_API hearth_error *hearth_session_run(hearth_session *session, const heart
                                             hearth_tensor **outputs);
 HEARTH_API void hearth_session_free(hearth_session *session);
 
+/* ---- Classify, embed and rerank ---- */
+
+/* A row of results for each input, in their order. An input that cannot be run, such as a text over the model's limit,
+ * fails only its own row. One hearth_free frees it all. Later releases may add fields at the end. */
+typedef struct hearth_rows {
+    size_t count, width;
+    const float *values;           /* [count][width]; NaN in a failed row */
+    const char *const *labels;     /* after classifying, [width]: what each column stands for; else NULL */
+    const size_t *best;            /* after classifying, [count]: each row's highest column; else NULL */
+    const size_t *order;           /* after reranking, [count]: the rows, best first and failed ones last; else NULL */
+    const size_t *tokens;          /* [count]: how many the model read */
+    const char *const *errors;     /* [count]: NULL, or why the row failed */
+    const hearth_status *statuses; /* [count] */
+} hearth_rows;
+
+/* A row's values do not depend on the other texts of the call. Texts are plain: none can spell a control token. */
+
+/* Gives each label's probability. A classifier has its own labels. An embedding or chat model takes yours, in the
+ * `label` option, and a chat model an `aspect` too. */
+HEARTH_API hearth_error *hearth_classify(hearth_model *model, const hearth_string *texts, size_t count,
+                                         const hearth_options *options, hearth_rows **rows);
+/* Gives each text's vector, as the model's files or `pooling`, `normalize`, `prefix` and `dimensions` say. */
+HEARTH_API hearth_error *hearth_embed(hearth_model *model, const hearth_string *texts, size_t count,
+                                      const hearth_options *options, hearth_rows **rows);
+/* Gives one value for each text, its relevance to the query: a cross-encoder's logit, or an embedding model's cosine.
+ */
+HEARTH_API hearth_error *hearth_rerank(hearth_model *model, hearth_string query, const hearth_string *texts,
+                                       size_t count, const hearth_options *options, hearth_rows **rows);
+
 #ifdef __cplusplus
 }
 #endif

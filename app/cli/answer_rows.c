@@ -93,7 +93,7 @@ static hearth_error *write_next(queue *q, hx_rows *rows, const hx_rows_job *job)
 
 static hearth_error *stream(queue *q, hx_rows *rows) {
     static const hx_row_field fields[] = {{.name = "text"}, {.name = "finish_reason"}};
-    static const hx_rows_job job = {fields, HX_COUNT(fields), HX_ROWS_LIST};
+    static const hx_rows_job job = {fields, HX_COUNT(fields), .json = HX_ROWS_LIST};
     HX_TRY(hx_rows_write(rows, &job, NULL, 0));
     for (bool has_ended = false; (!has_ended || q->written < q->read) && !hx_print_failed();) {
         bool has_room = !has_ended && q->read - q->written < WINDOW;

@@ -39,13 +39,14 @@ typedef struct hx_command {
     const hx_flag *flags; /* ends with a NULL name; may be NULL */
     /* The library's options that the command's help lists. */
     bool lists_model_options, lists_call_options;
+    const char *const *task_options; /* some call options instead of those for generating; ends with NULL */
     /* The caller reports the error, and turns its status into the exit code. */
     hearth_error *(*run)(hx_call *call);
 } hx_command;
 
 extern const hx_command hx_command_run, hx_command_tokenize, hx_command_template, hx_command_score, hx_command_pull,
     hx_command_list, hx_command_rm, hx_command_inspect, hx_command_devices, hx_command_bench, hx_command_cache,
-    hx_command_help, hx_command_infer;
+    hx_command_help, hx_command_infer, hx_command_classify, hx_command_embed, hx_command_rerank;
 
 /* In the order that help lists them, then NULL. */
 extern const hx_command *const hx_commands[];

@@ -76,11 +76,30 @@ static void append_option(hx_buffer *page, const hearth_option_info *option) {
     hx_buffer_free(&spelled);
 }
 
-static void append_options(hx_buffer *page, const char *title, hearth_option_scope scope) {
+static bool is_task_option(const hx_command *command, const char *name) {
+    for (const char *const *listed = command->task_options; listed && *listed; listed++)
+        if (strcmp(*listed, name) == 0)
+            return true;
+    return false;
+}
+
+/* Only `truncate` serves both the tasks and generating. */
+static bool lists_option(const hx_command *command, const hearth_option_info *option) {
+    if (option->scope == HEARTH_SCOPE_MODEL || strcmp(option->name, "truncate") == 0)
+        return true;
+    if (command->task_options)
+        return is_task_option(command, option->name);
+    for (const hx_command *const *other = hx_commands; *other; other++)
+        if (is_task_option(*other, option->name))
+            return false;
+    return true;
+}
+
+static void append_options(hx_buffer *page, const hx_command *command, const char *title, hearth_option_scope scope) {
     hx_buffer_format(page, "\n%s:\n", title);
     const hearth_option_info *option;
     for (size_t i = 0; (option = hearth_option_at(i)); i++)
-        if (option->scope == scope)
+        if (option->scope == scope && lists_option(command, option))
             append_option(page, option);
 }
 
@@ -99,10 +118,10 @@ static void append_command(hx_buffer *page, const hx_command *command) {
                      command->details ? command->details : "");
     append_flags(page, command->flags);
     append_flags(page, hx_common_flags);
-    if (command->lists_call_options)
-        append_options(page, "Generation options", HEARTH_SCOPE_CALL);
+    if (command->lists_call_options || command->task_options)
+        append_options(page, command, command->task_options ? "Options" : "Generation options", HEARTH_SCOPE_CALL);
     if (command->lists_model_options)
-        append_options(page, "Model options", HEARTH_SCOPE_MODEL);
+        append_options(page, command, "Model options", HEARTH_SCOPE_MODEL);
 }
 
 hearth_error *hx_show_help(hx_call *call, const hx_command *command) {

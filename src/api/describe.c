@@ -15,6 +15,39 @@ static void put_decoder_count(hx_json_writer *out, const hearth_model *model, co
         hx_json_put_uint(out, key, count);
 }
 
+/* 0 stands for unknown. */
+static void put_size(hx_json_writer *out, const char *key, size_t size) {
+    if (size && size != SIZE_MAX)
+        hx_json_put_uint(out, key, size);
+    else
+        hx_json_put_text(out, key, NULL);
+}
+
+/* What `embed` or `classify` would give. */
+static void put_recipe(hx_json_writer *out, const hearth_model *model) {
+    const hx_recipe *recipe = &model->recipe;
+    bool is_decoder = !model->not_decoder;
+    const char *task = model->is_encoder ? hx_encoder_task(model) : NULL;
+    hx_json_put_text(out, "task", is_decoder ? (recipe->names_pooling ? "embed" : "run") : task);
+    if (model->no_recipe)
+        return;
+    if (recipe->labels) {
+        hx_json_begin_array(out, "labels");
+        for (size_t i = 0; i < recipe->width; i++)
+            hx_json_put_text(out, NULL, recipe->labels[i]);
+        hx_json_end_array(out);
+        return;
+    }
+    hx_json_begin_object(out, "embedding");
+    hx_json_put_uint(out, "dimensions", hx_recipe_dimensions(recipe, &recipe->poolings));
+    hx_json_begin_array(out, "pooling");
+    for (size_t i = 0; recipe->output == HX_TOKEN_STATES && i < recipe->poolings.count; i++)
+        hx_json_put_text(out, NULL, hx_pooling_name(recipe->poolings.modes[i]));
+    hx_json_end_array(out);
+    hx_json_put_bool(out, "normalize", recipe->normalize);
+    hx_json_end_object(out);
+}
+
 static void put_shape(hx_json_writer *out, const hx_port *port) {
     hx_json_begin_array(out, "shape");
     for (size_t i = 0; i < port->rank; i++)
@@ -72,9 +105,10 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
 }
 
 static void put_placement(hx_json_writer *out, const hearth_model *model) {
-    const char *tier = model->not_paged ? "exported" : "paged";
-    hx_json_put_text(out, "tier", model->not_decoder ? NULL : tier);
-    hx_json_put_text(out, "tier_reason", model->not_paged ? hearth_error_message(model->not_paged) : NULL);
+    const char *tier = model->is_packed ? "packed" : model->not_paged ? "exported" : "paged";
+    const hearth_error *reason = model->is_encoder ? NULL : model->not_paged;
+    hx_json_put_text(out, "tier", model->not_decoder && !model->is_encoder ? NULL : tier);
+    hx_json_put_text(out, "tier_reason", reason ? hearth_error_message(reason) : NULL);
     hx_json_begin_object(out, "nodes");
     hx_json_put_uint(out, "imported", model->imported_nodes);
     hx_json_put_uint(out, "optimised", hx_model_graph(model)->node_count);
@@ -103,9 +137,16 @@ hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
     hx_json_put_text(&out, "format", model->format);
     hx_json_put_text(&out, "architecture", model->architecture);
     hx_json_put_uint(&out, "parameters", model->parameters);
-    put_decoder_count(&out, model, "layers", model->layers);
-    put_decoder_count(&out, model, "context_length", model->decoder.context);
-    put_decoder_count(&out, model, "vocabulary_size", model->decoder.vocabulary);
+    if (model->is_encoder) {
+        put_size(&out, "layers", model->layers);
+        put_size(&out, "context_length", model->recipe.limit);
+        put_size(&out, "vocabulary_size", model->encoder.vocabulary);
+    } else {
+        put_decoder_count(&out, model, "layers", model->layers);
+        put_decoder_count(&out, model, "context_length", model->decoder.context);
+        put_decoder_count(&out, model, "vocabulary_size", model->decoder.vocabulary);
+    }
+    put_recipe(&out, model);
     put_ports(&out, "inputs", model->inputs);
     put_ports(&out, "outputs", model->outputs);
     put_memory(&out, model);

@@ -71,6 +71,8 @@ hearth_model *hx_model_retain(hearth_model *model) {
 void hearth_model_free(hearth_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
+    if (model->backbone)
+        model->backbone->destroy(model->backbone);
     hx_tier_free(model->tier);
     hearth_model_free(model->draft);
     hx_as_exported_free(&model->as_exported);
@@ -83,6 +85,9 @@ void hearth_model_free(hearth_model *model) {
     hearth_tokenizer_free(model->tokenizer);
     hx_page_layout_free(&model->page_layout);
     hx_graph_free(&model->decoder.graph);
+    hx_graph_free(&model->encoder.graph);
+    hx_recipe_free(&model->recipe);
+    hearth_error_free(model->no_recipe);
     hearth_error_free(model->not_decoder);
     hearth_error_free(model->not_paged);
     hx_model_files_free(model->files);
@@ -90,9 +95,18 @@ void hearth_model_free(hearth_model *model) {
     hx_free(model);
 }
 
+const char *hx_encoder_task(const hearth_model *model) {
+    if (model->encoder.output != HX_TEXT_LOGITS)
+        return "embed";
+    return model->encoder.width == 1 ? "rerank" : "classify";
+}
+
 hearth_error *hx_model_require_decoder(const hearth_model *model) {
     if (!model->not_decoder)
         return NULL;
+    if (model->is_encoder)
+        return hx_error(HEARTH_UNSUPPORTED, "this model is an encoder, which does not generate text; use hearth %s",
+                        hx_encoder_task(model));
     return hx_error(HEARTH_UNSUPPORTED, "this model does not generate text (%s); run it with a session or hearth infer",
                     hearth_error_message(model->not_decoder));
 }
@@ -100,7 +114,8 @@ hearth_error *hx_model_require_decoder(const hearth_model *model) {
 hearth_error *hx_model_require_tokenizer(const hearth_model *model) {
     if (model->tokenizer)
         return NULL;
-    HX_TRY(hx_model_require_decoder(model));
+    if (!model->no_tokenizer)
+        return hx_model_require_decoder(model);
     return hx_error(hearth_error_status(model->no_tokenizer), "%s", hearth_error_message(model->no_tokenizer));
 }
 

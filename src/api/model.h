@@ -11,6 +11,8 @@
 #include "graph/exported_decoder.h"
 #include "graph/port.h"
 #include "models/defaults.h"
+#include "tasks/backbone.h"
+#include "tasks/recipe.h"
 
 typedef struct hx_memory_needs {
     size_t weights;
@@ -40,19 +42,24 @@ struct hearth_model {
     /* What the headers tell. */
     const char *format;
     bool is_onnx;
-    const char *architecture; /* NULL unless it is a decoder */
+    const char *architecture; /* NULL unless it is a decoder or an encoder */
     size_t parameters, layers, imported_nodes;
     hx_ports inputs, outputs;
     hx_decoder decoder;         /* the sizes of any decoder, and the graph of a paged one */
     hearth_error *not_decoder;  /* why it is none */
     hearth_error *not_paged;    /* why it has no paged graph; set for a model that is no decoder too */
     hx_exported_decoder roles;  /* of an ONNX decoder's ports */
-    hx_as_exported as_exported; /* of ONNX; a paged model has it from its first session on */
+    hx_as_exported as_exported; /* of ONNX; a paged or packed model has it from its first session on */
+    bool is_encoder, is_packed;
+    hx_encoder encoder;                /* the sizes of any encoder, and the graph of a packed one */
+    hx_exported_encoder encoder_roles; /* of an ONNX encoder's ports */
+    hx_recipe recipe;                  /* of an encoder or a paged decoder */
+    hearth_error *no_recipe;           /* why it cannot embed, rerank or label texts without a chat */
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;
     hx_provider_choice choice;
-    hx_provider *provider; /* of the paged graph */
+    hx_provider *provider; /* of the paged or packed graph */
 
     /* What loading adds. */
     bool is_loaded;
@@ -64,7 +71,9 @@ struct hearth_model {
     hx_prompt_store store;
     hearth_model *draft;
     hx_language language;
-    hx_lock *lock; /* guards the making of `as_exported` */
+    size_t cache_bytes;    /* what the budget leaves for pages */
+    hx_backbone *backbone; /* from the first task on */
+    hx_lock *lock;         /* guards the making of `as_exported` and `backbone` */
 };
 
 /* The stages of opening, on a model that has its options and files. */
@@ -74,6 +83,8 @@ hearth_error *hx_model_load(hearth_model *model);
  * draft model takes its share of the `spare` memory. */
 hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint);
 hearth_error *hx_model_load_draft(hearth_model *model, size_t *spare);
+/* Takes over a failure of the recipe. A model that can still chat or run in a session keeps it as `no_recipe`. */
+hearth_error *hx_model_settle_recipe(hearth_model *model, hearth_error *error);
 /* Makes `as_exported` of a loaded ONNX model ready to run, unless it is. */
 hearth_error *hx_model_load_as_exported(hearth_model *model);
 void hx_as_exported_free(hx_as_exported *as_exported);
@@ -84,6 +95,8 @@ hearth_model *hx_model_retain(hearth_model *model);
 
 /* The graph that the model was opened with. */
 static inline const hx_graph *hx_model_graph(const hearth_model *model) {
+    if (model->is_packed)
+        return &model->encoder.graph;
     return model->not_paged ? &model->as_exported.graph : &model->decoder.graph;
 }
 
@@ -93,6 +106,8 @@ static inline bool hx_model_has_roles(const hearth_model *model) {
 
 /* The least memory that the model runs in: weights and, when paged, one step and one page of cache. */
 size_t hx_model_least_memory(const hearth_model *model);
+/* "classify", "embed" or "rerank": what an encoder is made for. */
+const char *hx_encoder_task(const hearth_model *model);
 hearth_error *hx_model_require_decoder(const hearth_model *model);
 hearth_error *hx_model_require_tokenizer(const hearth_model *model);
 hearth_error *hx_model_check_token(const hearth_model *model, int64_t token);

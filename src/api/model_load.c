@@ -40,8 +40,10 @@ static hearth_error *load_tokenizer(hearth_model *model) {
         return NULL;
     }
     HX_TRY(error);
-    size_t tokens = hx_tokenizer_size(model->tokenizer->core), rows = model->decoder.vocabulary, end_count;
-    if (tokens > rows + MOST_TOKENS_WITHOUT_ROWS || rows > tokens + HX_MAX(MOST_PADDING_ROWS, rows / PADDING_SHARE))
+    size_t rows = model->is_encoder ? model->encoder.vocabulary : model->decoder.vocabulary;
+    size_t tokens = hx_tokenizer_size(model->tokenizer->core), end_count;
+    if (rows &&
+        (tokens > rows + MOST_TOKENS_WITHOUT_ROWS || rows > tokens + HX_MAX(MOST_PADDING_ROWS, rows / PADDING_SHARE)))
         return hx_error(HEARTH_DAMAGED,
                         "the tokenizer does not fit the model: it has %zu tokens, and the model a vocabulary of %zu; "
                         "name the model's own with the tokenizer option",
@@ -88,10 +90,16 @@ static hearth_error *load_paged(hearth_model *model, size_t spare) {
     if (!model->provider)
         HX_TRY(model->choice.chosen->create(model->options, &model->provider));
     HX_TRY(prepare(model, model->provider, &model->decoder.graph));
-    hx_scheduler_settings settings = {model->step_tokens,
-                                      spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes,
+    model->cache_bytes = spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes;
+    hx_scheduler_settings settings = {model->step_tokens, model->cache_bytes,
                                       hx_model_open_store(model, fingerprint_of(model))};
     return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, settings, &model->tier);
+}
+
+static hearth_error *load_packed(hearth_model *model) {
+    if (!model->provider)
+        HX_TRY(model->choice.chosen->create(model->options, &model->provider));
+    return prepare(model, model->provider, &model->encoder.graph);
 }
 
 static hearth_error *start_executor(hearth_model *model, size_t spare) {
@@ -119,8 +127,15 @@ hearth_error *hx_model_load(hearth_model *model) {
         HX_TRY(load_text_settings(model));
     if (!model->not_decoder)
         HX_TRY(hx_model_load_draft(model, &spare));
+    if (model->is_encoder)
+        HX_TRY(load_tokenizer(model));
+    if (!model->no_recipe)
+        HX_TRY(hx_model_settle_recipe(model, hx_recipe_load_weights(&model->recipe)));
     hx_announce_fallbacks(&model->choice, model->options);
-    HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
+    if (model->is_packed)
+        HX_TRY(load_packed(model));
+    else
+        HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
     if (model->not_paged && !model->not_decoder)
         HX_TRY(hx_exported_tier_create(&model->roles, model->as_exported.executor, &model->as_exported.budget,
                                        model->step_tokens, &model->tier));

@@ -2,6 +2,7 @@
 #include "api/onnx_graph.h"
 #include "base/options.h"
 #include "models/builder.h"
+#include "models/encoder_builder.h"
 #include "passes/passes.h"
 
 /* A built decoder has the ports of an exported one without a past. */
@@ -17,10 +18,46 @@ static hearth_error *add_ports(hearth_model *model) {
     return NULL;
 }
 
+static hearth_error *add_encoder_ports(hearth_model *model) {
+    hx_encoder *encoder = &model->encoder;
+    hx_port *ports = hx_graph_alloc(&encoder->graph, 3, sizeof *ports);
+    if (!ports)
+        return hx_no_memory();
+    ports[0] = ports[1] = (hx_port){"input_ids", HX_I64, true, 2, {-1, -1}, .size_names = {"batch", "sequence"}};
+    ports[1].name = "token_type_ids";
+    ports[2] = (hx_port){encoder->graph.values[encoder->graph.outputs[0]].name,
+                         HX_F32,
+                         true,
+                         encoder->output == HX_TOKEN_STATES ? 3 : 2,
+                         {-1, -1},
+                         .size_names = {"batch", "sequence"}};
+    ports[2].sizes[ports[2].rank - 1] = (int64_t)encoder->width;
+    model->inputs = (hx_ports){&ports[0], encoder->types ? 2 : 1};
+    model->outputs = (hx_ports){&ports[2], 1};
+    return NULL;
+}
+
+static hearth_error *build_encoder(hearth_model *model, const hx_encoder_family *family) {
+    hx_encoder_config config;
+    HX_TRY(hx_encoder_config_read(model->files, family, &config));
+    model->is_encoder = model->is_packed = true;
+    model->architecture = family->name;
+    model->layers = config.layers;
+    model->not_decoder = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
+    model->not_paged = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
+    HX_TRY(hx_build_encoder(model->files, &config, model->options, &model->encoder, &model->parameters));
+    model->imported_nodes = model->encoder.graph.node_count;
+    HX_TRY(hx_optimise(&model->encoder.graph, NULL));
+    return add_encoder_ports(model);
+}
+
 static hearth_error *build_graph(hearth_model *model) {
+    const hx_encoder_family *encoder_family = hx_encoder_family_of(model->files);
     hx_decoder_config config;
     if (hx_option_is(model->options, HX_OPTION_TIER, "exported"))
         return hx_error(HEARTH_INVALID_INPUT, "only an ONNX model can run as exported; leave `tier` at auto");
+    if (encoder_family)
+        return build_encoder(model, encoder_family);
     hearth_error *error = hx_decoder_config_read(model->files, &config);
     if (!error) {
         model->architecture = config.family->name;
@@ -68,6 +105,25 @@ size_t hx_model_least_memory(const hearth_model *model) {
     return model->memory.weights + model->memory.step + model->page_layout.page_bytes;
 }
 
+hearth_error *hx_model_settle_recipe(hearth_model *model, hearth_error *error) {
+    error = hx_error_context(error, "%s", model->files->path);
+    if (!error || hearth_error_status(error) == HEARTH_OUT_OF_MEMORY || (model->is_encoder && !model->is_onnx))
+        return error;
+    model->no_recipe = error;
+    return NULL;
+}
+
+static hearth_error *read_recipe(hearth_model *model) {
+    const hx_encoder *encoder = &model->encoder;
+    if (model->is_encoder)
+        return hx_recipe_read(model->files, encoder->output, encoder->width, encoder->context, &model->recipe);
+    size_t width = model->not_paged ? 0 : hx_decoder_state_width(&model->decoder);
+    if (!width)
+        return hx_error(HEARTH_UNSUPPORTED,
+                        "a decoder embeds only in the paged tier; use its GGUF or safetensors, or an embedding model");
+    return hx_recipe_read(model->files, HX_TOKEN_STATES, width, model->decoder.context, &model->recipe);
+}
+
 hearth_error *hx_model_read(hearth_model *model) {
     const hx_model_files *files = model->files;
     model->is_onnx = files->format == HX_FORMAT_ONNX;
@@ -75,6 +131,12 @@ hearth_error *hx_model_read(hearth_model *model) {
     model->step_tokens = (size_t)hx_option_uint(model->options, HX_OPTION_PREFILL_CHUNK);
     HX_TRY(hx_error_context(model->is_onnx ? hx_read_onnx_graph(model) : build_graph(model), "%s", files->path));
     measure_weights(model);
+    if (!model->no_recipe)
+        HX_TRY(hx_model_settle_recipe(model, read_recipe(model)));
+    if (model->is_packed) {
+        size_t longest = model->no_recipe || model->recipe.limit == SIZE_MAX ? 0 : model->recipe.limit;
+        return hx_packed_step_bytes(&model->encoder, HX_MAX(model->step_tokens, longest), &model->memory.step);
+    }
     if (!model->not_paged)
         return measure_pages(model);
     if (!model->not_decoder)

@@ -4,6 +4,7 @@
 #include "exec/evaluate.h"
 #include "models/onnx/importer.h"
 #include "models/onnx_decoder.h"
+#include "models/onnx_encoder.h"
 #include "models/quantize.h"
 #include "passes/paged.h"
 #include "passes/passes.h"
@@ -25,13 +26,25 @@ static hearth_error *keep_refusal(hearth_error *error, hearth_error **reason) {
     return NULL;
 }
 
+static hearth_error *find_encoder(hearth_model *model, const hx_ported_graph *ported) {
+    hx_exported_encoder *roles = &model->encoder_roles;
+    hearth_error *error = hx_find_onnx_encoder(model->files, ported, roles, &model->encoder);
+    model->is_encoder = !error;
+    if (model->is_encoder) {
+        model->architecture = roles->architecture;
+        model->layers = roles->layers;
+    }
+    return keep_refusal(hx_error_context(error, "this model takes no text, so run it with a session or hearth infer"),
+                        &model->no_recipe);
+}
+
 static hearth_error *find_decoder(hearth_model *model, hx_ported_graph *ported) {
     const hx_exported_decoder *roles = &model->roles;
     model->inputs = (hx_ports){ported->inputs, ported->graph.input_count};
     model->outputs = (hx_ports){ported->outputs, ported->graph.output_count};
     HX_TRY(keep_refusal(hx_find_onnx_decoder(model->files, ported, &model->roles), &model->not_decoder));
     if (model->not_decoder)
-        return NULL;
+        return find_encoder(model, ported);
     model->architecture = roles->architecture;
     model->layers = roles->layers;
     model->decoder =

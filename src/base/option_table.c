@@ -112,8 +112,8 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
     [HX_OPTION_STOP] = {.info = {"stop", CALL, "list", "", "none", "End the answer just before this text"},
                         .kind = HX_TAKES_LIST},
     [HX_OPTION_IGNORE_EOS] = BOOLEAN("ignore_eos", CALL, false, "Go on past an end token"),
-    [HX_OPTION_TRUNCATE] =
-        BOOLEAN("truncate", CALL, false, "Drop the oldest messages of a chat that exceeds the context"),
+    [HX_OPTION_TRUNCATE] = BOOLEAN("truncate", CALL, false,
+                                   "Cut what is too long for the model: a chat's oldest messages, or a text's end"),
     [HX_OPTION_LOGPROBS] = INTEGER("logprobs", CALL, 0, HX_MOST_ALTERNATIVES, "0 to 100", 0, "none",
                                    "Give each token's log-probability, and those of this many alternatives"),
     [HX_OPTION_SPECULATE] =
@@ -122,6 +122,23 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
         BOOLEAN("cache_prompt", CALL, true, "Share computed prompts with other calls; affects only speed and memory"),
     [HX_OPTION_PAST_PRESENT_SHARE_BUFFER] =
         BOOLEAN("past_present_share_buffer", CALL, false, "Accepted for ONNX Runtime GenAI's sake; changes nothing"),
+    [HX_OPTION_POOLING] = CHOICE("pooling", CALL, "auto, mean, cls, last, max, mean_sqrt, weighted_mean", "auto",
+                                 "How the tokens' states become one vector; auto follows the model's files"),
+    [HX_OPTION_NORMALIZE] = {.info = {"normalize", CALL, "boolean", "true, false",
+                                      "as the model's files say, else true", "Scale each vector to length 1"},
+                             .kind = HX_TAKES_BOOLEAN},
+    [HX_OPTION_PREFIX] = {.info = {"prefix", CALL, "text", "", "the model's own prompt",
+                                   "Put this before each text that an encoder or embedding model reads"},
+                          .kind = HX_TAKES_TEXT},
+    [HX_OPTION_DIMENSIONS] = INTEGER("dimensions", CALL, 1, INT32_MAX, "1 or more", 0, "all",
+                                     "Keep only this many values of each vector, then normalise"),
+    [HX_OPTION_LABEL] = {.info = {"label", CALL, "list", "", "the model's own",
+                                  "A label to classify by, as NAME or NAME=DESCRIPTION"},
+                         .kind = HX_TAKES_LIST},
+    [HX_OPTION_ASPECT] = {.info = {"aspect", CALL, "text", "", "category",
+                                   "What a chat model is asked about a text to classify it, such as sentiment"},
+                          .kind = HX_TAKES_TEXT,
+                          .fallback.text.data = "category"},
 };
 
 const hearth_option_info *hearth_option_at(size_t index) {

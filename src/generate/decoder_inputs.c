@@ -1,6 +1,6 @@
 #include "generate/decoder_inputs.h"
 
-static void put_integer(const hx_tensor *tensor, size_t index, size_t value) {
+void hx_put_integer(const hx_tensor *tensor, size_t index, size_t value) {
     if (tensor->type == HX_I64)
         ((int64_t *)tensor->data)[index] = (int64_t)value;
     else if (tensor->type == HX_I32)
@@ -11,21 +11,21 @@ static void put_integer(const hx_tensor *tensor, size_t index, size_t value) {
         ((uint8_t *)tensor->data)[index] = value != 0;
 }
 
-static hearth_error *make_input(hx_execution *execution, size_t port, hx_shape shape) {
+hearth_error *hx_make_integer_input(hx_execution *execution, size_t port, hx_shape shape) {
     hx_value_id value = execution->graph->inputs[port];
     const hx_value *declared = &execution->graph->values[value];
     hx_type type = declared->tensor.type;
     if (hx_shape_count(&shape) && type != HX_I64 && type != HX_I32 && type != HX_F32 && type != HX_BOOL)
-        return hx_error(HEARTH_UNSUPPORTED, "the decoder takes %s as %s; export it with integers there", declared->name,
+        return hx_error(HEARTH_UNSUPPORTED, "the model takes %s as %s; export it with integers there", declared->name,
                         hx_type_name(type));
     return hx_execution_make(execution, value, type, shape);
 }
 
 hearth_error *hx_set_decoder_tokens(hx_execution *execution, const hx_exported_decoder *decoder, const int32_t *tokens,
                                     size_t count) {
-    HX_TRY(make_input(execution, decoder->input_ids, hx_matrix(1, count)));
+    HX_TRY(hx_make_integer_input(execution, decoder->input_ids, hx_matrix(1, count)));
     for (size_t i = 0; i < count; i++)
-        put_integer(hx_execution_input(execution, decoder->input_ids), i, (size_t)tokens[i]);
+        hx_put_integer(hx_execution_input(execution, decoder->input_ids), i, (size_t)tokens[i]);
     return NULL;
 }
 
@@ -33,10 +33,10 @@ hearth_error *hx_set_decoder_tokens(hx_execution *execution, const hx_exported_d
 static hearth_error *complete(hx_execution *execution, size_t port, hx_shape shape, size_t first, size_t step) {
     if (port == HX_NO_PORT || hx_execution_input(execution, port)->data)
         return NULL;
-    HX_TRY(make_input(execution, port, shape));
+    HX_TRY(hx_make_integer_input(execution, port, shape));
     const hx_tensor *input = hx_execution_input(execution, port);
     for (size_t i = 0, count = hx_shape_count(&shape), columns = hx_columns(input); i < count; i++)
-        put_integer(input, i, first + i % columns * step);
+        hx_put_integer(input, i, first + i % columns * step);
     return NULL;
 }
 

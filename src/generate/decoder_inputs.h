@@ -9,6 +9,10 @@ static inline hx_tensor *hx_execution_input(const hx_execution *execution, size_
     return &execution->run.tensors[execution->graph->inputs[port]];
 }
 
+/* Makes an input of the type that the graph declares, for hx_put_integer to fill. */
+hearth_error *hx_make_integer_input(hx_execution *execution, size_t port, hx_shape shape);
+void hx_put_integer(const hx_tensor *tensor, size_t index, size_t value);
+
 /* Makes input_ids for one sequence. */
 hearth_error *hx_set_decoder_tokens(hx_execution *execution, const hx_exported_decoder *decoder, const int32_t *tokens,
                                     size_t count);

@@ -6,3 +6,9 @@ void hx_add_encoder_inputs(hx_graph *graph, hx_value_id inputs[HX_ENCODER_INPUT_
     for (size_t i = 0; i < HX_ENCODER_INPUT_COUNT; i++)
         inputs[i] = hx_graph_add_input(graph, names[i], HX_I32);
 }
+
+hearth_error *hx_refuse_encoder_output(const hx_tensor *output) {
+    return hx_error(HEARTH_UNSUPPORTED,
+                    "the model gave %s %s, which is not what it declares; run it with a session or hearth infer",
+                    hx_type_name(output->type), hx_format_shape(&output->shape).text);
+}

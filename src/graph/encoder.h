@@ -3,6 +3,7 @@
 #ifndef HX_GRAPH_ENCODER_H
 #define HX_GRAPH_ENCODER_H
 
+#include "graph/exported_decoder.h"
 #include "graph/graph.h"
 
 /* The graph's inputs, in order, all I32; it need not read them all. A step is a flat list of the tokens of any number
@@ -32,6 +33,18 @@ typedef struct hx_encoder {
     size_t context;        /* the most tokens that its positions allow a text */
     size_t first_position; /* RoBERTa's follow its padding token */
 } hx_encoder;
+
+/* An encoder as exporters write it. Its inputs are [batch, tokens], and all but the first may be HX_NO_PORT. */
+typedef struct hx_exported_encoder {
+    size_t input_ids, attention_mask, token_type_ids, position_ids;
+    size_t output;            /* [batch, tokens, width] for token states, else [batch, width] */
+    size_t padded_length;     /* the one number of tokens that it takes; 0 for any */
+    const char *architecture; /* NULL if unknown */
+    size_t layers;            /* 0 if unknown */
+} hx_exported_encoder;
+
+/* For an output that turns out other than the model declared. */
+HX_NEVER_NULL hearth_error *hx_refuse_encoder_output(const hx_tensor *output);
 
 /* To a graph that has no inputs yet. */
 void hx_add_encoder_inputs(hx_graph *graph, hx_value_id inputs[HX_ENCODER_INPUT_COUNT]);

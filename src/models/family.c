@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "models/encoder_family.h"
 
 static const hx_family families[] = {
     {.name = "llama", .gguf_adjacent_rope = true, .default_context = 2048, .default_epsilon = 1e-6},
@@ -39,6 +40,8 @@ hearth_error *hx_family_find(hx_string name, const hx_family **family) {
     hx_buffer known = {0};
     for (size_t i = 0; i < HX_COUNT(families); i++)
         hx_buffer_format(&known, "%s%s", i ? ", " : "", families[i].name);
+    for (size_t i = 0; hx_encoder_family_at(i); i++)
+        hx_buffer_format(&known, ", %s", hx_encoder_family_at(i)->name);
     hearth_error *error = hx_error(HEARTH_UNSUPPORTED, "the model family \"%.*s\" is not supported; use a model of: %s",
                                    HX_QUOTE(name), hx_buffer_text(&known));
     hx_buffer_free(&known);

@@ -21,7 +21,9 @@ static hearth_error *check(const hx_stored_tensor *tensor, const char *name, con
                         "tensor %s has the weight type %s, which is not supported; use a file with F32, F16, BF16, "
                         "Q8_0, Q4_0 or Q6_K weights",
                         name, tensor->type_name);
-    if (!hx_shape_equal(&tensor->shape, shape))
+    /* GGUF drops a dimension of 1. */
+    hx_shape lone_row = shape->rank == 2 && shape->dims[0] == 1 ? hx_vector(shape->dims[1]) : *shape;
+    if (!hx_shape_equal(&tensor->shape, shape) && !hx_shape_equal(&tensor->shape, &lone_row))
         return hx_error(HEARTH_DAMAGED,
                         "tensor %s has the shape %s, but the model's settings call for %s; download the model again",
                         name, hx_format_shape(&tensor->shape).text, hx_format_shape(shape).text);
@@ -53,7 +55,12 @@ static hx_tensor_name name_of_rows(const hx_stored_tensor *tensor, hx_row_range 
 
 hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range rows, size_t columns,
                            hx_type quantised) {
-    const hx_stored_tensor *tensor = take(reader, name_of(reader, role, "weight"), hx_matrix(rows.total, columns));
+    return hx_read_named_matrix(reader, name_of(reader, role, "weight"), rows, columns, quantised);
+}
+
+hx_value_id hx_read_named_matrix(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows, size_t columns,
+                                 hx_type quantised) {
+    const hx_stored_tensor *tensor = take(reader, name, hx_matrix(rows.total, columns));
     if (!tensor)
         return HX_NO_VALUE;
     bool quantise = quantised != HX_NO_TYPE && hx_type_is_float(tensor->type) &&
@@ -64,7 +71,7 @@ hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range 
                                hx_matrix(rows.count, columns), (hx_stored_matrix){data, .type = tensor->type});
 }
 
-static hx_value_id read_vector(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows) {
+hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows) {
     const hx_stored_tensor *tensor = take(reader, name, hx_vector(rows.total));
     float *values = tensor ? hx_graph_alloc(reader->graph, rows.count, sizeof *values) : NULL;
     if (!values)
@@ -75,12 +82,13 @@ static hx_value_id read_vector(hx_weight_reader *reader, hx_tensor_name name, hx
 }
 
 hx_value_id hx_read_scale(hx_weight_reader *reader, hx_role role, size_t size) {
-    return read_vector(reader, name_of(reader, role, "weight"), hx_all_rows(size));
+    return hx_read_named_vector(reader, name_of(reader, role, "weight"), hx_all_rows(size));
 }
 
 hx_value_id hx_read_bias(hx_weight_reader *reader, hx_role role, hx_row_range rows) {
     hx_tensor_name name = name_of(reader, role, "bias");
-    return hx_tensor_index_find(&reader->files->tensors, name.text) ? read_vector(reader, name, rows) : HX_NO_VALUE;
+    return hx_tensor_index_find(&reader->files->tensors, name.text) ? hx_read_named_vector(reader, name, rows)
+                                                                    : HX_NO_VALUE;
 }
 
 /* Settings that were read elsewhere, buffers that follow from them, and the copy of a tied embedding. */

@@ -32,6 +32,10 @@ hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range 
 hx_value_id hx_read_scale(hx_weight_reader *reader, hx_role role, size_t size);
 /* HX_NO_VALUE, and no failure, where the model has none. */
 hx_value_id hx_read_bias(hx_weight_reader *reader, hx_role role, hx_row_range rows);
+/* The same, for a family with names of its own. */
+hx_value_id hx_read_named_matrix(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows, size_t columns,
+                                 hx_type quantised);
+hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows);
 /* Gives the first failure. Tensors left unread mean that the model is not what we took it for: a GGUF is refused, and
  * a folder, which often holds leftovers of training, gets a notice. */
 hearth_error *hx_weight_reader_finish(hx_weight_reader *reader, const hearth_options *options);

@@ -15,6 +15,9 @@ from tests.support.terminal import Terminal
 
 COMMANDS = [
     "run",
+    "classify",
+    "embed",
+    "rerank",
     "infer",
     "pull",
     "list",
@@ -62,7 +65,10 @@ def test_each_command_has_help_that_fits_a_terminal(hearth, command):
 
 def test_help_lists_every_option(hearth, option_flags):
     assert "top-k" in option_flags
-    assert option_flags <= listed_flags(hearth("help", "run").stdout)
+    run, classify, embed = (listed_flags(hearth("help", command).stdout) for command in ("run", "classify", "embed"))
+    assert option_flags - run == {"label", "aspect", "pooling", "normalize", "prefix", "dimensions"}
+    assert option_flags <= run | classify | embed
+    assert "top-k" not in classify | embed
 
 
 def test_the_manual_names_exactly_the_flags_that_exist(hearth, option_flags):

@@ -199,7 +199,7 @@ static hearth_error *run_rows(table_run *t) {
         const hearth_port *port = hearth_session_output(inference->session, i);
         HX_TRY(describe_output(t, i, &(hearth_tensor){.rank = port->rank, .shape = port->shape}, 1));
     }
-    hx_rows_job job = {t->fields, inference->output_count, HX_ROWS_OUTPUTS};
+    hx_rows_job job = {t->fields, inference->output_count, .json = HX_ROWS_OUTPUTS};
     return hx_rows_process(t->rows, &job, batch_size, run_batch, t);
 }
 

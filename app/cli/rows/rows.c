@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/os/machine.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/output_path.h"
@@ -12,7 +13,7 @@
 #include "cli/rows/writer.h"
 
 /* A batch of long rows ends early, so that memory stays bounded. */
-enum { MOST_BATCH_BYTES = 4 << 20 };
+enum { MOST_BATCH_BYTES = 4 << 20, FIRST_PACED_ROWS = 4 };
 
 struct hx_rows {
     hx_source source;
@@ -200,6 +201,10 @@ static hearth_error *run_or_halve(hx_row *const *batch, size_t count, hx_rows_ba
     return run_or_halve(batch + count / 2, count - count / 2, run, user);
 }
 
+static size_t paced(size_t size, size_t most, double seconds) {
+    return seconds < 0.5 ? HX_MIN(2 * size, most) : seconds > 2 ? (size + 1) / 2 : size;
+}
+
 hearth_error *hx_rows_process(hx_rows *rows, const hx_rows_job *job, size_t batch_size, hx_rows_batch_runner *run,
                               void *user) {
     hx_row **batch = hx_alloc(batch_size, 2 * sizeof *batch);
@@ -208,9 +213,11 @@ hearth_error *hx_rows_process(hx_rows *rows, const hx_rows_job *job, size_t batc
     hx_row **sound = batch + batch_size;
     hearth_error *error = NULL;
     hx_source_show_progress(&rows->source, 0, 0);
+    size_t size = job->is_paced ? HX_MIN(FIRST_PACED_ROWS, batch_size) : batch_size;
     for (size_t count = 1; count && !error;) {
         size_t sound_count = 0;
-        error = read_batch(rows, batch, batch_size, &count);
+        double started = hx_seconds();
+        error = read_batch(rows, batch, size, &count);
         for (size_t i = 0; i < count; i++)
             if (!batch[i]->error)
                 sound[sound_count++] = batch[i];
@@ -220,6 +227,8 @@ hearth_error *hx_rows_process(hx_rows *rows, const hx_rows_job *job, size_t batc
             error = hx_rows_write(rows, job, batch, count);
         for (size_t i = 0; i < count; i++)
             hx_row_free(batch[i]);
+        if (job->is_paced)
+            size = paced(size, batch_size, hx_seconds() - started);
     }
     hx_free(batch);
     return error;

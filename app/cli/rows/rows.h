@@ -63,6 +63,7 @@ typedef struct hx_rows_job {
     const hx_row_field *fields;
     size_t field_count;
     hx_rows_json json;
+    bool is_paced; /* no result depends on its batch, so batches may be sized to show progress about once a second */
 } hx_rows_job;
 
 /* Opens --file. Without that flag `rows` is NULL, and --column and --no-header are refused. */

@@ -1,0 +1,102 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cli/output.h"
+#include "cli/text_task.h"
+
+static hearth_error *run(const hx_call *call, hearth_model *model, const hearth_string *texts, size_t count,
+                         hearth_rows **results) {
+    const char *query = call->operands[1];
+    return hearth_rerank(model, (hearth_string){query, strlen(query)}, texts, count, call->options, results);
+}
+
+static hearth_error *show(hx_call *call, const hearth_string *texts, const hearth_rows *results) {
+    hx_json_begin_array(&call->result, NULL);
+    for (size_t rank = 0; rank < results->count; rank++) {
+        size_t index = results->order[rank];
+        if (!call->json)
+            hx_print("%s\t%.*s\n", hx_format_float(results->values[index]).text, (int)texts[index].size,
+                     texts[index].data);
+        hx_json_begin_object(&call->result, NULL);
+        hx_json_put_uint(&call->result, "index", index);
+        hx_json_put_float(&call->result, "score", results->values[index]);
+        hx_json_end_object(&call->result);
+    }
+    hx_json_end_array(&call->result);
+    return NULL;
+}
+
+static hearth_error *describe(__attribute__((unused)) hx_arena *arena, __attribute__((unused)) const hearth_rows *none,
+                              hx_rows_job *job) {
+    static const hx_row_field field = {.name = "score"};
+    *job = (hx_rows_job){&field, 1, .json = HX_ROWS_LIST};
+    return NULL;
+}
+
+static hearth_error *fill(const hearth_rows *results, size_t index, hx_row *row) {
+    hx_json_put_float(&row->result, NULL, results->values[index]);
+    return NULL;
+}
+
+typedef struct scored_row {
+    double score;
+    const hx_json *item;
+} scored_row;
+
+static int best_first(const void *first, const void *second) {
+    const scored_row *a = first, *b = second;
+    if (a->score < b->score || a->score > b->score)
+        return a->score < b->score ? 1 : -1;
+    return (a->item > b->item) - (a->item < b->item);
+}
+
+/* Rows stream in their own order, but the list that --json holds can be ranked. Failed rows go last. */
+static hearth_error *rank_result(hx_call *call) {
+    const hx_json *list;
+    HX_TRY(hx_json_parse(&call->arena, call->result.buffer.data, call->result.buffer.size, &list));
+    scored_row *rows = hx_arena_alloc(&call->arena, list->count, sizeof *rows);
+    if (!rows)
+        return hx_no_memory();
+    for (size_t i = 0; i < list->count; i++) {
+        rows[i] = (scored_row){-INFINITY, &list->items[i]};
+        hx_json_double(hx_json_get(rows[i].item, "score"), &rows[i].score);
+    }
+    qsort(rows, list->count, sizeof *rows, best_first);
+    hx_json_writer ranked = {0};
+    hx_json_begin_array(&ranked, NULL);
+    for (size_t i = 0; i < list->count; i++)
+        hx_json_put_tree(&ranked, NULL, rows[i].item);
+    hx_json_end_array(&ranked);
+    hx_buffer_free(&call->result.buffer);
+    call->result = ranked;
+    return hx_buffer_check(&ranked.buffer);
+}
+
+static hearth_error *rerank(hx_call *call) {
+    hearth_error *error = hx_perform_text_task(call, &(hx_text_task){2, false, run, show, describe, fill});
+    bool has_list = hx_flag_text(call, "file") && call->result.buffer.size && call->result.buffer.data[0] == '[';
+    hearth_error *failure = has_list ? rank_result(call) : NULL;
+    if (!failure)
+        return error;
+    call->result_stands = false;
+    hearth_error_free(error);
+    return failure;
+}
+
+static const hx_flag flags[] = {HX_ROWS_FLAGS, {0}};
+static const char *const options[] = {"prefix", "truncate", NULL};
+
+const hx_command hx_command_rerank = {.name = "rerank",
+                                      .usage = "MODEL QUERY [TEXT...]",
+                                      .summary = "Order texts by their relevance to a query",
+                                      .details =
+                                          "The score is a cross-encoder's logit, or an embedding model's cosine.\n"
+                                          "The rows of --file keep their order, except with --json.\n",
+                                      .min_operands = 2,
+                                      .max_operands = SIZE_MAX,
+                                      .flags = flags,
+                                      .task_options = options,
+                                      .lists_model_options = true,
+                                      .run = rerank};

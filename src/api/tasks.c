@@ -1,0 +1,103 @@
+/* hearth_classify, hearth_embed and hearth_rerank: each picks the way that its model can do the job. */
+#include "tasks/tasks.h"
+
+#include "api/model.h"
+#include "base/options.h"
+
+typedef struct task_call {
+    hearth_model *model;
+    hearth_string query;
+    hx_task_input input;
+} task_call;
+
+typedef hearth_error *task(const task_call *call, hx_batch *batch);
+
+static hearth_error *create_backbone(hearth_model *model) {
+    if (model->is_packed)
+        return hx_packed_backbone_create(&model->encoder, model->provider, model->step_tokens, &model->backbone);
+    if (model->is_encoder)
+        return hx_exported_backbone_create(&model->encoder, &model->encoder_roles, model->as_exported.executor,
+                                           &model->backbone);
+    hx_scheduler_settings settings = {model->step_tokens, .cache_bytes = model->cache_bytes};
+    return hx_decoder_backbone_create(&model->decoder, &model->page_layout, model->provider, settings,
+                                      &model->backbone);
+}
+
+static hearth_error *get_text_model(hearth_model *model, hx_text_model *text_model) {
+    if (model->no_recipe)
+        return hx_error(hearth_error_status(model->no_recipe), "%s", hearth_error_message(model->no_recipe));
+    HX_TRY(hx_model_require_tokenizer(model));
+    hx_lock_acquire(model->lock);
+    hearth_error *error = model->backbone ? NULL : create_backbone(model);
+    *text_model = (hx_text_model){&model->recipe, model->tokenizer->core, model->backbone};
+    hx_lock_release(model->lock);
+    return error;
+}
+
+static bool is_chat_model(const hearth_model *model) {
+    return !model->not_decoder && !model->recipe.names_pooling;
+}
+
+static hearth_error *classify(const task_call *call, hx_batch *batch) {
+    hearth_model *model = call->model;
+    if (is_chat_model(model)) {
+        HX_TRY(hx_model_require_tokenizer(model));
+        hx_chat_model chat = {model->tier, &model->decoder, model->tokenizer->core,
+                              model->tokenizer->template_override};
+        return hx_classify_by_chat(&chat, call->input, batch);
+    }
+    hx_text_model text_model;
+    HX_TRY(get_text_model(model, &text_model));
+    return hx_classify(&text_model, call->input, batch);
+}
+
+static hearth_error *embed(const task_call *call, hx_batch *batch) {
+    hx_text_model text_model;
+    HX_TRY(get_text_model(call->model, &text_model));
+    return hx_embed(&text_model, call->input, NULL, batch);
+}
+
+static hearth_error *rerank(const task_call *call, hx_batch *batch) {
+    if (is_chat_model(call->model))
+        return hx_error(HEARTH_UNSUPPORTED,
+                        "this model generates text, and was not trained to rank it; name a cross-encoder or an "
+                        "embedding model");
+    hx_text_model text_model;
+    HX_TRY(get_text_model(call->model, &text_model));
+    return hx_rerank(&text_model, call->query, call->input, batch);
+}
+
+static hearth_error *perform(task *run, task_call call, hearth_rows **rows) {
+    if (rows)
+        *rows = NULL;
+    if (!call.model || !rows || (call.input.count && !call.input.texts))
+        return hx_error(HEARTH_INVALID_INPUT, "the call needs a model, its texts and a place for the rows");
+    hearth_options *options = NULL;
+    hx_batch batch = {0};
+    hearth_error *error = hx_options_copy(call.model->options, &options);
+    if (!error)
+        error = hx_options_overlay(options, call.input.options);
+    call.input.options = options;
+    if (!error)
+        error = run(&call, &batch);
+    if (!error)
+        error = hx_batch_publish(&batch, rows);
+    hx_batch_free(&batch);
+    hearth_options_free(options);
+    return error;
+}
+
+hearth_error *hearth_classify(hearth_model *model, const hearth_string *texts, size_t count,
+                              const hearth_options *options, hearth_rows **rows) {
+    return perform(classify, (task_call){model, .input = {texts, count, options}}, rows);
+}
+
+hearth_error *hearth_embed(hearth_model *model, const hearth_string *texts, size_t count, const hearth_options *options,
+                           hearth_rows **rows) {
+    return perform(embed, (task_call){model, .input = {texts, count, options}}, rows);
+}
+
+hearth_error *hearth_rerank(hearth_model *model, hearth_string query, const hearth_string *texts, size_t count,
+                            const hearth_options *options, hearth_rows **rows) {
+    return perform(rerank, (task_call){model, query, {texts, count, options}}, rows);
+}

@@ -1,0 +1,65 @@
+/* A decoder as an embedding model. Its graph, cut before the output layer, is a decoder whose "logits" are the last
+ * hidden states, so a second scheduler runs it on the same weights. */
+#include "tasks/backbone.h"
+
+typedef struct cut_decoder {
+    hx_backbone backbone;
+    hx_decoder decoder; /* borrows the nodes and values */
+    hx_value_id states;
+    hx_tier *tier;
+} cut_decoder;
+
+/* NULL unless the wanted rows are chosen before it. */
+static const hx_node *output_layer(const hx_decoder *decoder) {
+    const hx_graph *graph = &decoder->graph;
+    for (size_t n = graph->node_count; n-- && graph->nodes[n].op != HX_OP_SELECT_ROWS;) {
+        const hx_node *node = &graph->nodes[n];
+        if (node->op == HX_OP_LINEAR)
+            return hx_rows(&graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor) == decoder->vocabulary ? node : NULL;
+    }
+    return NULL;
+}
+
+size_t hx_decoder_state_width(const hx_decoder *decoder) {
+    const hx_node *node = output_layer(decoder);
+    return node ? hx_columns(&decoder->graph.values[node->inputs[HX_LINEAR_WEIGHT]].tensor) : 0;
+}
+
+static hearth_error *run(hx_backbone *backbone, const hx_text_input *text, __attribute__((unused)) size_t count,
+                         float *rows) {
+    hx_tier *tier = ((cut_decoder *)backbone)->tier;
+    hx_sequence sequence = {0};
+    hx_request request = {.sequence = &sequence,
+                          .tokens = text->tokens,
+                          .count = text->first_wanted + text->wanted,
+                          .whole_length = text->count,
+                          .first_wanted = text->first_wanted,
+                          .logits = rows};
+    hearth_error *error = hx_tier_compute(tier, request);
+    hx_tier_release(tier, &sequence);
+    return error;
+}
+
+static void destroy(hx_backbone *backbone) {
+    hx_tier_free(((cut_decoder *)backbone)->tier);
+    hx_free(backbone);
+}
+
+hearth_error *hx_decoder_backbone_create(const hx_decoder *decoder, const hx_page_layout *layout, hx_provider *provider,
+                                         hx_scheduler_settings settings, hx_backbone **backbone) {
+    const hx_node *last = output_layer(decoder);
+    cut_decoder *self = hx_alloc(1, sizeof *self);
+    if (!self)
+        return hx_no_memory();
+    *self =
+        (cut_decoder){{run, destroy, .vocabulary = decoder->vocabulary}, *decoder, last->inputs[HX_LINEAR_INPUT], NULL};
+    self->decoder.vocabulary = hx_decoder_state_width(decoder);
+    self->decoder.graph.node_count = (size_t)(last - decoder->graph.nodes);
+    self->decoder.graph.outputs = &self->states;
+    hearth_error *error = hx_scheduler_create(&self->decoder, layout, provider, settings, &self->tier);
+    if (error)
+        destroy(&self->backbone);
+    else
+        *backbone = &self->backbone;
+    return error;
+}
