@@ -7,7 +7,7 @@
 #include "support/random_weights.h"
 #include "support/test.h"
 
-enum { OUTPUTS = 37, PANELS = 3, WIDTH = PANELS * HX_PANEL_ROWS };
+enum { OUTPUTS = 101, PANELS = 7, WIDTH = PANELS * HX_PANEL_ROWS };
 
 static uint64_t seed = 5;
 
@@ -101,8 +101,8 @@ TEST(integer_products_are_exact) {
         for (size_t i = 0; i < HX_COUNT(depths); i++)
             for (size_t rows = 1 + kind % 3; rows < 40; rows += rows < 7 ? 3 : 15)
                 check_product(kinds[kind], rows, depths[i], NULL);
-    check_product(kinds[0], 120, 384, "narrow bytes 120x384x48");
-    check_product(kinds[1], 120, 384, "wide bytes 120x384x48");
+    check_product(kinds[0], 120, 384, "narrow bytes 120x384x112");
+    check_product(kinds[1], 120, 384, "wide bytes 120x384x112");
 }
 
 TEST(rounding_goes_to_even_and_saturates) {

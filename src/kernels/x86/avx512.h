@@ -9,6 +9,11 @@
 
 enum { WIDE_LANES = 16 };
 
+/* `left` is how many elements remain from here. */
+INLINE __mmask16 first_wide_lanes(size_t left) {
+    return left >= WIDE_LANES ? 0xFFFF : (__mmask16)((1U << left) - 1);
+}
+
 INLINE __m512i broadcast_word(const void *address) {
     int32_t word;
     memcpy(&word, address, sizeof word);
