@@ -215,9 +215,8 @@ hx_hub_variants hx_hub_all_variants(hx_hub *hub, const hx_hub_snapshot *snapshot
 }
 
 const hx_hub_file *hx_hub_tokenizer_in(hx_hub *hub, const hx_hub_snapshot *snapshot, const char *folder) {
-    static const char *const names[] = {
-        "tokenizer.json",      "tokenizer.model", "spiece.model", "sentencepiece.bpe.model",
-        "sentencepiece.model", "spm.model",       "vocab.json",   "vocab.txt"};
+    static const char *const names[] = {"tokenizer.json",          "tokenizer.model", "spiece.model",
+                                        "sentencepiece.bpe.model", "vocab.json",      "vocab.txt"};
     const hx_hub_file *file = NULL;
     for (size_t i = 0; i < HX_COUNT(names) && !file; i++)
         file = file_in(hub, snapshot, folder, names[i]);

@@ -107,16 +107,26 @@ static hearth_error *holds(hx_opener *open, const char *folder, const char *name
     return path ? NULL : hx_no_memory();
 }
 
+/* Whether the folder has a tokenizer, or what an image model has instead. */
+static hearth_error *holds_companion(hx_opener *open, const char *folder, bool *found) {
+    static const char *const names[] = {"tokenizer.json", "tokenizer_config.json", "vocab.txt",
+                                        "preprocessor_config.json"};
+    *found = false;
+    for (size_t i = 0; i < HX_COUNT(names) && !*found; i++)
+        HX_TRY(holds(open, folder, names[i], found));
+    return NULL;
+}
+
 /* A repository keeps its settings and tokenizer one folder above its ONNX files. Damaged settings are an error only
  * beside a tokenizer, since a lone model may lie among anyone's files. */
 static hearth_error *read_settings(hx_opener *open) {
     hx_model_files *files = open->files;
     bool found;
-    HX_TRY(holds(open, files->folder, "tokenizer.json", &found));
+    HX_TRY(holds_companion(open, files->folder, &found));
     if (!found && !files->genai_config) {
         const char *above = hx_path_name(files->folder)[0] == '.' ? hx_path_join(&files->arena, files->folder, "..")
                                                                   : hx_path_parent(&files->arena, files->folder);
-        HX_TRY(holds(open, above, "tokenizer.json", &found));
+        HX_TRY(holds_companion(open, above, &found));
         if (found)
             HX_TRY(holds(open, above, "config.json", &found));
         if (found)

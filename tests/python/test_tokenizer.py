@@ -8,31 +8,15 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 from tokenizers import pre_tokenizers as pre
 
 from tests.support.tokenizer import (
-    ADD_SPECIAL,
     KEEP_SPECIAL,
-    PARSE_SPECIAL,
     HearthTokenizer,
+    assert_agree,
     characters_by_category,
+    markers_of,
     random_texts,
     train_bpe,
     write_bpe_gguf,
 )
-
-
-def markers_of(reference):
-    return [token.content for token in reference.get_added_tokens_decoder().values()]
-
-
-def assert_agree(ours, reference, texts):
-    for text in texts:
-        for flags in (0, PARSE_SPECIAL | ADD_SPECIAL):
-            reference.encode_special_tokens = not flags
-            ids = reference.encode(text, add_special_tokens=bool(flags)).ids
-            assert ours.encode(text, flags) == ids, (text, flags)
-        for flags in (0, KEEP_SPECIAL):
-            expected = reference.decode(ids, skip_special_tokens=not flags)
-            assert ours.decode(ids, flags) == expected, (text, flags)
-        assert "".join(ours.stream(ids, KEEP_SPECIAL)) == expected, text
 
 
 @pytest.fixture(scope="module")
@@ -317,6 +301,11 @@ def test_normal_forms_of_every_character(form, every_character, what_remains):
     marks = "".join(f"a\u0345{mark}\u0334" for mark in characters_by_category()["Mn"])
     text = every_character + normalizers.NFD().normalize_str(every_character[:70_000]) + marks
     assert_same_text(what_remains(text, form()), form().normalize_str(text))
+
+
+@pytest.mark.parametrize("step", [normalizers.BertNormalizer, normalizers.Lowercase, normalizers.StripAccents, normalizers.Nmt])
+def test_character_rules_on_every_character(step, every_character, what_remains):
+    assert_same_text(what_remains(every_character, step()), step().normalize_str(every_character))
 
 
 def test_punctuation_of_every_character(every_character, what_remains):

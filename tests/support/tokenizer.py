@@ -73,6 +73,22 @@ class HearthTokenizer:
         call(self.library, name, *arguments)
 
 
+def markers_of(reference: Tokenizer) -> list[str]:
+    return [token.content for token in reference.get_added_tokens_decoder().values()]
+
+
+def assert_agree(ours: HearthTokenizer, reference: Tokenizer, texts: Sequence[str], modes: Sequence[int] = (0, PARSE_SPECIAL | ADD_SPECIAL)) -> None:
+    for text in texts:
+        for flags in modes:
+            reference.encode_special_tokens = not flags
+            ids = reference.encode(text, add_special_tokens=bool(flags)).ids
+            assert ours.encode(text, flags) == ids, (text, flags)
+        for flags in (0, KEEP_SPECIAL):
+            expected = reference.decode(ids, skip_special_tokens=not flags)
+            assert ours.decode(ids, flags) == expected, (text, flags)
+        assert "".join(ours.stream(ids, KEEP_SPECIAL)) == expected, text
+
+
 WORDS = (
     "the quick brown Fox JUMPED camelCaseWord HTTPServer naïve Führer ǅ straße привет МИР Ωμέγα 中文 日本語 カタカナ、"
     " ひらがな。 한국어 \u1112\u1161\u11ab\u11a7 नमस्ते ภาษาไทย مرحبا 's 't 're 'VE 'M 'll 'D 'ſ don't"

@@ -13,6 +13,7 @@ typedef struct hx_added_token {
     bool normalized;                /* sought in the normalised text, and normalised itself */
     bool single_word;               /* not inside a word */
     bool strips_left, strips_right; /* swallows the whitespace on that side */
+    bool awaits_flags;              /* its file gave none, so it may yet be named as special */
 } hx_added_token;
 
 /* Tokens sorted by their text. */

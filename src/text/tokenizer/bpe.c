@@ -27,11 +27,8 @@ hearth_error *hx_bpe_start(hx_bpe *bpe, const hx_vocabulary *vocabulary) {
         char bytes[4];
         bpe->character_tokens[code] = hx_vocabulary_find(vocabulary, (hx_string){bytes, hx_utf8_encode(code, bytes)});
     }
-    for (size_t byte = 0; byte < HX_COUNT(bpe->byte_tokens); byte++) {
-        static const char digits[] = "0123456789ABCDEF";
-        char spelling[] = {'<', '0', 'x', digits[byte / 16], digits[byte % 16], '>'};
-        bpe->byte_tokens[byte] = hx_vocabulary_find(vocabulary, (hx_string){spelling, sizeof spelling});
-    }
+    for (size_t byte = 0; byte < HX_COUNT(bpe->byte_tokens); byte++)
+        bpe->byte_tokens[byte] = hx_vocabulary_find_byte(vocabulary, (uint8_t)byte);
     bpe->first_rule = hx_alloc(vocabulary->count, sizeof *bpe->first_rule);
     return bpe->first_rule && HX_RESERVE(bpe->rules, bpe->rule_capacity, vocabulary->count + 1) ? NULL : hx_no_memory();
 }

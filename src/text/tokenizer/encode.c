@@ -13,6 +13,7 @@ typedef struct encoder {
     hx_normalizer_work normalizer;
     hx_word_splitter splitter;
     hx_bpe_work bpe;
+    hx_unigram_work unigram;
     hx_buffer spelling;
 } encoder;
 
@@ -21,6 +22,8 @@ static hearth_error *encode_word(void *user, hx_string word) {
     switch (e->tokenizer->model) {
     case HX_MODEL_WORD_PIECE:
         return hx_word_piece_encode(&e->tokenizer->word_piece, &e->spelling, word, e->tokens);
+    case HX_MODEL_UNIGRAM:
+        return hx_unigram_encode(&e->tokenizer->unigram, &e->unigram, word, e->tokens);
     default:
         return hx_bpe_encode(&e->tokenizer->bpe, &e->bpe, word, e->tokens);
     }
@@ -104,6 +107,7 @@ hearth_error *hx_tokenizer_encode(const hx_tokenizer *tokenizer, hx_string text,
     hx_normalizer_work_free(&e.normalizer);
     hx_word_splitter_free(&e.splitter);
     hx_bpe_work_free(&e.bpe);
+    hx_free(e.unigram.paths);
     hx_buffer_free(&e.spelling);
     return error;
 }

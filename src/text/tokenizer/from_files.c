@@ -12,19 +12,23 @@ static const struct {
     const char *name;
     file_reader *read;
 } known_files[] = {
-    {"tokenizer.json", hx_read_tokenizer_json},
-    {"vocab.txt", hx_read_vocab_txt},
+    {"tokenizer.json", hx_read_tokenizer_json}, {"tokenizer.model", hx_read_sentencepiece},
+    {"spiece.model", hx_read_sentencepiece},    {"sentencepiece.bpe.model", hx_read_sentencepiece},
+    {"vocab.json", hx_read_vocab_json},         {"vocab.txt", hx_read_vocab_txt},
 };
 
 static file_reader *reader_of(const char *path) {
     for (size_t i = 0; i < HX_COUNT(known_files); i++)
         if (hx_string_ends_with(hx_string_of(path), known_files[i].name))
             return known_files[i].read;
-    return hx_read_tokenizer_json;
+    return hx_string_ends_with(hx_string_of(path), ".model") ? hx_read_sentencepiece : hx_read_tokenizer_json;
 }
 
 static hearth_error *read_mapped(hx_tokenizer *tokenizer, const char *path, const hx_mapping *file, hx_arena *scratch) {
-    hx_tokenizer_folder folder = {.tokenizer = tokenizer, .path = hx_path_parent(scratch, path), .scratch = scratch};
+    hx_tokenizer_folder folder = {.tokenizer = tokenizer,
+                                  .path = hx_path_parent(scratch, path),
+                                  .file_name = hx_path_name(path),
+                                  .scratch = scratch};
     if (!folder.path)
         return hx_no_memory();
     HX_TRY(hx_open_tokenizer_config(&folder));

@@ -5,10 +5,9 @@
 #include "base/number.h"
 #include "text/tokenizer/bert.h"
 #include "text/tokenizer/gguf_presets.h"
+#include "text/tokenizer/sentencepiece.h"
 
 #define KEY(name) "tokenizer.ggml." name
-
-enum { TYPE_NORMAL = 1, TYPE_UNKNOWN, TYPE_CONTROL, TYPE_USER_DEFINED, TYPE_UNUSED };
 
 static bool read_flag(const hx_gguf *gguf, const char *key, bool otherwise) {
     int64_t value = otherwise;
@@ -35,11 +34,7 @@ static bool is_padding(hx_string spelling, size_t id) {
 }
 
 static hx_token_kind kind_of(int64_t type, hx_string spelling, size_t id) {
-    if (type == TYPE_UNUSED || (type != TYPE_NORMAL && is_padding(spelling, id)))
-        return HX_TOKEN_UNUSED;
-    if (type == TYPE_UNKNOWN || type == TYPE_CONTROL)
-        return HX_TOKEN_CONTROL;
-    return type == TYPE_USER_DEFINED ? HX_TOKEN_ADDED : HX_TOKEN_NORMAL;
+    return type != HX_PIECE_NORMAL && is_padding(spelling, id) ? HX_TOKEN_UNUSED : hx_kind_of_piece(type);
 }
 
 /* Converters mark the start of a word in BERT's vocabulary, in place of its continuation. This undoes that. */
@@ -62,7 +57,7 @@ static hearth_error *read_vocabulary(hx_tokenizer *tokenizer, const hx_gguf *ggu
     hx_gguf_value tokens = *all_tokens, types = all_types ? *all_types : (hx_gguf_value){0};
     hx_string spelling;
     for (size_t id = 0; hx_gguf_next_string(&tokens, &spelling); id++) {
-        int64_t type = TYPE_NORMAL;
+        int64_t type = HX_PIECE_NORMAL;
         if (all_types && !hx_gguf_next_int(&types, &type))
             return bad_list(KEY("token_type"));
         hx_token_kind kind = kind_of(type, spelling, id);
@@ -79,8 +74,7 @@ static hearth_error *read_scores(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
         double score = 0;
         if (all_scores && !hx_gguf_next_number(&scores, &score))
             return bad_list(KEY("scores"));
-        if (tokenizer->vocabulary.tokens[id].kind != HX_TOKEN_UNUSED)
-            HX_TRY(hx_bpe_add_score(&tokenizer->bpe, id, (float)score));
+        HX_TRY(hx_unigram_add_score(&tokenizer->unigram, score));
     }
     return NULL;
 }
@@ -98,27 +92,29 @@ static hearth_error *read_merges(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
     return NULL;
 }
 
-/* SentencePiece's way: spaces are spelled "▁", and a character without a token is spelled in bytes. */
-static hearth_error *set_up_sentencepiece(hx_tokenizer *tokenizer, const hx_gguf *gguf, bool prefix_by_default) {
-    hx_string space = hx_string_of(" "), marker = hx_string_of("▁");
-    tokenizer->decoder = (hx_decoder){.reads_byte_tokens = true, .marker = marker, .meaning = space};
-    tokenizer->bpe.falls_back_to_bytes = tokenizer->bpe.fuses_unknown = true;
-    tokenizer->bpe.unknown = read_id(tokenizer, gguf, KEY("unknown_token_id"));
-    if (tokenizer->bpe.unknown == HEARTH_NO_TOKEN)
-        tokenizer->bpe.unknown = hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("<unk>"));
-    if (read_flag(gguf, KEY("add_space_prefix"), prefix_by_default)) {
-        tokenizer->decoder.stripped = space;
-        HX_TRY(hx_normalizer_add(&tokenizer->normalizer,
-                                 (hx_normalizer_step){.kind = HX_NORMALIZE_PREPEND, .text = marker}));
-    }
-    hx_normalizer_step replace = {.kind = HX_NORMALIZE_REPLACE, .pattern = {.literal = space}, .text = marker};
-    return hx_normalizer_add(&tokenizer->normalizer, replace);
-}
-
 /* The id under `key`, or else that of the usual spelling. */
 static int32_t read_id_or(const hx_tokenizer *tokenizer, const hx_gguf *gguf, const char *key, const char *usual) {
     int32_t id = read_id(tokenizer, gguf, key);
     return id != HEARTH_NO_TOKEN ? id : hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of(usual));
+}
+
+static hearth_error *set_up_sentencepiece(hx_tokenizer *tokenizer, const hx_gguf *gguf, hx_string model) {
+    hx_sentencepiece_rules rules = {.is_unigram = hx_string_is(model, "t5"),
+                                    .unknown = read_id_or(tokenizer, gguf, KEY("unknown_token_id"), "<unk>")};
+    bool has_scores = rules.is_unigram || hx_string_is(model, "llama");
+    rules.adds_prefix = read_flag(gguf, KEY("add_space_prefix"), has_scores);
+    if (rules.is_unigram) {
+        rules.collapses_spaces = read_flag(gguf, KEY("remove_extra_whitespaces"), false);
+        const hx_gguf_value *map = hx_gguf_find(gguf, KEY("precompiled_charsmap"));
+        if (map && map->type != HX_GGUF_U8 && map->type != HX_GGUF_I8)
+            return bad_list(KEY("precompiled_charsmap"));
+        if (map)
+            rules.character_map = (hx_string){(const char *)map->items.data + map->items.offset, map->count};
+    }
+    if (has_scores)
+        HX_TRY(read_scores(tokenizer, gguf));
+    HX_TRY(hx_set_up_sentencepiece(tokenizer, rules));
+    return has_scores ? NULL : read_merges(tokenizer, gguf);
 }
 
 static hearth_error *set_up_bert(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
@@ -133,23 +129,18 @@ static hearth_error *set_up_bert(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
 static hearth_error *read_model(hx_tokenizer *tokenizer, const hx_gguf *gguf, hx_string model, bool *adds_bos) {
     hx_string preset = {0};
     hx_gguf_string(gguf, KEY("pre"), &preset);
-    *adds_bos = true;
+    *adds_bos = !hx_string_is(model, "t5");
     if (hx_string_is(model, "bert"))
         return set_up_bert(tokenizer, gguf);
-    HX_TRY(hx_bpe_start(&tokenizer->bpe, &tokenizer->vocabulary));
-    if (hx_string_is(model, "llama")) {
-        HX_TRY(set_up_sentencepiece(tokenizer, gguf, true));
-        return read_scores(tokenizer, gguf);
-    }
-    if (hx_string_is(model, "gemma4") || hx_string_is(preset, "gemma4"))
-        HX_TRY(set_up_sentencepiece(tokenizer, gguf, false));
-    else if (preset.size == 0 || hx_string_is(preset, "default"))
+    if (!hx_string_is(model, "gpt2") || hx_string_is(preset, "gemma4"))
+        return set_up_sentencepiece(tokenizer, gguf, model);
+    if (preset.size == 0 || hx_string_is(preset, "default"))
         return hx_error(HEARTH_UNSUPPORTED,
                         "the file does not name its pre-tokenizer in %s, and a guess would give the "
                         "model wrong tokens",
                         KEY("pre"));
-    else
-        HX_TRY(hx_apply_gguf_preset(tokenizer, preset, adds_bos));
+    HX_TRY(hx_bpe_start(&tokenizer->bpe, &tokenizer->vocabulary));
+    HX_TRY(hx_apply_gguf_preset(tokenizer, preset, adds_bos));
     return read_merges(tokenizer, gguf);
 }
 
@@ -194,20 +185,6 @@ static bool phi3_strips_after(hx_string spelling) {
            !hx_string_is(spelling, "<|endoftext|>");
 }
 
-static hearth_error *collect_added_tokens(hx_tokenizer *tokenizer, bool phi3) {
-    hx_vocabulary *vocabulary = &tokenizer->vocabulary;
-    for (int32_t id = 0; (size_t)id < vocabulary->count; id++) {
-        hx_token_kind kind = vocabulary->tokens[id].kind;
-        if (kind != HX_TOKEN_ADDED && kind != HX_TOKEN_CONTROL)
-            continue;
-        hx_added_token token = {
-            .text = hx_vocabulary_spelling(vocabulary, id), .id = id, .is_control = kind == HX_TOKEN_CONTROL};
-        token.strips_right = phi3 && phi3_strips_after(token.text);
-        HX_TRY(hx_added_tokens_put(&tokenizer->added, vocabulary, token));
-    }
-    return NULL;
-}
-
 /* The default one is under the key itself, and the others under the key, a dot and their name. */
 static hearth_error *read_templates(hx_tokenizer *tokenizer, const hx_gguf *gguf) {
     static const char key[] = "tokenizer.chat_template";
@@ -237,14 +214,16 @@ static hx_frames read_frames(const hx_tokenizer *tokenizer, const hx_gguf *gguf,
     hx_gguf_string(gguf, "general.architecture", &architecture);
     bool is_roberta = hx_string_is(architecture, "bert");
     return hx_frames_of(is_roberta ? HX_ROBERTA_PAIR : HX_REPEATED_PAIR, adds_bos ? bos : HEARTH_NO_TOKEN,
-                        read_flag(gguf, KEY("add_eos_token"), is_roberta) ? eos : HEARTH_NO_TOKEN);
+                        read_flag(gguf, KEY("add_eos_token"), is_roberta || tokenizer->model == HX_MODEL_UNIGRAM)
+                            ? eos
+                            : HEARTH_NO_TOKEN);
 }
 
 static hearth_error *check_model(hx_string model) {
     if (model.size == 0 || hx_string_is(model, "none") || hx_string_is(model, "no_vocab"))
         return hx_error(HEARTH_NOT_FOUND,
                         "the file holds no tokenizer; name a tokenizer.json with the `tokenizer` option");
-    static const char *const known[] = {"llama", "gpt2", "gemma4", "bert"};
+    static const char *const known[] = {"llama", "gpt2", "gemma4", "bert", "t5"};
     for (size_t i = 0; i < HX_COUNT(known); i++)
         if (hx_string_is(model, known[i]))
             return NULL;
@@ -261,7 +240,7 @@ static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
     HX_TRY(read_model(tokenizer, gguf, model, &adds_bos));
     for (size_t i = 0; i < HX_COUNT(roles); i++)
         HX_TRY(read_role(tokenizer, gguf, &roles[i]));
-    HX_TRY(collect_added_tokens(tokenizer, is_phi3(tokenizer, gguf)));
+    HX_TRY(hx_tokenizer_collect_added(tokenizer, is_phi3(tokenizer, gguf) ? phi3_strips_after : NULL));
     /* Early Gemma 4 files wrongly say that they need no BOS. */
     adds_bos = hx_string_is(model, "gemma4") || read_flag(gguf, KEY("add_bos_token"), adds_bos);
     tokenizer->frames = read_frames(tokenizer, gguf, adds_bos);

@@ -10,19 +10,73 @@ typedef struct loader {
     hx_arena *scratch;
     hx_buffer joined;
     hx_json root, model; /* without what is streamed */
-    bool vocabulary_is_list, has_merges, merges_read;
+    bool has_merges, merges_read;
 } loader;
 
-static hearth_error *read_vocabulary(loader *l) {
-    hx_vocabulary *vocabulary = &l->tokenizer->vocabulary;
-    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END;) {
+/* Bad syntax cuts a part short, so it explains any other complaint. */
+static hearth_error *finish_reading(hx_json_reader *reader, hearth_error *error) {
+    hearth_error *syntax = hx_json_reader_finish(reader);
+    if (!syntax)
+        return error;
+    hearth_error_free(error);
+    return hx_error_as(syntax, HEARTH_DAMAGED);
+}
+
+static hearth_error *read_vocabulary(hx_json_reader *reader, hx_vocabulary *vocabulary) {
+    for (hx_json_kind kind; (kind = hx_json_next(reader)) != HX_JSON_END;) {
         uint64_t id;
-        if (kind != HX_JSON_NUMBER || !hx_parse_uint(l->reader.text, &id) || id >= HX_MAX_VOCABULARY)
+        if (kind != HX_JSON_NUMBER || !hx_parse_uint(reader->text, &id) || id >= HX_MAX_VOCABULARY)
             return hx_error(HEARTH_DAMAGED, "the id of the token \"%.*s\" is not a number from 0 to %d",
-                            HX_QUOTE(l->reader.key), HX_MAX_VOCABULARY - 1);
+                            HX_QUOTE(reader->key), HX_MAX_VOCABULARY - 1);
         if (hx_vocabulary_kind(vocabulary, (int64_t)id) != HX_TOKEN_ABSENT)
             return hx_error(HEARTH_DAMAGED, "two tokens have the id %d", (int)id);
-        HX_TRY(hx_vocabulary_put(vocabulary, (size_t)id, l->reader.key, HX_TOKEN_NORMAL));
+        HX_TRY(hx_vocabulary_put(vocabulary, (size_t)id, reader->key, HX_TOKEN_NORMAL));
+    }
+    return hx_vocabulary_index(vocabulary);
+}
+
+hearth_error *hx_read_token_ids(hx_vocabulary *vocabulary, hx_string content) {
+    hx_json_reader reader;
+    hx_json_reader_start(&reader, content.data, content.size);
+    bool is_object = hx_json_next(&reader) == HX_JSON_OBJECT;
+    return finish_reading(&reader, is_object ? read_vocabulary(&reader, vocabulary)
+                                             : hx_error(HEARTH_DAMAGED, "it is not a JSON object"));
+}
+
+/* Hugging Face divides the digits by a power of ten, which rounds twice. That last bit decides between paths of the
+ * same tokens in another order, and it is quick. */
+static bool parse_score(hx_string text, double *score) {
+    enum { MAX_EXACT_SIZE = 20 };
+    uint64_t digits = 0;
+    double divisor = 1;
+    bool is_negative = text.data[0] == '-', in_fraction = false;
+    for (size_t at = is_negative; at < text.size; at++) {
+        if (text.data[at] == '.') {
+            in_fraction = true;
+            continue;
+        }
+        if (text.data[at] < '0' || text.data[at] > '9' || at - in_fraction - is_negative + 1 >= MAX_EXACT_SIZE)
+            return hx_parse_double(text, score);
+        digits = digits * 10 + (uint64_t)(text.data[at] - '0');
+        divisor *= in_fraction ? 10 : 1;
+    }
+    *score = (is_negative ? -(double)digits : (double)digits) / divisor;
+    return true;
+}
+
+/* Each item is a token and its score. */
+static hearth_error *read_scored_vocabulary(loader *l) {
+    hx_vocabulary *vocabulary = &l->tokenizer->vocabulary;
+    for (hx_json_kind kind; (kind = hx_json_next(&l->reader)) != HX_JSON_END;) {
+        size_t id = vocabulary->count;
+        bool has_text = kind == HX_JSON_ARRAY && hx_json_next(&l->reader) == HX_JSON_STRING;
+        if (has_text)
+            HX_TRY(hx_vocabulary_put(vocabulary, id, l->reader.text, HX_TOKEN_NORMAL));
+        double score;
+        if (!has_text || hx_json_next(&l->reader) != HX_JSON_NUMBER || !parse_score(l->reader.text, &score) ||
+            hx_json_next(&l->reader) != HX_JSON_END)
+            return hx_error(HEARTH_DAMAGED, "token %zu is not a text and a score", id);
+        HX_TRY(hx_unigram_add_score(&l->tokenizer->unigram, score));
     }
     return hx_vocabulary_index(vocabulary);
 }
@@ -80,7 +134,7 @@ static const char *model_type(const loader *l) {
         return type;
     if (hx_json_get(&l->model, "max_input_chars_per_word"))
         return "WordPiece";
-    return l->vocabulary_is_list ? "Unigram" : "BPE";
+    return l->tokenizer->unigram.score_count > 0 ? "Unigram" : "BPE";
 }
 
 static hearth_error *check_bpe_supported(const loader *l) {
@@ -100,8 +154,9 @@ static hearth_error *read_model_member(loader *l, hx_json_kind kind) {
     bool has_vocabulary = l->tokenizer->vocabulary.slots != NULL;
     if (hx_string_is(l->reader.key, "vocab")) {
         if (kind == HX_JSON_OBJECT && !has_vocabulary)
-            return read_vocabulary(l);
-        l->vocabulary_is_list = kind == HX_JSON_ARRAY;
+            return read_vocabulary(&l->reader, &l->tokenizer->vocabulary);
+        if (kind == HX_JSON_ARRAY && !has_vocabulary)
+            return read_scored_vocabulary(l);
     } else if (hx_string_is(l->reader.key, "merges")) {
         l->has_merges = kind == HX_JSON_ARRAY;
         if (l->has_merges && has_vocabulary && !l->merges_read) {
@@ -132,13 +187,7 @@ static hearth_error *read_members(loader *l) {
 static hearth_error *read_document(loader *l, hx_string content) {
     l->root = l->model = (hx_json){.kind = HX_JSON_OBJECT};
     hx_json_reader_start(&l->reader, content.data, content.size);
-    hearth_error *error = read_members(l);
-    /* Bad syntax cuts a part short, so it explains any other complaint. */
-    hearth_error *syntax = hx_json_reader_finish(&l->reader);
-    if (!syntax)
-        return error;
-    hearth_error_free(error);
-    return hx_error_as(syntax, HEARTH_DAMAGED);
+    return finish_reading(&l->reader, read_members(l));
 }
 
 static int32_t find_unknown(const loader *l) {
@@ -176,13 +225,24 @@ static hearth_error *finish_word_piece(const loader *l, bool is_word_level) {
     return hx_tokenizer_keep(l->tokenizer, &model->prefix);
 }
 
+static hearth_error *finish_unigram(const loader *l) {
+    int64_t unknown = HEARTH_NO_TOKEN;
+    hx_json_int(hx_json_get(&l->model, "unk_id"), &unknown);
+    l->tokenizer->model = HX_MODEL_UNIGRAM;
+    l->tokenizer->unigram.falls_back_to_bytes = hx_json_bool(hx_json_get(&l->model, "byte_fallback"), false);
+    return hx_unigram_finish(&l->tokenizer->unigram, &l->tokenizer->vocabulary, unknown);
+}
+
 static hearth_error *finish_model(loader *l, hx_string content) {
     hx_string type = hx_string_of(model_type(l));
     bool is_bpe = hx_string_is(type, "BPE"), is_word_level = hx_string_is(type, "WordLevel");
-    if (!is_bpe && !is_word_level && !hx_string_is(type, "WordPiece"))
+    bool is_unigram = hx_string_is(type, "Unigram");
+    if (!is_bpe && !is_unigram && !is_word_level && !hx_string_is(type, "WordPiece"))
         return hx_error(HEARTH_UNSUPPORTED, "the model \"%.*s\" is not supported", HX_QUOTE(type));
     if (!l->tokenizer->vocabulary.slots)
         return hx_error(HEARTH_DAMAGED, "it has no \"model\" with a \"vocab\", as a tokenizer.json does");
+    if (is_unigram)
+        return finish_unigram(l);
     return is_bpe ? finish_bpe(l, content) : finish_word_piece(l, is_word_level);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/os/file.h"
 #include "text/tokenizer/from_files.h"
 #include "text/tokenizer/template_file.h"
@@ -41,8 +42,8 @@ static const hx_json *token_text(const hx_json *token) {
 /* Makes one of the model's tokens a control token. One that has no id at all would have no weights either. */
 static hearth_error *make_control(hx_tokenizer *tokenizer, const hx_json *token) {
     const hx_json *text = token_text(token);
-    if (!text || hx_added_tokens_get(&tokenizer->added, text->text) ||
-        hx_vocabulary_find(&tokenizer->vocabulary, text->text) == HEARTH_NO_TOKEN)
+    const hx_added_token *added = text ? hx_added_tokens_get(&tokenizer->added, text->text) : NULL;
+    if (!text || (added ? !added->awaits_flags : hx_tokenizer_find(tokenizer, text->text) == HEARTH_NO_TOKEN))
         return NULL;
     return hx_read_added_token(tokenizer, token, true);
 }
@@ -133,6 +134,53 @@ hearth_error *hx_open_tokenizer_config(hx_tokenizer_folder *r) {
     return hx_json_get(r->config, "added_tokens_decoder")
                ? NULL
                : hx_read_json_beside(r, "special_tokens_map.json", &r->older_map);
+}
+
+bool hx_tokenizer_setting(const hx_tokenizer_folder *r, const char *key, bool otherwise) {
+    return hx_json_bool(hx_json_get(r->config, key), otherwise);
+}
+
+hearth_error *hx_find_tokenizer_family(const hx_tokenizer_folder *r, const char *const *families, size_t *index) {
+    const char *name = hx_json_text(hx_json_get(r->config, "tokenizer_class"));
+    if (!name || hx_string_starts_with(hx_string_of(name), "PreTrained") || strcmp(name, "TokenizersBackend") == 0) {
+        const hx_json *model;
+        HX_TRY(hx_read_json_beside(r, "config.json", &model));
+        name = hx_json_text(hx_json_get(model, "model_type"));
+    }
+    hx_string given = hx_string_of(name ? name : "");
+    for (*index = 0; families[*index]; ++*index) {
+        hx_string family = hx_string_of(families[*index]);
+        size_t size = family.size > 0 ? HX_MIN(family.size, given.size) : given.size;
+        if (hx_string_equal_any_case(hx_substring(given, 0, size), family))
+            return NULL;
+    }
+    return hx_error(HEARTH_UNSUPPORTED, "for \"%.*s\" this file is not enough, and a tokenizer.json is needed",
+                    HX_QUOTE(given));
+}
+
+/* A new token takes the id that it is given. */
+static hearth_error *put_numbered(hx_tokenizer *tokenizer, const hx_json *text, hx_string number) {
+    uint64_t id;
+    if (!hx_json_is(text, HX_JSON_STRING) || !hx_parse_uint(number, &id) || id >= HX_MAX_VOCABULARY)
+        return hx_error(HEARTH_DAMAGED, "an added token has no text or no valid id");
+    if (hx_vocabulary_kind(&tokenizer->vocabulary, (int64_t)id) != HX_TOKEN_ABSENT)
+        return NULL;
+    HX_TRY(hx_vocabulary_put(&tokenizer->vocabulary, (size_t)id, text->text, HX_TOKEN_ADDED));
+    hx_added_token token = {.text = text->text, .id = (int32_t)id, .awaits_flags = true};
+    return hx_added_tokens_put(&tokenizer->added, &tokenizer->vocabulary, token);
+}
+
+hearth_error *hx_read_older_added_tokens(const hx_tokenizer_folder *r) {
+    const hx_json *by_id = hx_json_get(r->config, "added_tokens_decoder"), *by_text = NULL;
+    for (size_t i = 0; hx_json_is(by_id, HX_JSON_OBJECT) && i < by_id->count; i++)
+        HX_TRY(put_numbered(r->tokenizer, token_text(&by_id->items[i]), by_id->items[i].key));
+    if (!by_id)
+        HX_TRY(hx_read_json_beside(r, "added_tokens.json", &by_text));
+    for (size_t i = 0; by_text && i < by_text->count; i++) {
+        hx_json text = {.kind = HX_JSON_STRING, .text = by_text->items[i].key};
+        HX_TRY(put_numbered(r->tokenizer, &text, by_text->items[i].text));
+    }
+    return NULL;
 }
 
 hearth_error *hx_settle_role(const hx_tokenizer_folder *r, const char *role, const char *usual, int32_t *id) {

@@ -21,21 +21,21 @@ static bool flag(const stage *s, const char *key, bool otherwise) {
     return hx_json_bool(hx_json_get(s->step, key), otherwise);
 }
 
-static hearth_error *missing(const char *key) {
+hearth_error *hx_bad_member(const char *key) {
     return hx_error(HEARTH_DAMAGED, "\"%s\" is missing or wrong", key);
 }
 
 static hearth_error *read_text(const stage *s, const hx_json *object, const char *key, hx_string *text) {
     const hx_json *value = hx_json_get(object, key);
     if (!hx_json_is(value, HX_JSON_STRING))
-        return missing(key);
+        return hx_bad_member(key);
     *text = value->text;
     return hx_tokenizer_keep(s->tokenizer, text);
 }
 
 static hearth_error *read_character(const stage *s, const char *key, hx_string *text) {
     HX_TRY(read_text(s, s->step, key, text));
-    return text->size > 0 && hx_character_at(*text, 0).size == text->size ? NULL : missing(key);
+    return text->size > 0 && hx_character_at(*text, 0).size == text->size ? NULL : hx_bad_member(key);
 }
 
 /* Leaves `choice` alone when the key is absent. */
@@ -47,14 +47,14 @@ static hearth_error *read_choice(const stage *s, const char *key, const char *co
             return NULL;
         }
     }
-    return value ? missing(key) : NULL;
+    return value ? hx_bad_member(key) : NULL;
 }
 
 static hearth_error *read_pattern(const stage *s, hx_pattern *pattern) {
     const hx_json *object = hx_json_get(s->step, "pattern"), *regex = hx_json_get(object, "Regex");
     if (hx_json_is(regex, HX_JSON_STRING))
         return hx_pattern_compile(regex->text, pattern);
-    return hx_json_get(object, "String") ? read_text(s, object, "String", &pattern->literal) : missing("pattern");
+    return hx_json_get(object, "String") ? read_text(s, object, "String", &pattern->literal) : hx_bad_member("pattern");
 }
 
 static hearth_error *read_prefix_rule(const stage *s, hx_prefix_rule *rule) {
@@ -111,7 +111,42 @@ static hearth_error *read_bert_normalizer(stage *s) {
     return hx_add_bert_normalizer(&s->tokenizer->normalizer, rules);
 }
 
+/* False for anything but Base64. `bytes` has room for the text. */
+static bool decode_base64(hx_string text, char *bytes, size_t *size) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint8_t values[256] = {0}; /* plus one */
+    for (size_t i = 0; digits[i]; i++)
+        values[(uint8_t)digits[i]] = (uint8_t)(i + 1);
+    uint32_t bits = 0;
+    *size = 0;
+    for (size_t at = 0; at < text.size && text.data[at] != '='; at++) {
+        uint32_t value = values[(uint8_t)text.data[at]];
+        if (value == 0)
+            return false;
+        bits = (bits & 0xFF) << 6 | (value - 1);
+        if (at % 4 > 0)
+            bytes[(*size)++] = (char)(bits >> (6 - 2 * (at % 4)));
+    }
+    return true;
+}
+
+static hearth_error *read_precompiled(stage *s) {
+    const hx_json *encoded = hx_json_get(s->step, "precompiled_charsmap");
+    if (!hx_json_is(encoded, HX_JSON_STRING))
+        return hx_bad_member("precompiled_charsmap");
+    size_t size;
+    char *bytes = hx_arena_alloc(&s->tokenizer->arena, encoded->text.size + 1, 1);
+    if (!bytes)
+        return hx_no_memory();
+    if (!decode_base64(encoded->text, bytes, &size))
+        return hx_bad_member("precompiled_charsmap");
+    hx_normalizer_step step = {.kind = HX_NORMALIZE_MAP};
+    HX_TRY(hx_character_map_read((hx_string){bytes, size}, true, &step.map));
+    return hx_normalizer_add(&s->tokenizer->normalizer, step);
+}
+
 static const step_reader normalizers[] = {
+    {"Precompiled", read_precompiled},
     {"Lowercase", read_character_rule},
     {"StripAccents", read_character_rule},
     {"Nmt", read_character_rule},
@@ -201,85 +236,12 @@ static const step_reader pre_tokenizers[] = {
 
 /* ---- Post-processors ---- */
 
-static hearth_error *read_frame_token(const stage *s, const hx_json *id, int32_t *token) {
-    int64_t number = HEARTH_NO_TOKEN;
-    hx_json_int(id, &number);
-    if (hx_vocabulary_kind(&s->tokenizer->vocabulary, number) == HX_TOKEN_ABSENT)
-        return hx_error(HEARTH_DAMAGED, "it adds a token that is not in the vocabulary");
-    *token = (int32_t)number;
-    return NULL;
-}
-
-static hearth_error *check_unframed(const stage *s) {
-    if (s->tokenizer->frames.single.count == 1)
-        return NULL;
-    return hx_error(HEARTH_UNSUPPORTED, "a second step that adds tokens is not supported");
-}
-
-static hearth_error *add_slot(hx_frame *frame, int32_t token, const hx_json *item) {
-    int64_t type = 0;
-    hx_json_int(hx_json_get(item, "type_id"), &type);
-    if (type < 0 || type > INT32_MAX)
-        return missing("type_id");
-    if (frame->count == HX_MAX_FRAME)
-        return hx_error(HEARTH_UNSUPPORTED, "a template of more than %d tokens is not supported", HX_MAX_FRAME);
-    frame->slots[frame->count++] = (hx_frame_slot){token, (int32_t)type};
-    return NULL;
-}
-
-static hearth_error *add_special_slots(const stage *s, hx_frame *frame, const hx_json *item) {
-    const char *name = hx_json_text(hx_json_get(item, "id"));
-    const hx_json *ids = name ? hx_json_get(hx_json_get(hx_json_get(s->step, "special_tokens"), name), "ids") : NULL;
-    if (!ids || ids->count == 0)
-        return missing("special_tokens");
-    for (size_t i = 0; i < ids->count; i++) {
-        int32_t token;
-        HX_TRY(read_frame_token(s, &ids->items[i], &token));
-        HX_TRY(add_slot(frame, token, item));
-    }
-    return NULL;
-}
-
-/* Leaves the frame empty unless it has each text once. */
-static hearth_error *read_frame(const stage *s, const hx_json *items, bool is_pair, hx_frame *frame) {
-    size_t uses[2] = {0};
-    frame->count = 0;
-    for (size_t i = 0; items && i < items->count; i++) {
-        const hx_json *text = hx_json_get(&items->items[i], "Sequence"), *id = hx_json_get(text, "id");
-        if (text) {
-            bool is_second = id && hx_string_is(id->text, "B");
-            uses[is_second]++;
-            HX_TRY(add_slot(frame, is_second ? HX_SECOND_TEXT : HX_FIRST_TEXT, text));
-        } else {
-            HX_TRY(add_special_slots(s, frame, hx_json_get(&items->items[i], "SpecialToken")));
-        }
-    }
-    if (uses[0] != 1 || uses[1] != is_pair)
-        frame->count = 0;
-    return NULL;
-}
-
 static hearth_error *read_template(stage *s) {
-    hx_frames *frames = &s->tokenizer->frames;
-    HX_TRY(check_unframed(s));
-    HX_TRY(read_frame(s, hx_json_get(s->step, "single"), false, &frames->single));
-    HX_TRY(read_frame(s, hx_json_get(s->step, "pair"), true, &frames->pair));
-    return frames->single.count > 0 ? NULL : missing("single");
+    return hx_read_frame_template(s->tokenizer, s->step);
 }
 
 static hearth_error *read_cls_and_sep(stage *s) {
-    static const char *const keys[] = {"cls", "sep"};
-    int32_t tokens[HX_COUNT(keys)];
-    HX_TRY(check_unframed(s));
-    for (size_t i = 0; i < HX_COUNT(keys); i++) {
-        const hx_json *spelling_and_id = hx_json_get(s->step, keys[i]);
-        if (!spelling_and_id || spelling_and_id->count != 2)
-            return missing(keys[i]);
-        HX_TRY(read_frame_token(s, &spelling_and_id->items[1], &tokens[i]));
-    }
-    bool is_bert = hx_string_is(hx_json_get(s->step, "type")->text, "BertProcessing");
-    s->tokenizer->frames = hx_frames_of(is_bert ? HX_BERT_PAIR : HX_ROBERTA_PAIR, tokens[0], tokens[1]);
-    return NULL;
+    return hx_read_cls_and_sep(s->tokenizer, s->step);
 }
 
 /* ByteLevel only adjusts offsets here. */
@@ -367,11 +329,11 @@ static const step_reader decoders[] = {
 static hearth_error *read_step(stage *s, const hx_json *step, const char *list_key, const step_reader *readers) {
     const char *type = hx_json_text(hx_json_get(step, "type"));
     if (!type)
-        return missing("type");
+        return hx_bad_member("type");
     if (strcmp(type, "Sequence") == 0) {
         const hx_json *list = hx_json_get(step, list_key);
         if (!hx_json_is(list, HX_JSON_ARRAY))
-            return missing(list_key);
+            return hx_bad_member(list_key);
         for (size_t i = 0; i < list->count; i++)
             HX_TRY(read_step(s, &list->items[i], list_key, readers));
         return NULL;

@@ -130,12 +130,36 @@ static hearth_error *apply_rule(rewrite *r, hx_character_rule *rule) {
     return NULL;
 }
 
+static hearth_error *apply_map(rewrite *r, const hx_character_map *map) {
+    hx_map_scan scan = {.map = map, .text = r->passage->text};
+    hx_string replacement;
+    for (size_t start; hx_map_scan_next(&scan, &start, &replacement);)
+        HX_TRY(edit(r, (hx_span){start, scan.position}, replacement));
+    return NULL;
+}
+
+static hearth_error *collapse_spaces(rewrite *r) {
+    hx_string text = r->passage->text;
+    for (size_t start = 0, end; start < text.size; start = end + 1) {
+        for (end = start; end < text.size && text.data[end] == ' ';)
+            end++;
+        size_t kept = start > 0 && end < text.size;
+        if (end > start + kept)
+            HX_TRY(edit(r, (hx_span){start + kept, end}, hx_string_of("")));
+    }
+    return NULL;
+}
+
 static hearth_error *apply_step(rewrite *r, const hx_normalizer_step *step, hx_normalizer_work *work) {
     switch (step->kind) {
     case HX_NORMALIZE_FORM:
         return apply_form(r, step->form, &work->normal_form);
     case HX_NORMALIZE_CHARACTERS:
         return apply_rule(r, step->rule);
+    case HX_NORMALIZE_MAP:
+        return apply_map(r, &step->map);
+    case HX_NORMALIZE_COLLAPSE_SPACES:
+        return collapse_spaces(r);
     case HX_NORMALIZE_PREPEND:
         return edit(r, (hx_span){0, 0}, step->text);
     case HX_NORMALIZE_REPLACE:

@@ -2,6 +2,7 @@
 #ifndef HX_TEXT_NORMALIZER_H
 #define HX_TEXT_NORMALIZER_H
 
+#include "text/tokenizer/character_map.h"
 #include "text/tokenizer/character_rules.h"
 #include "text/tokenizer/normal_form.h"
 #include "text/tokenizer/pattern.h"
@@ -14,10 +15,13 @@ typedef struct hx_normalizer_step {
         HX_NORMALIZE_PREPEND,
         HX_NORMALIZE_REPLACE,
         HX_NORMALIZE_STRIP,
+        HX_NORMALIZE_COLLAPSE_SPACES, /* keeps one between words, and none at the ends */
+        HX_NORMALIZE_MAP,
         HX_NORMALIZE_CHARACTERS
     } kind;
     hx_normal_form form;
     hx_character_rule *rule;
+    hx_character_map map;
     hx_pattern pattern; /* to replace */
     hx_string text;     /* to prepend, or to replace with; borrowed */
     bool strips_left, strips_right;

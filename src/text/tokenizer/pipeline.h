@@ -8,6 +8,7 @@
 #include "text/tokenizer/decoder.h"
 #include "text/tokenizer/frame.h"
 #include "text/tokenizer/pre_tokenizer.h"
+#include "text/tokenizer/unigram.h"
 #include "text/tokenizer/word_piece.h"
 
 typedef struct hx_named_texts {
@@ -21,9 +22,10 @@ struct hx_tokenizer {
     hx_added_tokens added;
     hx_normalizer normalizer;
     hx_pre_tokenizer pre_tokenizer;
-    enum { HX_MODEL_BPE, HX_MODEL_WORD_PIECE } model;
+    enum { HX_MODEL_BPE, HX_MODEL_WORD_PIECE, HX_MODEL_UNIGRAM } model;
     hx_bpe bpe;
     hx_word_piece word_piece;
+    hx_unigram unigram;
     hx_frames frames;
     hx_decoder decoder;
 
@@ -40,6 +42,8 @@ hearth_error *hx_tokenizer_keep(hx_tokenizer *tokenizer, hx_string *string);
 hearth_error *hx_tokenizer_name(hx_tokenizer *tokenizer, hx_named_texts *list, hx_string name, hx_string text);
 /* The id of an added token or one of the model's, or HEARTH_NO_TOKEN. */
 int32_t hx_tokenizer_find(const hx_tokenizer *tokenizer, hx_string spelling);
+/* For files that mark added tokens in the vocabulary itself. `strips_right` may be NULL. */
+hearth_error *hx_tokenizer_collect_added(hx_tokenizer *tokenizer, bool (*strips_right)(hx_string spelling));
 /* Ignores HEARTH_NO_TOKEN and repeats. */
 hearth_error *hx_tokenizer_add_end_token(hx_tokenizer *tokenizer, int32_t token);
 

@@ -25,6 +25,20 @@ int32_t hx_tokenizer_find(const hx_tokenizer *tokenizer, hx_string spelling) {
     return added ? added->id : hx_vocabulary_find(&tokenizer->vocabulary, spelling);
 }
 
+hearth_error *hx_tokenizer_collect_added(hx_tokenizer *tokenizer, bool (*strips_right)(hx_string spelling)) {
+    hx_vocabulary *vocabulary = &tokenizer->vocabulary;
+    for (int32_t id = 0; (size_t)id < vocabulary->count; id++) {
+        hx_token_kind kind = vocabulary->tokens[id].kind;
+        if (kind != HX_TOKEN_ADDED && kind != HX_TOKEN_CONTROL)
+            continue;
+        hx_added_token token = {
+            .text = hx_vocabulary_spelling(vocabulary, id), .id = id, .is_control = kind == HX_TOKEN_CONTROL};
+        token.strips_right = strips_right && strips_right(token.text);
+        HX_TRY(hx_added_tokens_put(&tokenizer->added, vocabulary, token));
+    }
+    return NULL;
+}
+
 hearth_error *hx_tokenizer_add_end_token(hx_tokenizer *tokenizer, int32_t token) {
     for (size_t i = 0; i < tokenizer->end_tokens.count; i++)
         if (tokenizer->end_tokens.ids[i] == token)
@@ -122,6 +136,7 @@ void hx_tokenizer_free(hx_tokenizer *tokenizer) {
     hx_normalizer_free(&tokenizer->normalizer);
     hx_pre_tokenizer_free(&tokenizer->pre_tokenizer);
     hx_bpe_free(&tokenizer->bpe);
+    hx_unigram_free(&tokenizer->unigram);
     hx_decoder_free(&tokenizer->decoder);
     hx_free(tokenizer->end_tokens.ids);
     free_named_texts(&tokenizer->special_tokens);

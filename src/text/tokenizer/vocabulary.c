@@ -71,7 +71,14 @@ int32_t hx_vocabulary_find(const hx_vocabulary *vocabulary, hx_string spelling) 
 
 int32_t hx_vocabulary_find_plain(const hx_vocabulary *vocabulary, hx_string spelling) {
     int32_t token = hx_vocabulary_find(vocabulary, spelling);
-    return hx_vocabulary_kind(vocabulary, token) == HX_TOKEN_CONTROL ? HEARTH_NO_TOKEN : token;
+    hx_token_kind kind = hx_vocabulary_kind(vocabulary, token);
+    return kind == HX_TOKEN_CONTROL || kind == HX_TOKEN_UNUSED ? HEARTH_NO_TOKEN : token;
+}
+
+int32_t hx_vocabulary_find_byte(const hx_vocabulary *vocabulary, uint8_t byte) {
+    static const char digits[] = "0123456789ABCDEF";
+    char spelling[] = {'<', '0', 'x', digits[byte / 16], digits[byte % 16], '>'};
+    return hx_vocabulary_find(vocabulary, (hx_string){spelling, sizeof spelling});
 }
 
 void hx_vocabulary_free(hx_vocabulary *vocabulary) {

@@ -38,8 +38,10 @@ hearth_error *hx_vocabulary_extend(hx_vocabulary *vocabulary, size_t id, hx_stri
 hearth_error *hx_vocabulary_index(hx_vocabulary *vocabulary);
 /* The id, or HEARTH_NO_TOKEN. Of equal spellings, the last id. */
 int32_t hx_vocabulary_find(const hx_vocabulary *vocabulary, hx_string spelling);
-/* Likewise, but never a control token, so that plain text cannot spell one. */
+/* Likewise, but never a control token, so that plain text cannot spell one, nor an unused one. */
 int32_t hx_vocabulary_find_plain(const hx_vocabulary *vocabulary, hx_string spelling);
+/* The token spelled as "<0x0A>" and so on. */
+int32_t hx_vocabulary_find_byte(const hx_vocabulary *vocabulary, uint8_t byte);
 void hx_vocabulary_free(hx_vocabulary *vocabulary);
 
 static inline hx_string hx_vocabulary_spelling(const hx_vocabulary *vocabulary, int32_t id) {
