@@ -79,7 +79,7 @@ typedef enum hearth_option_scope { HEARTH_SCOPE_MODEL = 0, HEARTH_SCOPE_CALL = 1
 typedef struct hearth_option_info {
     const char *name;
     hearth_option_scope scope;
-    const char *type;          /* "boolean", "integer", "number", "bytes", "choice", "text", "path" or "list" */
+    const char *type;          /* "boolean", "integer", "number", "bytes", "choice", "text", "path", "json" or "list" */
     const char *range;         /* in words, such as "0 to 1" or "f16, f32"; "" for any value */
     const char *default_value; /* in words */
     const char *help;
@@ -188,7 +188,8 @@ HEARTH_API hearth_error *hearth_generator_create(hearth_model *model, const hear
 HEARTH_API hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t *tokens, size_t count);
 /* Keeps the first `length` tokens. */
 HEARTH_API hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length);
-/* Replaces the sequence with a chat's tokens, and keeps the work done on their common start. */
+/* Replaces the sequence with a chat's tokens, and keeps the work done on their common start. The chat may have OpenAI's
+ * "tool_choice" and "parallel_tool_calls". Only an answer that starts right after it has tool calls and reasoning. */
 HEARTH_API hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat);
 
 /* Chooses a token and adds it to the sequence. An end token finishes the answer and is not added: `token`, which may
@@ -196,7 +197,7 @@ HEARTH_API hearth_error *hearth_generator_set_chat(hearth_generator *generator, 
 HEARTH_API hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token);
 HEARTH_API bool hearth_generator_is_done(const hearth_generator *generator);
 /* The text that the last hearth_generator_next added to the answer: whole characters, and never part of a stop
- * string. It may be empty, and lasts until the generator next changes. */
+ * string, the reasoning or a tool call. It may be empty, and lasts until the generator next changes. */
 HEARTH_API const char *hearth_generator_text(const hearth_generator *generator, size_t *size);
 /* Prompt and answer, or NULL past the last sequence (0 is the first). They last until the generator next changes. */
 HEARTH_API const int32_t *hearth_generator_sequence(const hearth_generator *generator, size_t index, size_t *count);
@@ -213,6 +214,12 @@ typedef struct hearth_logprob {
     float logprob; /* the model's own, before any penalty, cut or constraint */
 } hearth_logprob;
 
+typedef struct hearth_tool_call {
+    const char *id;        /* for the "tool_call_id" of the result */
+    const char *name;      /* of one of the chat's tools */
+    const char *arguments; /* a JSON object */
+} hearth_tool_call;
+
 /* An answer so far. Its text and lists only grow. Owned by the generator; later releases may add fields at the end. */
 typedef struct hearth_answer {
     hearth_string text;
@@ -223,6 +230,10 @@ typedef struct hearth_answer {
     /* With the `logprobs` option, a row for each token: itself, then the likeliest that stood to choose. */
     const hearth_logprob *logprobs;
     size_t logprobs_per_token;
+    /* In the answer to a chat, these are taken out of the text. A call appears when it is whole. */
+    hearth_string reasoning;
+    const hearth_tool_call *tool_calls;
+    size_t tool_call_count;
 } hearth_answer;
 
 /* NULL past the last answer (0 is the first). It lasts until the generator next changes. */
@@ -231,7 +242,7 @@ HEARTH_API const hearth_answer *hearth_generator_answer(const hearth_generator *
 /* Set `size` to sizeof(hearth_result) first: later releases may add fields at the end. */
 typedef struct hearth_result {
     size_t size;
-    const char *finish_reason; /* "stop" or "length"; NULL until the answer is done */
+    const char *finish_reason; /* "stop", "length" or "tool_calls"; NULL until the answer is done */
     size_t prompt_tokens;
     size_t cached_tokens; /* of the prompt, those that did not need computing again */
     size_t new_tokens;

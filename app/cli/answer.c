@@ -1,7 +1,6 @@
 #include "cli/answer.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/os/machine.h"
 #include "cli/interrupt.h"
@@ -27,32 +26,6 @@ static hearth_error *write_chat(const hx_conversation *conversation, hx_json_wri
     return hx_buffer_check(&chat->buffer);
 }
 
-/* NULL if the template refuses. */
-static char *render_sample(const hx_answerer *answerer, const hx_json *tools) {
-    hx_conversation sample = {.arena = answerer->conversation.arena, .tools = tools};
-    hx_json_writer chat = {0};
-    char *text = NULL;
-    hearth_error *error = hx_conversation_add(&sample, "user", hx_string_of("Hello"));
-    if (!error)
-        error = write_chat(&sample, &chat);
-    if (!error)
-        error = hearth_tokenizer_render_chat(answerer->tokenizer, chat.buffer.data, &text, NULL);
-    hearth_error_free(error);
-    hx_buffer_free(&chat.buffer);
-    return text;
-}
-
-static void note_ignored_tools(const hx_answerer *answerer) {
-    const hx_json *tools = answerer->conversation.tools;
-    if (!tools || !tools->count)
-        return;
-    char *with = render_sample(answerer, tools), *without = render_sample(answerer, NULL);
-    if (with && without && strcmp(with, without) == 0)
-        hx_note("the chat template ignores --tools, so the model will not hear of them");
-    hearth_free(with);
-    hearth_free(without);
-}
-
 hearth_error *hx_answerer_open(hx_answerer *answerer) {
     hearth_model *model;
     HX_TRY(hx_open_model(answerer->call, &model, &answerer->load_seconds));
@@ -63,7 +36,6 @@ hearth_error *hx_answerer_open(hx_answerer *answerer) {
         error = hearth_generator_create(model, answerer->call->options, &answerer->generator);
     answerer->model = model;
     HX_TRY(error);
-    note_ignored_tools(answerer);
     return choose_raw(answerer);
 }
 
@@ -106,12 +78,31 @@ static void take_the_best(hx_answerer *answerer, bool prints) {
             hx_buffer_append(&answerer->text, answer->text.data, answer->text.size);
         if (prints && rank)
             hx_print("\n\n---\n\n");
-        if (prints)
+        if (prints) {
             hx_print_string((hx_string){answer->text.data, answer->text.size});
+            hx_tool_calls_print(answer);
+        }
     }
 }
 
-static hearth_error *generate(hx_answerer *answerer, double start) {
+typedef struct shown_reasoning {
+    size_t size;
+    bool has_open_line;
+} shown_reasoning;
+
+/* On stderr, so that stdout holds the answer alone. */
+static void show_reasoning(shown_reasoning *shown, const hearth_answer *answer, bool has_ended) {
+    if (answer->reasoning.size > shown->size) {
+        hx_say("%s%s", shown->size ? "" : "Thinking: ", answer->reasoning.data + shown->size);
+        *shown = (shown_reasoning){answer->reasoning.size, true};
+    }
+    if (shown->has_open_line && (has_ended || answer->text.size)) {
+        hx_say("\n\n");
+        shown->has_open_line = false;
+    }
+}
+
+static hearth_error *generate(hx_answerer *answerer, double start, shown_reasoning *reasoning) {
     hearth_generator *generator = answerer->generator;
     for (bool first = true; !hearth_generator_is_done(generator) && !hx_print_failed(); first = false) {
         /* Setting the prompt withdraws a cancellation that came just before. */
@@ -125,8 +116,13 @@ static hearth_error *generate(hx_answerer *answerer, double start) {
         hx_string piece;
         piece.data = hearth_generator_text(generator, &piece.size);
         hx_buffer_append(&answerer->text, piece.data, piece.size);
-        if (!answerer->call->json)
-            hx_print_string(piece);
+        if (answerer->call->json)
+            continue;
+        const hearth_answer *answer = hearth_generator_answer(generator, 0);
+        show_reasoning(reasoning, answer, answer->finish_reason);
+        hx_print_string(piece);
+        if (answer->finish_reason)
+            hx_tool_calls_print(answer);
     }
     if (hearth_generator_answer(generator, 1) && hearth_generator_is_done(generator))
         take_the_best(answerer, !answerer->call->json);
@@ -164,7 +160,10 @@ hearth_error *hx_answer(hx_answerer *answerer, hx_string prompt) {
     hx_buffer_cut(&answerer->text, 0);
     answerer->first_token_seconds = 0;
     HX_TRY(answerer->raw ? set_raw_prompt(answerer, prompt) : set_chat_prompt(answerer, prompt));
-    hearth_error *error = generate(answerer, start);
+    shown_reasoning reasoning = {0};
+    hearth_error *error = generate(answerer, start, &reasoning);
+    if (reasoning.has_open_line)
+        hx_say("\n");
     if (!answerer->call->json && (!error || answerer->text.size))
         hx_print("\n");
     if (error || hx_print_failed())
@@ -184,8 +183,6 @@ void hx_answer_put_json(const hx_answerer *answerer) {
     const hearth_result *result = &answerer->result;
     hx_json_begin_object(json, NULL);
     hx_sequence_put_json(json, hx_ranked_answer(answerer->generator, 0));
-    hx_json_begin_array(json, "tool_calls");
-    hx_json_end_array(json);
     hx_json_begin_array(json, "sequences");
     const hearth_answer *answer;
     for (size_t rank = 0; (answer = hx_ranked_answer(answerer->generator, rank)); rank++) {

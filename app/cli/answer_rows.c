@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/os/thread.h"
 #include "cli/output.h"
+#include "cli/sequences.h"
 
 /* The window is how far the others may get ahead of one long answer. */
 enum { DEFAULT_WORKERS = 8, MOST_WORKERS = 64, WINDOW = 4 * MOST_WORKERS };
@@ -38,6 +39,8 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     HX_TRY(hx_answer(answerer, instruction ? hx_string_of(prompt) : row->text));
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
+    if (answerer->conversation.tools)
+        hx_tool_calls_put_json(&row->result, NULL, hx_ranked_answer(answerer->generator, 0));
     return NULL;
 }
 
@@ -92,8 +95,8 @@ static hearth_error *write_next(queue *q, hx_rows *rows, const hx_rows_job *job)
 }
 
 static hearth_error *stream(queue *q, hx_rows *rows) {
-    static const hx_row_field fields[] = {{.name = "text"}, {.name = "finish_reason"}};
-    static const hx_rows_job job = {fields, HX_COUNT(fields), .json = HX_ROWS_LIST};
+    static const hx_row_field fields[] = {{.name = "text"}, {.name = "finish_reason"}, {.name = "tool_calls"}};
+    const hx_rows_job job = {fields, HX_COUNT(fields) - !q->first->conversation.tools, .json = HX_ROWS_LIST};
     HX_TRY(hx_rows_write(rows, &job, NULL, 0));
     for (bool has_ended = false; (!has_ended || q->written < q->read) && !hx_print_failed();) {
         bool has_room = !has_ended && q->read - q->written < WINDOW;

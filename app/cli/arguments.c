@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/input.h"
 #include "cli/spelling.h"
 
 const hx_flag hx_common_flags[] = {{"json", NULL, "Make stdout one JSON value, on failure too"},
@@ -147,6 +148,17 @@ static hearth_error *set_option(hearth_options *options, const typed_flag *flag)
     return respelled;
 }
 
+/* The value names a file, unless it is a JSON object itself. */
+static hearth_error *set_json_option(hx_call *call, typed_flag flag) {
+    hx_string text = hx_string_trim(hx_string_of(flag.value));
+    if (!hx_string_starts_with(text, "{"))
+        HX_TRY(hx_error_context(hx_read_text(&call->arena, flag.value, &text), "--%s", flag.name));
+    const hx_json *checked;
+    HX_TRY(hx_error_context(hx_json_parse(&call->arena, text.data, text.size, &checked), "--%s", flag.name));
+    flag.value = text.data;
+    return set_option(call->options, &flag);
+}
+
 static hearth_error *apply_flag(hx_call *call, const typed_flag *flag) {
     if (!flag->own && !flag->option)
         return refuse_unknown(call->command, flag);
@@ -161,7 +173,7 @@ static hearth_error *apply_flag(hx_call *call, const typed_flag *flag) {
         call->flags[call->flag_count++] = (hx_given_flag){flag->name, flag->value ? flag->value : ""};
         return NULL;
     }
-    return set_option(call->options, flag);
+    return strcmp(flag->option->type, "json") == 0 ? set_json_option(call, *flag) : set_option(call->options, flag);
 }
 
 static hearth_error *check_operands(const hx_call *call) {

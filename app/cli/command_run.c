@@ -4,7 +4,7 @@
 #include "cli/system.h"
 
 static hearth_error *check_flags(const hx_call *call) {
-    static const char *const chat_flags[] = {"system", "messages", "tools", NULL};
+    static const char *const chat_flags[] = {"system", "messages", "tools", "var", NULL};
     for (const char *const *name = chat_flags; *name && hx_flag_text(call, "raw"); name++)
         if (hx_flag_text(call, *name))
             return hx_error(HEARTH_INVALID_INPUT, "--%s needs the chat template that --raw turns off; drop one of them",
@@ -71,6 +71,8 @@ static const hx_flag flags[] = {
     {"system", "TEXT", "The system message; it replaces the one in --messages"},
     {"messages", "FILE", "A conversation to answer, as OpenAI's JSON array; a prompt becomes its last message"},
     {"tools", "FILE", "Tools to offer the model, as OpenAI's JSON array"},
+    {"tool-choice", "NAME", "Whether the model must call a tool: auto (the default), none, required, or a tool's name"},
+    {"var", "NAME=JSON", "Set a variable of the template, such as enable_thinking=false; repeatable"},
     {"raw", NULL, "Continue the prompt as plain text, without the chat template"},
     {"stats", NULL, "Show token counts and speeds on stderr"},
     HX_ROWS_FLAGS,

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "base/options.h"
 #include "cli/conversation.h"
 #include "cli/input.h"
@@ -7,30 +5,12 @@
 #include "cli/output.h"
 #include "cli/token_list.h"
 
-static hearth_error *put_variable(hx_arena *arena, const char *setting, hx_json_writer *chat) {
-    const char *equals = strchr(setting, '=');
-    if (!equals || equals == setting)
-        return hx_error(HEARTH_INVALID_INPUT, "--var takes NAME=JSON, such as enable_thinking=false, not '%s'",
-                        setting);
-    const char *name = hx_arena_strndup(arena, setting, (size_t)(equals - setting));
-    if (!name)
-        return hx_no_memory();
-    const hx_json *value;
-    HX_TRY(hx_error_context(hx_json_parse(arena, equals + 1, strlen(equals + 1), &value),
-                            "--var %s needs JSON, so a text goes in quotes ('%s=\"text\"')", name, name));
-    hx_json_put_tree(chat, name, value);
-    return NULL;
-}
-
 static hearth_error *write_chat(hx_call *call, hx_json_writer *chat) {
     hx_conversation conversation;
     HX_TRY(hx_conversation_start(call, &conversation));
     hx_conversation_begin_chat(&conversation, chat);
     if (hx_flag_text(call, "no-generation-prompt"))
         hx_json_put_bool(chat, "add_generation_prompt", false);
-    for (size_t i = 0; i < call->flag_count; i++)
-        if (strcmp(call->flags[i].name, "var") == 0)
-            HX_TRY(put_variable(&call->arena, call->flags[i].value, chat));
     hx_json_end_object(chat);
     return hx_buffer_check(&chat->buffer);
 }

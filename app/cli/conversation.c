@@ -50,11 +50,63 @@ static bool is_system(const hx_json *message) {
     return role && strcmp(role, "system") == 0;
 }
 
+static hearth_error *put_variable(hx_arena *arena, const char *setting, hx_json_writer *chat) {
+    const char *equals = strchr(setting, '=');
+    if (!equals || equals == setting)
+        return hx_error(HEARTH_INVALID_INPUT, "--var takes NAME=JSON, such as enable_thinking=false, not '%s'",
+                        setting);
+    const char *name = hx_arena_strndup(arena, setting, (size_t)(equals - setting));
+    if (!name)
+        return hx_no_memory();
+    const hx_json *value;
+    HX_TRY(hx_error_context(hx_json_parse(arena, equals + 1, strlen(equals + 1), &value),
+                            "--var %s needs JSON, so a text goes in quotes ('%s=\"text\"')", name, name));
+    hx_json_put_tree(chat, name, value);
+    return NULL;
+}
+
+static void put_tool_choice(const char *choice, hx_json_writer *chat) {
+    if (strcmp(choice, "auto") == 0 || strcmp(choice, "none") == 0 || strcmp(choice, "required") == 0) {
+        hx_json_put_text(chat, "tool_choice", choice);
+        return;
+    }
+    hx_json_begin_object(chat, "tool_choice");
+    hx_json_put_text(chat, "type", "function");
+    hx_json_begin_object(chat, "function");
+    hx_json_put_text(chat, "name", choice);
+    hx_json_end_object(chat);
+    hx_json_end_object(chat);
+}
+
+static hearth_error *write_settings(hx_call *call, hx_json_writer *chat) {
+    const char *choice = hx_flag_text(call, "tool-choice");
+    if (choice && !hx_flag_text(call, "tools"))
+        return hx_error(HEARTH_INVALID_INPUT, "--tool-choice chooses among tools; add --tools FILE, or drop it");
+    hx_json_begin_object(chat, NULL);
+    if (choice)
+        put_tool_choice(choice, chat);
+    for (size_t i = 0; i < call->flag_count; i++)
+        if (strcmp(call->flags[i].name, "var") == 0)
+            HX_TRY(put_variable(&call->arena, call->flags[i].value, chat));
+    hx_json_end_object(chat);
+    return hx_buffer_check(&chat->buffer);
+}
+
+static hearth_error *read_settings(hx_call *call, const hx_json **settings) {
+    hx_json_writer chat = {0};
+    hearth_error *error = write_settings(call, &chat);
+    if (!error)
+        error = hx_json_parse(&call->arena, chat.buffer.data, chat.buffer.size, settings);
+    hx_buffer_free(&chat.buffer);
+    return error;
+}
+
 hearth_error *hx_conversation_start(hx_call *call, hx_conversation *conversation) {
     *conversation = (hx_conversation){.arena = &call->arena};
     const hx_json *messages;
     HX_TRY(read_array(call, "messages", "{\"role\": \"user\", \"content\": \"Hello\"}", &messages));
     HX_TRY(read_array(call, "tools", "{\"type\": \"function\", \"function\": {...}}", &conversation->tools));
+    HX_TRY(read_settings(call, &conversation->settings));
     const char *system = hx_flag_text(call, "system");
     if (system)
         HX_TRY(hx_conversation_add(conversation, "system", hx_string_of(system)));
@@ -74,4 +126,6 @@ void hx_conversation_begin_chat(const hx_conversation *conversation, hx_json_wri
                      &(hx_json){.kind = HX_JSON_ARRAY, .count = conversation->count, .items = conversation->messages});
     if (conversation->tools)
         hx_json_put_tree(writer, "tools", conversation->tools);
+    for (size_t i = 0; i < conversation->settings->count; i++)
+        hx_json_put_tree(writer, conversation->settings->items[i].key.data, &conversation->settings->items[i]);
 }

@@ -8,10 +8,11 @@ typedef struct hx_conversation {
     hx_arena *arena; /* holds all of it */
     hx_json *messages;
     size_t count, capacity;
-    const hx_json *tools; /* or NULL */
+    const hx_json *tools;    /* or NULL */
+    const hx_json *settings; /* an object of the chat's other members */
 } hx_conversation;
 
-/* Starts from the call's --messages, --system and --tools. */
+/* Starts from the call's --messages, --system, --tools, --tool-choice and --var. */
 hearth_error *hx_conversation_start(hx_call *call, hx_conversation *conversation);
 hearth_error *hx_conversation_add(hx_conversation *conversation, const char *role, hx_string content);
 /* Opens the chat's object and leaves it open for more members. */

@@ -49,8 +49,13 @@ static void append_flags(hx_buffer *page, const hx_flag *flags) {
 }
 
 static const char *placeholder(const hearth_option_info *option) {
-    static const char *const names[][2] = {{"integer", "N"},   {"number", "X"},  {"bytes", "SIZE"},
-                                           {"choice", "NAME"}, {"path", "PATH"}, {0}};
+    static const char *const names[][2] = {{"integer", "N"},
+                                           {"number", "X"},
+                                           {"bytes", "SIZE"},
+                                           {"choice", "NAME"},
+                                           {"path", "PATH"},
+                                           {"json", "FILE"},
+                                           {0}};
     for (size_t i = 0; names[i][0]; i++)
         if (strcmp(option->type, names[i][0]) == 0)
             return names[i][1];

@@ -1,5 +1,6 @@
 #include "cli/sequences.h"
 
+#include "cli/output.h"
 #include "cli/token_list.h"
 
 const hearth_answer *hx_ranked_answer(const hearth_generator *generator, size_t rank) {
@@ -36,10 +37,38 @@ static void put_logprobs(hx_json_writer *json, const hearth_answer *answer) {
     hx_json_end_array(json);
 }
 
+void hx_tool_calls_put_json(hx_json_writer *json, const char *key, const hearth_answer *answer) {
+    hx_json_begin_array(json, key);
+    for (size_t i = 0; i < answer->tool_call_count; i++) {
+        hx_json_begin_object(json, NULL);
+        hx_json_put_text(json, "id", answer->tool_calls[i].id);
+        hx_json_put_text(json, "type", "function");
+        hx_json_begin_object(json, "function");
+        hx_json_put_text(json, "name", answer->tool_calls[i].name);
+        hx_json_put_text(json, "arguments", answer->tool_calls[i].arguments);
+        hx_json_end_object(json);
+        hx_json_end_object(json);
+    }
+    hx_json_end_array(json);
+}
+
+void hx_tool_calls_print(const hearth_answer *answer) {
+    for (size_t i = 0; i < answer->tool_call_count; i++) {
+        hx_buffer name = {0};
+        hx_json_append_quoted(&name, hx_string_of(answer->tool_calls[i].name));
+        hx_print("%s{\"name\":%s,\"arguments\":%s}", i || answer->text.size ? "\n" : "", hx_buffer_text(&name),
+                 answer->tool_calls[i].arguments);
+        hx_buffer_free(&name);
+    }
+}
+
 void hx_sequence_put_json(hx_json_writer *json, const hearth_answer *answer) {
     hx_json_put_string(json, "text", (hx_string){answer->text.data, answer->text.size});
     hx_token_list_put_json(json, "tokens", answer->tokens, answer->token_count);
     hx_json_put_text(json, "finish_reason", answer->finish_reason);
+    hx_tool_calls_put_json(json, "tool_calls", answer);
+    if (answer->reasoning.size)
+        hx_json_put_string(json, "reasoning", (hx_string){answer->reasoning.data, answer->reasoning.size});
     if (answer->logprobs_per_token)
         put_logprobs(json, answer);
 }

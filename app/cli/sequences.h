@@ -6,7 +6,11 @@
 
 /* The answer at `rank`, from 0; NULL past the last. */
 const hearth_answer *hx_ranked_answer(const hearth_generator *generator, size_t rank);
-/* The members of one answer: text, tokens, finish_reason and any logprobs. */
+/* The members of one answer: text, tokens, finish_reason, tool_calls, and any reasoning and logprobs. */
 void hx_sequence_put_json(hx_json_writer *json, const hearth_answer *answer);
+/* As OpenAI's array, which a message takes back. */
+void hx_tool_calls_put_json(hx_json_writer *json, const char *key, const hearth_answer *answer);
+/* After the answer's text, a line of JSON for each. The last has no line end. */
+void hx_tool_calls_print(const hearth_answer *answer);
 
 #endif

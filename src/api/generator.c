@@ -14,6 +14,9 @@ static hearth_error *fill(hearth_generator *generator, const hearth_options *opt
     HX_TRY(hx_search_settle(generator->options, model->search_defaults, model->decoder.vocabulary, search));
     if (search->stop_count)
         HX_TRY(hx_error_context(hx_model_require_tokenizer(model), "stop strings need a tokenizer"));
+    HX_TRY(hx_answer_form_create(&model->language, generator->options, &generator->form));
+    HX_TRY(
+        hx_answer_form_finish(generator->form, (hx_token_span){0}, model->tokenizer ? &model->tokenizer->trie : NULL));
     HX_TRY(hx_generation_start(&generator->generation, &model->language));
     hx_generator_restart(generator, 0, false);
     return NULL;
@@ -39,12 +42,17 @@ void hearth_generator_free(hearth_generator *generator) {
     if (!generator)
         return;
     hx_generation_free(&generator->generation);
+    hx_answer_form_free(generator->form);
+    hx_answer_form_free(generator->chat_form);
     hearth_options_free(generator->options);
     hearth_model_free(generator->model);
     hx_free(generator);
 }
 
 void hx_generator_restart(hearth_generator *generator, size_t unchanged, bool continues) {
+    hx_answer_form *chat = generator->chat_form;
+    bool answers_chat = chat && chat->chat_length == hx_generator_tokens(generator)->count;
+    generator->generation.search.form = answers_chat ? chat : generator->form;
     hx_generation_restart(&generator->generation, unchanged, continues);
     generator->earlier_text = 0;
     generator->prompt_seconds = generator->decode_seconds = 0;
@@ -97,7 +105,7 @@ hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token)
     const hx_tokens *tokens = hx_generator_tokens(generator);
     size_t count = tokens->count;
     double start = hx_seconds(), *clock = clock_of(generator);
-    generator->earlier_text = generation->answers[0].text.released.size;
+    generator->earlier_text = generation->answers[0].reading.reply.text.size;
     hearth_error *error =
         hx_generation_is_done(generation)
             ? hx_error(HEARTH_INVALID_INPUT, "the answer is done; change the sequence to start another")
@@ -113,7 +121,7 @@ bool hearth_generator_is_done(const hearth_generator *generator) {
 }
 
 const char *hearth_generator_text(const hearth_generator *generator, size_t *size) {
-    const hx_buffer *text = &generator->generation.answers[0].text.released;
+    const hx_buffer *text = &generator->generation.answers[0].reading.reply.text;
     if (size)
         *size = text->size - generator->earlier_text;
     return hx_buffer_text(text) + generator->earlier_text;

@@ -9,7 +9,8 @@ struct hearth_generator {
     hearth_model *model;
     hearth_options *options; /* the model's, then the call's */
     hx_generation generation;
-    size_t earlier_text; /* of the first answer: what came before the last step */
+    hx_answer_form *form, *chat_form; /* of any answer, and of one to the last chat; the second may be NULL */
+    size_t earlier_text;              /* of the first answer: what came before the last step */
     double prompt_seconds, decode_seconds;
 };
 

@@ -19,7 +19,14 @@ static bool is_text(const hearth_generator *generator, int32_t token) {
     return has_text;
 }
 
+static void replace_chat_form(hearth_generator *generator, hx_answer_form *form) {
+    hx_answer_form_free(generator->chat_form);
+    generator->chat_form = form;
+}
+
 static void restart_as_continuation(hearth_generator *generator, size_t unchanged) {
+    if (generator->chat_form && unchanged < generator->chat_form->chat_length)
+        replace_chat_form(generator, NULL);
     const hx_tokens *tokens = hx_generator_tokens(generator);
     hx_generator_restart(generator, unchanged, tokens->count && is_text(generator, tokens->ids[tokens->count - 1]));
 }
@@ -84,7 +91,6 @@ hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length
 static hearth_error *encode_chat(const hearth_generator *generator, const char *chat, hx_tokens *tokens) {
     const hearth_model *model = generator->model;
     size_t limit = generator->generation.search.truncate ? truncated_length(generator) : SIZE_MAX, dropped = 0;
-    HX_TRY(hx_model_require_tokenizer(model));
     HX_TRY(hx_chat_encode(model->tokenizer->core, model->tokenizer->template_override, chat, limit, tokens, &dropped));
     HX_TRY(hx_model_check_tokens(model, tokens->ids, tokens->count));
     HX_TRY(check_length(generator, tokens->count));
@@ -94,10 +100,25 @@ static hearth_error *encode_chat(const hearth_generator *generator, const char *
     return NULL;
 }
 
+static hearth_error *read_chat(const hearth_generator *generator, const char *chat, hx_tokens *tokens,
+                               hx_answer_form **form) {
+    const hearth_model *model = generator->model;
+    char *instructed;
+    HX_TRY(hx_model_require_tokenizer(model));
+    HX_TRY(hx_answer_form_create(&model->language, generator->options, form));
+    HX_TRY(hx_answer_form_read_chat(*form, model->tokenizer->template_override, chat, &instructed));
+    hearth_error *error = encode_chat(generator, instructed ? instructed : chat, tokens);
+    hx_free(instructed);
+    HX_TRY(error);
+    return hx_answer_form_finish(*form, (hx_token_span){tokens->ids, tokens->count}, &model->tokenizer->trie);
+}
+
 hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat) {
     hx_tokens tokens = {0}, *sequence = hx_generator_tokens(generator);
-    hearth_error *error = encode_chat(generator, chat, &tokens);
+    hx_answer_form *form = NULL;
+    hearth_error *error = read_chat(generator, chat, &tokens, &form);
     if (error) {
+        hx_answer_form_free(form);
         hx_free(tokens.ids);
         return error;
     }
@@ -106,6 +127,7 @@ hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char 
         common++;
     hx_free(sequence->ids);
     *sequence = tokens;
+    replace_chat_form(generator, form);
     hx_generator_restart(generator, common, false);
     return NULL;
 }

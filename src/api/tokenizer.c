@@ -115,6 +115,7 @@ hearth_tokenizer *hx_tokenizer_retain(hearth_tokenizer *tokenizer) {
 void hearth_tokenizer_free(hearth_tokenizer *tokenizer) {
     if (!tokenizer || atomic_fetch_sub(&tokenizer->references, 1) > 1)
         return;
+    hx_token_trie_free(tokenizer->trie);
     hx_tokenizer_free(tokenizer->core);
     hx_free(tokenizer->template_override);
     hx_free(tokenizer);

@@ -5,12 +5,13 @@
 #include <stdatomic.h>
 
 #include "formats/model_files.h"
-#include "text/tokenizer/tokenizer.h"
+#include "text/grammar/token_trie.h"
 
 struct hearth_tokenizer {
     atomic_size_t references;
     hx_tokenizer *core;
-    char *template_override; /* the content of the `chat_template` option's file, or NULL */
+    char *template_override;       /* the content of the `chat_template` option's file, or NULL */
+    _Atomic(hx_token_trie *) trie; /* NULL until the first constraint */
 };
 
 /* The tokenizer in a model's files, or the one that the `tokenizer` option names. HEARTH_NOT_FOUND if there is none. */

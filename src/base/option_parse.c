@@ -102,6 +102,7 @@ static hearth_error *refuse(const hx_option_row *row, const char *given, hx_stri
         [HX_TAKES_CHOICE] = "one of ",
         [HX_TAKES_TEXT] = "a UTF-8 text that is not empty",
         [HX_TAKES_PATH] = "a path",
+        [HX_TAKES_JSON] = "a JSON object, or the text of one",
         [HX_TAKES_LIST] = "UTF-8 texts that are not empty",
     };
     return hx_error(HEARTH_INVALID_INPUT, "%s cannot be %s%.*s%s; it takes %s%s", row->info.name, given, HX_QUOTE(text),

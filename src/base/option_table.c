@@ -116,6 +116,16 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
                                    "Cut what is too long for the model: a chat's oldest messages, or a text's end"),
     [HX_OPTION_LOGPROBS] = INTEGER("logprobs", CALL, 0, HX_MOST_ALTERNATIVES, "0 to 100", 0, "none",
                                    "Give each token's log-probability, and those of this many alternatives"),
+    [HX_OPTION_JSON_SCHEMA] = {.info = {"json_schema", CALL, "json", "", "none",
+                                        "Answer only with JSON that satisfies this JSON Schema"},
+                               .kind = HX_TAKES_JSON},
+    [HX_OPTION_SHOW_SCHEMA] =
+        BOOLEAN("show_schema", CALL, true, "In a chat, add the schema to the last message for the model to read"),
+    [HX_OPTION_REGEX] = {.info = {"regex", CALL, "text", "", "none",
+                                  "Answer only with a text that matches this regular expression as a whole"},
+                         .kind = HX_TAKES_TEXT},
+    [HX_OPTION_CHOICE] = {.info = {"choice", CALL, "list", "", "none", "Answer only with one of these texts"},
+                          .kind = HX_TAKES_LIST},
     [HX_OPTION_SPECULATE] =
         BOOLEAN("speculate", CALL, true, "Check guessed tokens several at a time; affects only speed"),
     [HX_OPTION_CACHE_PROMPT] =

@@ -12,6 +12,7 @@ typedef enum hx_option_kind {
     HX_TAKES_CHOICE, /* one of the words in its range */
     HX_TAKES_TEXT,
     HX_TAKES_PATH,
+    HX_TAKES_JSON, /* kept as text */
     HX_TAKES_LIST
 } hx_option_kind;
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/option_table.h"
 #include "base/utf8.h"
@@ -99,9 +100,21 @@ static hearth_error *store_pair(setting *target, hx_option option, const hx_json
     return error;
 }
 
+static hearth_error *store_tree(setting *target, const hx_json *tree) {
+    hx_json_writer writer = {0};
+    hx_json_put_tree(&writer, NULL, tree);
+    hx_option_scalar value = {.text = {writer.buffer.data, writer.buffer.size}};
+    hearth_error *error = writer.buffer.failed ? hx_no_memory() : store(target, &value);
+    hx_buffer_free(&writer.buffer);
+    return error;
+}
+
 static hearth_error *store_json(setting *target, hx_option option, const hx_json *value) {
     if (!value || value->kind == HX_JSON_NULL)
         return NULL;
+    if (hx_option_table[option].kind == HX_TAKES_JSON &&
+        (value->kind == HX_JSON_OBJECT || value->kind == HX_JSON_BOOLEAN))
+        return store_tree(target, value);
     if (hx_option_table[option].takes_pairs && value->kind == HX_JSON_OBJECT) {
         target->is_set = true;
         for (size_t i = 0; i < value->count; i++)

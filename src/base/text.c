@@ -185,6 +185,12 @@ hearth_error *hx_buffer_check(const hx_buffer *buffer) {
     return buffer->failed ? hx_no_memory() : NULL;
 }
 
+hearth_error *hx_buffer_copy(hx_buffer *copy, const hx_buffer *buffer) {
+    hx_buffer_cut(copy, 0);
+    hx_buffer_append(copy, hx_buffer_text(buffer), buffer->size);
+    return hx_buffer_check(copy);
+}
+
 hearth_error *hx_buffer_take(hx_buffer *buffer, char **text, size_t *size) {
     bool whole = hx_buffer_reserve(buffer, 0);
     if (!whole)

@@ -51,6 +51,8 @@ void hx_buffer_cut(hx_buffer *buffer, size_t size);
 /* The content; "" when empty. */
 const char *hx_buffer_text(const hx_buffer *buffer);
 hearth_error *hx_buffer_check(const hx_buffer *buffer);
+/* Replaces the content of `copy`. */
+hearth_error *hx_buffer_copy(hx_buffer *copy, const hx_buffer *buffer);
 /* Moves the content out for hx_free, and leaves the buffer empty, on failure too. `size` may be NULL. */
 hearth_error *hx_buffer_take(hx_buffer *buffer, char **text, size_t *size);
 void hx_buffer_free(hx_buffer *buffer);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/options.h"
 #include "generate/drafter.h"
 
@@ -16,7 +17,7 @@ size_t hx_answer_room(const hx_answer *answer, const hx_language *language, cons
 }
 
 void hx_answer_restart(hx_answer *answer, const hx_language *language, const hx_search *search, bool continues) {
-    hx_answer_text_restart(&answer->text, language->tokenizer, continues);
+    hx_reading_restart(&answer->reading, &answer->text, language, search->form, continues);
     answer->prompt_length = answer->tokens.count;
     answer->total = 0;
     answer->choices = 0;
@@ -29,6 +30,7 @@ hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_
         !HX_RESERVE(copy->logprobs, copy->logprob_capacity, logprobs))
         return hx_no_memory();
     HX_TRY(hx_answer_text_copy(&copy->text, &answer->text));
+    HX_TRY(hx_reading_copy(&copy->reading, &answer->reading));
     memcpy(copy->tokens.ids, answer->tokens.ids, answer->tokens.count * sizeof *answer->tokens.ids);
     if (logprobs)
         memcpy(copy->logprobs, answer->logprobs, logprobs * sizeof *answer->logprobs);
@@ -42,6 +44,7 @@ hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_
 
 void hx_answer_free(hx_answer *answer) {
     hx_answer_text_free(&answer->text);
+    hx_reading_free(&answer->reading);
     hx_free(answer->tokens.ids);
     hx_free(answer->logprobs);
     *answer = (hx_answer){0};
@@ -49,7 +52,7 @@ void hx_answer_free(hx_answer *answer) {
 
 hearth_error *hx_answer_history(hx_answer *answer, const hx_language *language, hx_history *history) {
     *history = (hx_history){{answer->tokens.ids, answer->tokens.count}, answer->prompt_length, language->ends, NULL};
-    return NULL;
+    return hx_reading_allowed(&answer->reading, &history->allowed);
 }
 
 static bool is_end(const hx_language *language, const hx_search *search, int32_t token) {
@@ -87,9 +90,9 @@ hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, con
         HX_TRY(add_token(answer, language, search, choice));
     answer->choices++;
     bool is_full = !hx_answer_room(answer, language, search);
-    hearth_error *error = ends ? NULL : hx_answer_text_push(&answer->text, search, choice.token);
+    hearth_error *error = ends ? NULL : hx_reading_push(&answer->reading, &answer->text, search, choice.token);
     if (!error && (ends || is_full))
-        error = hx_answer_text_push(&answer->text, search, HEARTH_NO_TOKEN);
+        error = hx_reading_push(&answer->reading, &answer->text, search, HEARTH_NO_TOKEN);
     if (ends || answer->text.stopped)
         answer->finish_reason = "stop";
     else if (is_full)
@@ -103,7 +106,6 @@ float hx_answer_score(const hx_answer *answer, const hx_search *search) {
 
 const hearth_answer *hx_answer_show(hx_answer *answer, const hx_search *search) {
     answer->shown = (hearth_answer){
-        .text = {hx_buffer_text(&answer->text.released), answer->text.released.size},
         .tokens = answer->tokens.ids ? answer->tokens.ids + answer->prompt_length : NULL,
         .token_count = new_tokens(answer),
         .finish_reason = answer->finish_reason,
@@ -111,5 +113,6 @@ const hearth_answer *hx_answer_show(hx_answer *answer, const hx_search *search) 
         .logprobs = answer->logprobs,
         .logprobs_per_token = search->logprobs_per_token,
     };
+    hx_reading_show(&answer->reading, search->seed ^ hx_mix(answer->prompt_length), &answer->shown);
     return &answer->shown;
 }

@@ -2,14 +2,14 @@
 #ifndef HX_GENERATE_ANSWER_H
 #define HX_GENERATE_ANSWER_H
 
-#include "generate/answer_text.h"
-#include "generate/language.h"
+#include "generate/reading.h"
 
 /* A zeroed one may be restarted, copied to or freed. */
 typedef struct hx_answer {
     hx_tokens tokens; /* the prompt's too; once it has a new one, with room for a draft */
     size_t prompt_length;
     hx_answer_text text;
+    hx_reading reading;
     hearth_logprob *logprobs; /* [new tokens][logprobs_per_token] */
     size_t logprob_capacity;
     float total;               /* of its choices' log-probabilities, when there are several answers */

@@ -17,20 +17,14 @@ void hx_answer_text_free(hx_answer_text *text) {
     *text = (hx_answer_text){0};
 }
 
-static hearth_error *copy_buffer(hx_buffer *copy, const hx_buffer *buffer) {
-    hx_buffer_cut(copy, 0);
-    hx_buffer_append(copy, hx_buffer_text(buffer), buffer->size);
-    return hx_buffer_check(copy);
-}
-
 hearth_error *hx_answer_text_copy(hx_answer_text *copy, const hx_answer_text *text) {
     hx_buffer bytes = copy->detokenizer.held;
     copy->detokenizer = text->detokenizer;
     copy->detokenizer.held = bytes;
     copy->stopped = text->stopped;
-    HX_TRY(copy_buffer(&copy->detokenizer.held, &text->detokenizer.held));
-    HX_TRY(copy_buffer(&copy->held, &text->held));
-    return copy_buffer(&copy->released, &text->released);
+    HX_TRY(hx_buffer_copy(&copy->detokenizer.held, &text->detokenizer.held));
+    HX_TRY(hx_buffer_copy(&copy->held, &text->held));
+    return hx_buffer_copy(&copy->released, &text->released);
 }
 
 static size_t earliest_stop(const hx_search *search, hx_string text) {

@@ -29,6 +29,7 @@ typedef struct hx_search {
     bool ignore_eos, truncate;
     const hx_string *stops; /* borrowed from the caller's options */
     size_t stop_count;
+    struct hx_answer_form *form; /* borrowed, for the answers that start from now on; may be NULL */
 
     size_t logprobs_per_token; /* the chosen token's and its alternatives'; 0 for none */
     bool speculate, cache_prompt;

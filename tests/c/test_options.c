@@ -34,7 +34,9 @@ TEST(the_table_tells_the_truth) {
         const hearth_option_info *info = hearth_option_at(option);
         assert_true(*info->type && *info->default_value && *info->help);
         assert_int_equal(info->scope, option < HX_OPTION_DO_SAMPLE ? HEARTH_SCOPE_MODEL : HEARTH_SCOPE_CALL);
-        if (strcmp(info->type, "path") == 0 || strcmp(info->type, "list") == 0)
+        bool takes_any_text = strcmp(info->type, "text") == 0 || strcmp(info->type, "json") == 0;
+        if (strcmp(info->type, "path") == 0 || strcmp(info->type, "list") == 0 ||
+            (takes_any_text && !hx_option_text(NULL, option)))
             continue;
         hearth_error *error = hearth_options_set(options, info->name, info->default_value);
         assert_int_equal(hx_option_is_set(options, option), !error);

@@ -135,7 +135,6 @@ def test_tools_reach_the_template(hearth, model, tmp_path):
     flags = ["--chat-template", tmp_path / "jinja", "--tools", "-", "--max-tokens", 3]
     result = hearth("run", model, "a", *flags, stdin=tools)
     assert (result.stdout, result.stderr) == ("YZX\n", "")
-    assert "ignores --tools" in hearth("run", model, "a", "--tools", "-", stdin=tools).stderr
 
 
 def test_a_message_without_content_gets_a_notice(hearth, model):

@@ -95,7 +95,7 @@ static bool add_written(reader *read, const hx_json *tool, hx_json_writer *argum
         is_kept = false;
     }
     if (is_kept)
-        calls->items[calls->count++] = (hx_call){tool, arguments->buffer.data};
+        calls->items[calls->count++] = (hx_call){.tool = tool, .arguments = arguments->buffer.data};
     else
         hx_buffer_free(&arguments->buffer);
     return is_kept;

@@ -6,9 +6,12 @@
 #include "text/chat/tools.h"
 #include "text/reply/style.h"
 
+enum { HX_CALL_ID_SIZE = 9 }; /* Mistral's templates take no other */
+
 typedef struct hx_call {
     const hx_json *tool;
-    char *arguments; /* a JSON object */
+    char *arguments;              /* a JSON object */
+    char id[HX_CALL_ID_SIZE + 1]; /* for whoever shows the call to fill in */
 } hx_call;
 
 /* A zeroed list is empty and ready. */

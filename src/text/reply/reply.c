@@ -142,6 +142,31 @@ hearth_error *hx_reply_push(hx_reply *reply, const hx_reply_rules *rules, hx_str
     return hx_buffer_check(&reply->text);
 }
 
+hearth_error *hx_reply_copy(hx_reply *copy, const hx_reply *reply) {
+    hx_calls *calls = &copy->calls;
+    hx_calls_cut(calls, 0);
+    for (const hx_call *call = reply->calls.items; calls->count < reply->calls.count; call++) {
+        char *arguments = HX_RESERVE(calls->items, calls->capacity, calls->count + 1)
+                              ? hx_strndup(call->arguments, strlen(call->arguments))
+                              : NULL;
+        if (!arguments)
+            return hx_no_memory();
+        calls->items[calls->count++] = (hx_call){.tool = call->tool, .arguments = arguments};
+    }
+    copy->phase = reply->phase;
+    HX_TRY(hx_buffer_copy(&copy->text, &reply->text));
+    HX_TRY(hx_buffer_copy(&copy->reasoning, &reply->reasoning));
+    return hx_buffer_copy(&copy->pending, &reply->pending);
+}
+
+bool hx_reply_reads_marker(const hx_reply_rules *rules, hx_string spelling) {
+    if (spelling.size == 0 || hx_reply_marker_size(spelling) != spelling.size)
+        return false;
+    bool is_thought = rules->style.think_open && (hx_string_is(spelling, rules->style.think_close) ||
+                                                  strncmp(rules->style.think_open, spelling.data, spelling.size) == 0);
+    return is_thought ? rules->thinking != HX_THINKING_NEVER : rules->tools.count > 0;
+}
+
 void hx_reply_free(hx_reply *reply) {
     hx_buffer_free(&reply->text);
     hx_buffer_free(&reply->reasoning);

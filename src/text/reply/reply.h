@@ -26,6 +26,10 @@ typedef struct hx_reply {
 
 /* Takes whole characters, and the same rules every time. */
 hearth_error *hx_reply_push(hx_reply *reply, const hx_reply_rules *rules, hx_string piece, bool is_last);
+hearth_error *hx_reply_copy(hx_reply *copy, const hx_reply *reply);
 void hx_reply_free(hx_reply *reply);
+
+/* Whether a control token with this spelling matters under the rules, and so must be pushed though it is no text. */
+bool hx_reply_reads_marker(const hx_reply_rules *rules, hx_string spelling);
 
 #endif

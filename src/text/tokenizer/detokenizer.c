@@ -67,3 +67,11 @@ void hx_detokenizer_flush(hx_detokenizer *detokenizer, hx_buffer *text) {
 void hx_detokenizer_free(hx_detokenizer *detokenizer) {
     hx_buffer_free(&detokenizer->held);
 }
+
+bool hx_detokenizer_joins_plainly(const hx_tokenizer *tokenizer) {
+    return tokenizer->decoder.separator.size == 0 && !tokenizer->decoder.word_pieces;
+}
+
+bool hx_detokenizer_drops_first_space(const hx_tokenizer *tokenizer) {
+    return tokenizer->decoder.first_drops_markers || hx_string_is(tokenizer->decoder.stripped, " ");
+}

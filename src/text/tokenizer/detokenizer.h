@@ -19,4 +19,8 @@ void hx_detokenizer_push(hx_detokenizer *detokenizer, int32_t token, hx_buffer *
 void hx_detokenizer_flush(hx_detokenizer *detokenizer, hx_buffer *text);
 void hx_detokenizer_free(hx_detokenizer *detokenizer);
 
+/* Whether a text that continues is its tokens' pieces and nothing else. */
+bool hx_detokenizer_joins_plainly(const hx_tokenizer *tokenizer);
+bool hx_detokenizer_drops_first_space(const hx_tokenizer *tokenizer);
+
 #endif
