@@ -345,7 +345,8 @@ typedef struct hearth_rows {
     const hearth_status *statuses; /* [count] */
 } hearth_rows;
 
-/* A row's values do not depend on the other texts of the call. Texts are plain: none can spell a control token. */
+/* A row's values do not depend on the other texts of the call. A text may spell a special token such as
+ * [SEP], as in transformers, except where a chat model classifies it. */
 
 /* Gives each label's probability. A classifier has its own labels. An embedding or chat model takes yours, in the
  * `label` option, and a chat model an `aspect` too. */

@@ -169,6 +169,19 @@ bool hx_hub_is_whole(hx_hub *hub, const hx_hub_variant *variant) {
     return !parts.missing && !hub->out_of_memory;
 }
 
+bool hx_hub_may_lack_modules(hx_hub *hub, const hx_hub_variant *variant) {
+    const hx_hub_snapshot *snapshot = variant->snapshot;
+    const hx_json *config;
+    if (variant->kind != HX_HUB_SAFETENSORS || hx_hub_find_file(&snapshot->files, "modules.json") ||
+        hx_hub_lacks(hub, snapshot, "modules.json") ||
+        hx_hub_failed(hub,
+                      hx_json_parse_file(&hub->arena, hx_hub_snapshot_path(hub, snapshot, "config.json"), &config)))
+        return false;
+    const hx_json *classes = hx_json_get(config, "architectures");
+    const char *name = hx_json_is(classes, HX_JSON_ARRAY) && classes->count ? hx_json_text(classes->items) : NULL;
+    return name && (strstr(name, "ForMaskedLM") || !(strstr(name, "For") || strstr(name, "LMHead")));
+}
+
 hx_hub_variants hx_hub_keep_whole(hx_hub *hub, hx_hub_variants variants) {
     hx_hub_variants whole = {variants.items, 0};
     for (size_t i = 0; i < variants.count; i++)

@@ -14,6 +14,8 @@ typedef struct hx_hub_parts {
 /* Sharded safetensors are known only once their index is in the cache. */
 hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant);
 bool hx_hub_is_whole(hx_hub *hub, const hx_hub_variant *variant);
+/* Whether another tool cached an embedding model, and never asked for the files that say how it pools. */
+bool hx_hub_may_lack_modules(hx_hub *hub, const hx_hub_variant *variant);
 /* Drops the variants that are not whole. */
 hx_hub_variants hx_hub_keep_whole(hx_hub *hub, hx_hub_variants variants);
 /* Its texts last for the call. */

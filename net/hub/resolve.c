@@ -146,6 +146,7 @@ static hearth_error *resolve(hx_hub *hub, const char *text, uint32_t flags, hear
     HX_TRY(hx_hub_find_cache(hub));
     s.cached = hx_hub_read_cached(hub, &s.name);
     HX_TRY(find_cached(hub, &s));
+    s.update |= s.found.file && !s.tokenizer_only && hx_hub_may_lack_modules(hub, &s.found);
     if (s.found.file && s.found.snapshot == s.cached.current && !s.update) {
         *model = hx_hub_describe(hub, &s.found);
         tell_choice(hub, &s, model);

@@ -26,9 +26,7 @@ static void put_size(hx_json_writer *out, const char *key, size_t size) {
 /* What `embed` or `classify` would give. */
 static void put_recipe(hx_json_writer *out, const hearth_model *model) {
     const hx_recipe *recipe = &model->recipe;
-    bool is_decoder = !model->not_decoder;
-    const char *task = model->is_encoder ? hx_encoder_task(model) : NULL;
-    hx_json_put_text(out, "task", is_decoder ? (recipe->names_pooling ? "embed" : "run") : task);
+    hx_json_put_text(out, "task", hx_model_task(model));
     if (model->no_recipe)
         return;
     if (recipe->labels) {
@@ -39,7 +37,8 @@ static void put_recipe(hx_json_writer *out, const hearth_model *model) {
         return;
     }
     hx_json_begin_object(out, "embedding");
-    hx_json_put_uint(out, "dimensions", hx_recipe_dimensions(recipe, &recipe->poolings));
+    hx_json_put_uint(out, "dimensions",
+                     HX_MIN(hx_recipe_dimensions(recipe, &recipe->poolings), recipe->usual_dimensions));
     hx_json_begin_array(out, "pooling");
     for (size_t i = 0; recipe->output == HX_TOKEN_STATES && i < recipe->poolings.count; i++)
         hx_json_put_text(out, NULL, hx_pooling_name(recipe->poolings.modes[i]));

@@ -95,18 +95,26 @@ void hearth_model_free(hearth_model *model) {
     hx_free(model);
 }
 
-const char *hx_encoder_task(const hearth_model *model) {
+const char *hx_model_task(const hearth_model *model) {
+    if (!model->not_decoder)
+        return model->recipe.names_pooling || model->is_headless ? "embed" : "run";
+    if (!model->is_encoder)
+        return NULL;
     if (model->encoder.output != HX_TEXT_LOGITS)
         return "embed";
     return model->encoder.width == 1 ? "rerank" : "classify";
 }
 
 hearth_error *hx_model_require_decoder(const hearth_model *model) {
+    if (model->is_headless)
+        return hx_error(
+            HEARTH_UNSUPPORTED,
+            "this model was saved without its output layer, so it does not generate text; use hearth embed");
     if (!model->not_decoder)
         return NULL;
     if (model->is_encoder)
         return hx_error(HEARTH_UNSUPPORTED, "this model is an encoder, which does not generate text; use hearth %s",
-                        hx_encoder_task(model));
+                        hx_model_task(model));
     return hx_error(HEARTH_UNSUPPORTED, "this model does not generate text (%s); run it with a session or hearth infer",
                     hearth_error_message(model->not_decoder));
 }

@@ -50,6 +50,7 @@ struct hearth_model {
     hearth_error *not_paged;    /* why it has no paged graph; set for a model that is no decoder too */
     hx_exported_decoder roles;  /* of an ONNX decoder's ports */
     hx_as_exported as_exported; /* of ONNX; a paged or packed model has it from its first session on */
+    bool is_headless;           /* a decoder that can only embed */
     bool is_encoder, is_packed;
     hx_encoder encoder;                /* the sizes of any encoder, and the graph of a packed one */
     hx_exported_encoder encoder_roles; /* of an ONNX encoder's ports */
@@ -106,8 +107,8 @@ static inline bool hx_model_has_roles(const hearth_model *model) {
 
 /* The least memory that the model runs in: weights and, when paged, one step and one page of cache. */
 size_t hx_model_least_memory(const hearth_model *model);
-/* "classify", "embed" or "rerank": what an encoder is made for. */
-const char *hx_encoder_task(const hearth_model *model);
+/* What it is made for: "run", "classify", "embed" or "rerank"; NULL if it takes no text. */
+const char *hx_model_task(const hearth_model *model);
 hearth_error *hx_model_require_decoder(const hearth_model *model);
 hearth_error *hx_model_require_tokenizer(const hearth_model *model);
 hearth_error *hx_model_check_token(const hearth_model *model, int64_t token);

@@ -61,6 +61,7 @@ static hearth_error *build_graph(hearth_model *model) {
     hearth_error *error = hx_decoder_config_read(model->files, &config);
     if (!error) {
         model->architecture = config.family->name;
+        model->is_headless = config.is_headless;
         model->layers = config.layers;
         error = hx_build_decoder(model->files, &config, model->options, &model->decoder, &model->parameters);
     }

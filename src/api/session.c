@@ -56,7 +56,9 @@ static hearth_error *fill(hearth_session *session) {
     hearth_model *model = session->model;
     if (model->is_encoder && !model->is_onnx)
         return hx_error(HEARTH_UNSUPPORTED, "a %s encoder takes texts, not tensors; use hearth %s, or an ONNX export",
-                        model->format, hx_encoder_task(model));
+                        model->format, hx_model_task(model));
+    if (model->is_headless)
+        return hx_model_require_decoder(model);
     if (model->is_onnx)
         HX_TRY(hx_model_load_as_exported(model));
     HX_TRY(publish_ports(&session->arena, "input", model->inputs, &session->inputs));

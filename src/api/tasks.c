@@ -35,7 +35,7 @@ static hearth_error *get_text_model(hearth_model *model, hx_text_model *text_mod
 }
 
 static bool is_chat_model(const hearth_model *model) {
-    return !model->not_decoder && !model->recipe.names_pooling;
+    return !model->not_decoder && !model->recipe.names_pooling && !model->is_headless;
 }
 
 static hearth_error *classify(const task_call *call, hx_batch *batch) {

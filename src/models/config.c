@@ -53,6 +53,8 @@ hearth_error *hx_decoder_config_read(const hx_model_files *files, hx_decoder_con
     *config = (hx_decoder_config){0};
     HX_TRY(files->format == HX_FORMAT_GGUF ? hx_config_from_gguf(files, config)
                                            : hx_config_from_json(files->config, config));
+    config->is_headless = !config->tied && hx_is_saved_bare(files);
+    config->tied |= config->is_headless;
     if (config->heads % config->kv_heads || config->heads > LARGEST_SIZE / config->head_size)
         return hx_error(HEARTH_DAMAGED,
                         "%zu attention heads of size %zu cannot share %zu key-value heads; download the model again",

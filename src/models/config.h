@@ -20,7 +20,8 @@ typedef struct hx_decoder_config {
     size_t layers, width, feed_forward, vocabulary, context;
     size_t heads, kv_heads, head_size, window;
     double epsilon;
-    bool tied; /* the embedding is the output matrix too */
+    bool tied;        /* the embedding is the output matrix too */
+    bool is_headless; /* saved without its output matrix, so `tied` only gives the graph an end */
     hx_rope_config rope;
     hx_arena arena;
 } hx_decoder_config;

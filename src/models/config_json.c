@@ -132,6 +132,10 @@ static hearth_error *refuse_variants(const hx_json *json) {
         return hx_error(HEARTH_UNSUPPORTED,
                         "weights quantised by %.200s are not supported; use the float weights or a GGUF of this model",
                         method ? method : "MLX");
+    if (!hx_json_bool(hx_json_get(json, "is_causal"), true))
+        return hx_error(
+            HEARTH_UNSUPPORTED,
+            "a decoder that attends both ways (is_causal) is not supported; use an ONNX export of this model");
     if (activation && strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0)
         return hx_error(HEARTH_UNSUPPORTED, "the activation \"%.200s\" is not supported; use a model with silu",
                         activation);

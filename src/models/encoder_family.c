@@ -52,6 +52,7 @@ static const hx_encoder_family families[] = {
     {"distilbert", &distilbert_names, "distilbert.", "pre_classifier", "classifier", HX_RELU, 0, false},
     {"roberta", &bert_names, "roberta.", "classifier.dense", "classifier.out_proj", HX_TANH, 2, true},
     {"xlm-roberta", &bert_names, "roberta.", "classifier.dense", "classifier.out_proj", HX_TANH, 2, true},
+    {"camembert", &bert_names, "roberta.", "classifier.dense", "classifier.out_proj", HX_TANH, 2, true},
 };
 
 /* The converter has cut off the positions before the first. Only DistilBERT has no token types. */

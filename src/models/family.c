@@ -58,3 +58,7 @@ hx_tensor_name hx_tensor_name_of(hx_format format, hx_role role, size_t layer, c
         snprintf(name.text, sizeof name.text, "%s.%zu.%s.%s", gguf ? "blk" : "model.layers", layer, stem, suffix);
     return name;
 }
+
+bool hx_is_saved_bare(const hx_model_files *files) {
+    return hx_tensor_index_find(&files->tensors, "embed_tokens.weight");
+}

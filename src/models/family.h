@@ -42,5 +42,9 @@ typedef struct hx_tensor_name {
 
 /* `suffix` is "weight" or "bias". */
 hx_tensor_name hx_tensor_name_of(hx_format format, hx_role role, size_t layer, const char *suffix);
+/* Embedding models are saved without the wrapper that generates: no name starts with HX_WRAPPER, and none is lm_head.
+ */
+#define HX_WRAPPER "model."
+bool hx_is_saved_bare(const hx_model_files *files);
 
 #endif

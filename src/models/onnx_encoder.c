@@ -64,7 +64,7 @@ static void read_sizes(const hx_model_files *files, const hx_exported_encoder *r
     const hx_encoder_family *family = hx_encoder_family_of(files);
     const char *type = hx_json_text(hx_json_get(files->config, "model_type"));
     size_t positions = setting(files->config, "max_position_embeddings", 0);
-    if (family ? family->positions_follow_padding : type && (!strcmp(type, "mpnet") || !strcmp(type, "camembert")))
+    if (family ? family->positions_follow_padding : type && strcmp(type, "mpnet") == 0)
         encoder->first_position = setting(files->config, "pad_token_id", 1) + 1;
     encoder->context = positions > encoder->first_position ? positions - encoder->first_position : 0;
     if (roles->padded_length)

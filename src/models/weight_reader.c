@@ -1,6 +1,7 @@
 #include "models/weight_reader.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
@@ -43,7 +44,10 @@ static const hx_stored_tensor *take(hx_weight_reader *reader, hx_tensor_name nam
 }
 
 static hx_tensor_name name_of(const hx_weight_reader *reader, hx_role role, const char *suffix) {
-    return hx_tensor_name_of(reader->files->format, role, reader->layer, suffix);
+    hx_tensor_name name = hx_tensor_name_of(reader->files->format, role, reader->layer, suffix);
+    if (hx_string_starts_with(hx_string_of(name.text), HX_WRAPPER) && hx_is_saved_bare(reader->files))
+        memmove(name.text, name.text + strlen(HX_WRAPPER), sizeof name.text - strlen(HX_WRAPPER));
+    return name;
 }
 
 static hx_tensor_name name_of_rows(const hx_stored_tensor *tensor, hx_row_range rows) {

@@ -18,8 +18,8 @@ typedef struct hx_backbone {
     /* `rows` gets the wanted rows of one text after another. */
     hearth_error *(*run)(struct hx_backbone *backbone, const hx_text_input *texts, size_t count, float *rows);
     void (*destroy)(struct hx_backbone *backbone);
-    size_t step_tokens; /* that several texts may add up to in one run; 0 if each must run alone */
-    size_t vocabulary;  /* 0 if it checks the tokens itself */
+    size_t step_tokens, step_texts; /* the most in one run; a longer text runs alone */
+    size_t vocabulary;              /* 0 if it checks the tokens itself */
 } hx_backbone;
 
 hearth_error *hx_packed_backbone_create(const hx_encoder *encoder, hx_provider *provider, size_t step_tokens,
@@ -38,6 +38,11 @@ hearth_error *hx_decoder_backbone_create(const hx_decoder *decoder, const hx_pag
 
 static inline int32_t hx_token_type(const hx_encoder *encoder, int32_t type) {
     return encoder->types && (size_t)type >= encoder->types ? 0 : type;
+}
+
+/* The position of a text's next token, after `*counted` others. RoBERTa gives its padding token no place of its own. */
+static inline size_t hx_next_position(const hx_encoder *encoder, int32_t token, size_t *counted) {
+    return (size_t)token + 1 == encoder->first_position ? (size_t)token : encoder->first_position + (*counted)++;
 }
 
 #endif

@@ -2,6 +2,9 @@
  * hidden states, so a second scheduler runs it on the same weights. */
 #include "tasks/backbone.h"
 
+/* Of a step. However short, each takes a page of the cache. */
+enum { MOST_TEXTS = 16 };
+
 typedef struct cut_decoder {
     hx_backbone backbone;
     hx_decoder decoder; /* borrows the nodes and values */
@@ -25,18 +28,24 @@ size_t hx_decoder_state_width(const hx_decoder *decoder) {
     return node ? hx_columns(&decoder->graph.values[node->inputs[HX_LINEAR_WEIGHT]].tensor) : 0;
 }
 
-static hearth_error *run(hx_backbone *backbone, const hx_text_input *text, __attribute__((unused)) size_t count,
-                         float *rows) {
-    hx_tier *tier = ((cut_decoder *)backbone)->tier;
-    hx_sequence sequence = {0};
-    hx_request request = {.sequence = &sequence,
-                          .tokens = text->tokens,
-                          .count = text->first_wanted + text->wanted,
-                          .whole_length = text->count,
-                          .first_wanted = text->first_wanted,
-                          .logits = rows};
-    hearth_error *error = hx_tier_compute(tier, request);
-    hx_tier_release(tier, &sequence);
+/* The texts are one family, so a prefix is computed once unless its own states are wanted. */
+static hearth_error *run(hx_backbone *backbone, const hx_text_input *texts, size_t count, float *rows) {
+    const cut_decoder *self = (const cut_decoder *)backbone;
+    hx_sequence sequences[MOST_TEXTS];
+    hx_request requests[MOST_TEXTS];
+    for (size_t i = 0; i < count; rows += texts[i++].wanted * self->decoder.vocabulary) {
+        sequences[i] = (hx_sequence){.family = sequences};
+        requests[i] = (hx_request){.sequence = &sequences[i],
+                                   .tokens = texts[i].tokens,
+                                   .count = texts[i].first_wanted + texts[i].wanted,
+                                   .whole_length = texts[i].count,
+                                   .first_wanted = texts[i].first_wanted,
+                                   .logits = rows,
+                                   .is_prompt = true};
+    }
+    hearth_error *error = hx_tier_compute_all(self->tier, requests, count);
+    for (size_t i = 0; i < count; i++)
+        hx_tier_release(self->tier, &sequences[i]);
     return error;
 }
 
@@ -51,8 +60,10 @@ hearth_error *hx_decoder_backbone_create(const hx_decoder *decoder, const hx_pag
     cut_decoder *self = hx_alloc(1, sizeof *self);
     if (!self)
         return hx_no_memory();
-    *self =
-        (cut_decoder){{run, destroy, .vocabulary = decoder->vocabulary}, *decoder, last->inputs[HX_LINEAR_INPUT], NULL};
+    *self = (cut_decoder){{run, destroy, settings.step_tokens, MOST_TEXTS, decoder->vocabulary},
+                          *decoder,
+                          last->inputs[HX_LINEAR_INPUT],
+                          NULL};
     self->decoder.vocabulary = hx_decoder_state_width(decoder);
     self->decoder.graph.node_count = (size_t)(last - decoder->graph.nodes);
     self->decoder.graph.outputs = &self->states;

@@ -12,11 +12,11 @@ typedef struct exported {
     hx_executor *executor;
 } exported;
 
-static size_t input_value(const exported *self, size_t port, const hx_text_input *text, size_t index) {
-    if (port == self->roles->position_ids)
-        return self->encoder->first_position + index;
+static size_t input_value(const exported *self, size_t port, const hx_text_input *text, size_t index, size_t *counted) {
     if (index >= text->count)
         return 0;
+    if (port == self->roles->position_ids)
+        return hx_next_position(self->encoder, text->tokens[index], counted);
     if (port == self->roles->token_type_ids)
         return (size_t)hx_token_type(self->encoder, text->types[index]);
     return port == self->roles->input_ids ? (size_t)text->tokens[index] : 1;
@@ -26,8 +26,8 @@ static hearth_error *run_text(const exported *self, hx_execution *execution, con
     size_t length = HX_MAX(text->count, self->roles->padded_length), width = self->encoder->width;
     for (size_t port = 0; port < execution->graph->input_count; port++) {
         HX_TRY(hx_make_integer_input(execution, port, hx_matrix(1, length)));
-        for (size_t i = 0; i < length; i++)
-            hx_put_integer(hx_execution_input(execution, port), i, input_value(self, port, text, i));
+        for (size_t i = 0, counted = 0; i < length; i++)
+            hx_put_integer(hx_execution_input(execution, port), i, input_value(self, port, text, i, &counted));
     }
     HX_TRY(hx_execution_run(execution));
     const hx_tensor *output = &execution->run.tensors[execution->graph->outputs[self->roles->output]];
@@ -58,7 +58,7 @@ hearth_error *hx_exported_backbone_create(const hx_encoder *encoder, const hx_ex
     exported *self = hx_alloc(1, sizeof *self);
     if (!self)
         return hx_no_memory();
-    *self = (exported){{run, destroy, .vocabulary = encoder->vocabulary}, encoder, roles, executor};
+    *self = (exported){{run, destroy, .step_texts = 1, encoder->vocabulary}, encoder, roles, executor};
     *backbone = &self->backbone;
     return NULL;
 }

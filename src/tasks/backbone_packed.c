@@ -39,9 +39,10 @@ static void fill_inputs(const packed *self, const hx_text_input *texts, size_t c
         inputs[HX_ENCODER_OFFSETS * stride + t] = (int32_t)row;
         for (size_t i = 0; i < texts[t].wanted; i++)
             *wanted++ = (int32_t)(row + texts[t].first_wanted + i);
-        for (size_t i = 0; i < texts[t].count; i++, row++) {
+        for (size_t i = 0, counted = 0; i < texts[t].count; i++, row++) {
             inputs[HX_ENCODER_TOKENS * stride + row] = texts[t].tokens[i];
-            inputs[HX_ENCODER_POSITIONS * stride + row] = (int32_t)(self->encoder->first_position + i);
+            inputs[HX_ENCODER_POSITIONS * stride + row] =
+                (int32_t)hx_next_position(self->encoder, texts[t].tokens[i], &counted);
             inputs[HX_ENCODER_TYPES * stride + row] = hx_token_type(self->encoder, texts[t].types[i]);
         }
     }
@@ -94,7 +95,7 @@ hearth_error *hx_packed_backbone_create(const hx_encoder *encoder, hx_provider *
     packed *self = hx_alloc(1, sizeof *self);
     if (!self)
         return hx_no_memory();
-    *self = (packed){{run, destroy, step_tokens, encoder->vocabulary}, .encoder = encoder};
+    *self = (packed){{run, destroy, step_tokens, step_tokens, encoder->vocabulary}, .encoder = encoder};
     hearth_error *error = hx_lock_create(&self->lock);
     if (!error)
         error = hx_plan_create(&encoder->graph, provider, &self->plan);

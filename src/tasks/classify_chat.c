@@ -20,7 +20,7 @@ typedef struct judge {
     double *logs;       /* by label: of its probability */
     float *logits;      /* [longest - opening][vocabulary] */
     hx_tokens tokens;
-    hx_sequence sequence;
+    hx_sequence sequence; /* keeps the start of the chat from one text to the next */
     bool cut_any;
 } judge;
 
@@ -183,9 +183,7 @@ static void share_out(const judge *j, float *values) {
 
 static hearth_error *judge_text(judge *j, hearth_string text, size_t row) {
     HX_TRY(encode_prompt(j, text));
-    hearth_error *error = score_labels(j);
-    hx_tier_release(j->model->tier, &j->sequence);
-    HX_TRY(error);
+    HX_TRY(score_labels(j));
     share_out(j, hx_batch_row(j->batch, row));
     j->batch->tokens[row] = j->tokens.count + j->opening.count;
     return NULL;
@@ -207,6 +205,7 @@ static hearth_error *judge_all(judge *j, hx_task_input input) {
 hearth_error *hx_classify_by_chat(const hx_chat_model *model, hx_task_input input, hx_batch *batch) {
     judge j = {model, input.options, .batch = batch};
     hearth_error *error = judge_all(&j, input);
+    hx_tier_release(model->tier, &j.sequence);
     for (size_t i = 0; j.answers && i < batch->width; i++)
         hx_free(j.answers[i].ids);
     hx_buffer_free(&j.question);

@@ -78,7 +78,7 @@ static hearth_error *choose_pooling(const hearth_options *options, embedder *emb
 static hearth_error *count_prefix_tokens(const hx_tokenizer *tokenizer, const char *prefix, size_t *count) {
     const hx_string texts[] = {hx_string_of(prefix), hx_string_of("")};
     hx_encoded_pair with = {0}, without = {0};
-    hearth_error *error = hx_tokenizer_encode_pair(tokenizer, &texts[0], 1, 0, SIZE_MAX, &with);
+    hearth_error *error = hx_tokenizer_encode_pair(tokenizer, &texts[0], 1, HEARTH_PARSE_SPECIAL, SIZE_MAX, &with);
     if (!error)
         error = hx_tokenizer_encode_pair(tokenizer, &texts[1], 1, 0, SIZE_MAX, &without);
     *count = with.tokens.count;
@@ -97,7 +97,7 @@ static hearth_error *settle(const hearth_options *options, embedder *embed, hx_a
     if (asked > full)
         return hx_error(HEARTH_INVALID_INPUT, "`dimensions` is %llu, but the model's vectors have only %zu; lower it",
                         (unsigned long long)asked, full);
-    embed->dimensions = asked ? (size_t)asked : full;
+    embed->dimensions = asked ? (size_t)asked : HX_MIN(full, recipe->usual_dimensions);
     embed->normalize = hx_option_is_set(options, HX_OPTION_NORMALIZE) ? hx_option_bool(options, HX_OPTION_NORMALIZE)
                                                                       : recipe->normalize;
     for (size_t i = 0; i < recipe->dense_count; i++)

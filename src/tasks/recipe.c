@@ -35,10 +35,11 @@ static hearth_error *read_text_settings(const char *folder, hx_recipe *recipe) {
     return NULL;
 }
 
-static hearth_error *read_prompts(const char *folder, hx_recipe *recipe) {
+static hearth_error *read_embedding_settings(const char *folder, hx_recipe *recipe) {
     static const char *const document_names[] = {"document", "passage", "corpus"};
     const hx_json *json;
     HX_TRY(hx_recipe_read_file(recipe, folder, "config_sentence_transformers.json", &json));
+    read_limit(json, "truncate_dim", &recipe->usual_dimensions);
     const hx_json *prompts = hx_json_get(json, "prompts");
     const char *usual = hx_json_text(hx_json_get(json, "default_prompt_name"));
     recipe->prefix = usual ? hx_json_text(hx_json_get(prompts, usual)) : NULL;
@@ -93,7 +94,11 @@ static hx_scoring scoring_of(const hx_json *config, size_t classes) {
 
 hearth_error *hx_recipe_read(const hx_model_files *files, hx_encoder_output output, size_t width, size_t context,
                              hx_recipe *recipe) {
-    *recipe = (hx_recipe){output, width, context ? context : SIZE_MAX, .poolings = {{HX_POOL_MEAN}, 1},
+    *recipe = (hx_recipe){output,
+                          width,
+                          context ? context : SIZE_MAX,
+                          .poolings = {{HX_POOL_MEAN}, 1},
+                          .usual_dimensions = SIZE_MAX,
                           .normalize = output == HX_TOKEN_STATES};
     if (files->format == HX_FORMAT_GGUF)
         read_gguf_pooling(&files->gguf, recipe);
@@ -102,7 +107,7 @@ hearth_error *hx_recipe_read(const hx_model_files *files, hx_encoder_output outp
         recipe->scoring = scoring_of(files->config, width);
         return read_labels(files, recipe);
     }
-    HX_TRY(read_prompts(files->folder, recipe));
+    HX_TRY(read_embedding_settings(files->folder, recipe));
     return output == HX_TOKEN_STATES ? hx_recipe_read_modules(files->folder, recipe) : NULL;
 }
 

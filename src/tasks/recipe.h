@@ -43,6 +43,7 @@ typedef struct hx_recipe {
     bool skips_prefix; /* when pooling */
     hx_dense *dense;
     size_t dense_count;
+    size_t usual_dimensions; /* to which vectors are cut; SIZE_MAX for none */
     bool normalize;
     const char *prefix, *query_prefix, *document_prefix; /* each may be NULL */
 

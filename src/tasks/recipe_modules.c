@@ -57,16 +57,20 @@ static hearth_error *read_pooling(const hx_json *config, hx_recipe *recipe) {
     return NULL;
 }
 
+static bool names_the_vector(const hx_json *config, const char *key) {
+    const char *name = hx_json_text(hx_json_get(config, key));
+    return !name || strcmp(name, "sentence_embedding") == 0;
+}
+
 static hearth_error *read_dense(const hx_json *config, const char *folder, hx_recipe *recipe) {
     const hx_json *activation = hx_json_get(config, "activation_function");
-    const char *input = hx_json_text(hx_json_get(config, "module_input_name"));
     size_t width = hx_recipe_dimensions(recipe, &recipe->poolings);
     int64_t inputs = 0, outputs = 0;
     hx_json_int(hx_json_get(config, "in_features"), &inputs);
     hx_json_int(hx_json_get(config, "out_features"), &outputs);
     bool has_tanh = !activation || is_class(activation, "Tanh");
     if ((!has_tanh && !is_class(activation, "Identity")) || hx_json_bool(hx_json_get(config, "use_residual"), false) ||
-        (input && strcmp(input, "sentence_embedding") != 0))
+        !names_the_vector(config, "module_input_name") || !names_the_vector(config, "module_output_name"))
         return hx_error(HEARTH_UNSUPPORTED, "only a plain Dense module, with Tanh or Identity, is supported; use an "
                                             "ONNX export that includes this one");
     if (inputs != (int64_t)width || outputs < 1 || outputs > 1 << 20)

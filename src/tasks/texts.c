@@ -71,7 +71,7 @@ static hearth_error *encode(runner *run, size_t row) {
     if (job->query)
         HX_TRY(spell(run, NULL, *job->query, &run->spelled[0], &texts[0]));
     HX_TRY(spell(run, job->prefix, job->texts[row], &run->spelled[1], &texts[count - 1]));
-    HX_TRY(hx_tokenizer_encode_pair(job->model->tokenizer, texts, count, 0, limit, &run->encoded));
+    HX_TRY(hx_tokenizer_encode_pair(job->model->tokenizer, texts, count, HEARTH_PARSE_SPECIAL, limit, &run->encoded));
     bool is_cut = run->encoded.full_count > limit;
     if (run->encoded.tokens.count > limit || (is_cut && !hx_option_bool(job->options, HX_OPTION_TRUNCATE)))
         return hx_refuse_long_text(job->query ? "the query and the text have" : "the text has", run->encoded.full_count,
@@ -102,8 +102,9 @@ static hearth_error *run_step(runner *run) {
 }
 
 static hearth_error *add_to_step(runner *run, size_t row) {
+    const hx_backbone *backbone = run->job->model->backbone;
     size_t count = run->encoded.tokens.count;
-    if (run->tokens + count > run->job->model->backbone->step_tokens)
+    if (run->count == backbone->step_texts || run->tokens + count > backbone->step_tokens)
         HX_TRY(run_step(run));
     hx_text_input input = {
         .tokens = hx_arena_copy(&run->arena, run->encoded.tokens.ids, count, sizeof(int32_t)),
@@ -137,7 +138,7 @@ static hearth_error *run_all(runner *run) {
 }
 
 hearth_error *hx_run_texts(const hx_text_job *job, hx_batch *batch) {
-    size_t most = HX_MIN(batch->count, job->model->backbone->step_tokens + 1);
+    size_t most = HX_MIN(batch->count, job->model->backbone->step_texts);
     runner run = {job, batch, .inputs = hx_alloc(most, sizeof *run.inputs), .rows = hx_alloc(most, sizeof *run.rows)};
     hearth_error *error = run_all(&run);
     hx_buffer_free(&run.spelled[0]);

@@ -220,6 +220,20 @@ print(hf.snapshot_download(repo))"""
     assert {request.path for request in hub.downloads()} == {"README.md"}
 
 
+@pytest.mark.parametrize(("architecture", "asks"), [("BertModel", True), ("LlamaForCausalLM", False)])
+def test_an_embedding_model_that_transformers_cached_gets_its_pooling(site, hub, architecture, asks):
+    config = f'{{"architectures": ["{architecture}"]}}'.encode()
+    base, modules = files("model.safetensors", *TOKENIZER), files("modules.json", "1_Pooling/config.json")
+    commit = hub.publish(REPO, base | modules | {"config.json": config})
+    site.python(f"for path in {[*base, 'config.json']}: hf.hf_hub_download(repo, path)")
+    assert ("from the cache" in site("embed", REPO, "Hi", env={"HF_HUB_OFFLINE": 1}, expect=3).stderr) == asks
+    site("embed", REPO, "Hi", expect=3)  # the weights are no model
+    assert (set(modules) <= set(site.snapshot(commit))) == asks
+    hub.requests.clear()
+    site("embed", REPO, "Hi", expect=3)
+    assert not hub.requests
+
+
 @pytest.mark.parametrize(
     ("code", "env"),
     [
