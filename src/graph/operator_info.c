@@ -3,8 +3,9 @@
 #include "base/memory.h"
 
 const hx_operator_info *hx_operator_info_of(hx_operator op) {
-    static const hx_operator_info *const groups[] = {hx_network_operators, hx_tensor_operators, hx_ml_operators,
-                                                     hx_exported_operators, hx_quantised_operators};
+    static const hx_operator_info *const groups[] = {hx_network_operators,   hx_tensor_operators,
+                                                     hx_ml_operators,        hx_exported_operators,
+                                                     hx_quantised_operators, hx_spatial_operators};
     size_t group = 0;
     while (group + 1 < HX_COUNT(groups) && !groups[group][op].name)
         group++;

@@ -22,5 +22,6 @@ HX_NEVER_NULL hearth_error *hx_node_refuse(const hx_node *node, const hx_tensor 
 /* Each group of operators fills in its own rows. */
 extern const hx_operator_info hx_network_operators[HX_OP_COUNT], hx_tensor_operators[HX_OP_COUNT],
     hx_ml_operators[HX_OP_COUNT], hx_exported_operators[HX_OP_COUNT], hx_quantised_operators[HX_OP_COUNT];
+extern const hx_operator_info hx_spatial_operators[HX_OP_COUNT];
 
 #endif

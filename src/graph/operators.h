@@ -6,6 +6,7 @@
 #include "graph/exported_operators.h"
 #include "graph/ml_operators.h"
 #include "graph/quantised_operators.h"
+#include "graph/spatial_operators.h"
 #include "graph/tensor_operators.h"
 #include "tensor/activation.h"
 
@@ -32,6 +33,7 @@ typedef enum hx_operator {
     HX_OP_LOOP, /* optional trip count, optional condition, states -> states, stacked outputs */
     HX_OP_SCAN, /* states, scanned inputs -> states, stacked outputs */
     HX_TENSOR_OPERATORS,
+    HX_SPATIAL_OPERATORS,
     HX_ML_OPERATORS,
     HX_EXPORTED_OPERATORS,
     HX_QUANTISED_OPERATORS,
@@ -123,6 +125,7 @@ typedef union hx_attributes {
     } rope;
     hx_control *control;
     hx_tensor_attributes tensor;
+    hx_spatial_attributes spatial;
     hx_ml_attributes ml;
     hx_exported_attributes exported;
     hx_quantised_attributes quantised;

@@ -10,6 +10,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
     hx_install_c_integers(&kernels);
     hx_install_c_attention(&kernels);
     hx_install_c_elementwise(&kernels);
+    hx_install_c_spatial(&kernels);
     if (strcmp(ceiling, "c") == 0)
         return kernels;
 #ifdef __x86_64__
@@ -23,6 +24,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         hx_install_avx2_integers(&kernels);
         hx_install_avx2_attention(&kernels);
         hx_install_avx2_elementwise(&kernels);
+        hx_install_avx2_spatial(&kernels);
     }
     if (hx_cpu_has_avx512() && strcmp(kernels.name, "avx2") == 0 && strcmp(ceiling, "avx2") != 0) {
         kernels.name = "avx512";

@@ -4,6 +4,7 @@
 #define HX_KERNELS_KERNELS_H
 
 #include "kernels/panel.h"
+#include "kernels/spatial.h"
 #include "tensor/activation.h"
 
 /* ---- Matrix products ---- */
@@ -149,6 +150,8 @@ typedef struct hx_kernels {
     /* Rounds to even, and saturates. NaN becomes code 0. */
     void (*round_to_codes)(const float *values, size_t count, hx_coding coding, uint8_t *codes);
 
+    hx_spatial_kernels spatial;
+
     hx_cache_kernels cache[HX_TYPE_COUNT];
     /* Replaces each score by exp(score - max) and returns their sum. `count` is a multiple of 32. Scores of -infinity
      * on either side, in whole multiples of 32, leave the sum's bits as they are. */
@@ -177,6 +180,7 @@ void hx_install_c_products(hx_kernels *kernels);
 void hx_install_c_integers(hx_kernels *kernels);
 void hx_install_c_attention(hx_kernels *kernels);
 void hx_install_c_elementwise(hx_kernels *kernels);
+void hx_install_c_spatial(hx_kernels *kernels);
 
 void hx_install_avx2_float_products(hx_kernels *kernels);
 void hx_install_avx2_rounding(hx_kernels *kernels);
@@ -186,6 +190,7 @@ void hx_install_avx2_q6_k(hx_kernels *kernels);
 void hx_install_avx2_integers(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);
+void hx_install_avx2_spatial(hx_kernels *kernels);
 
 void hx_install_avx512_float_products(hx_kernels *kernels);
 void hx_install_avx512_integers(hx_kernels *kernels);

@@ -12,8 +12,8 @@ bool hx_quantize_weights(hx_graph *graph, hx_type type, size_t vocabulary) {
     bool any = false;
     for (size_t i = 0; type != HX_NO_TYPE && i < graph->value_count; i++) {
         hx_tensor *weight = &graph->values[i].tensor;
-        if (graph->values[i].kind != HX_VALUE_WEIGHT || !hx_type_is_float(weight->type) ||
-            hx_columns(weight) % hx_type_info_of(type)->block_values)
+        if (graph->values[i].kind != HX_VALUE_WEIGHT || graph->values[i].stored->taps ||
+            !hx_type_is_float(weight->type) || hx_columns(weight) % hx_type_info_of(type)->block_values)
             continue;
         weight->type = hx_rows(weight) == vocabulary ? HX_Q8_0 : type;
         any = true;

@@ -145,6 +145,7 @@ hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator) {
     HX_TRY(hx_graph_verify(graph));
     if (hx_graph_has(graph, HX_OP_DEQUANTISE)) {
         hx_run_pass(graph, hx_fuse_integers);
+        hx_run_pass(graph, hx_convolve_codes);
         HX_TRY(hx_graph_verify(graph));
     }
     folder fold = {.graph = graph, .evaluator = evaluator};

@@ -38,6 +38,11 @@ static inline const hx_tensor *hx_constant_of(const hx_graph *graph, hx_value_id
                : NULL;
 }
 
+/* The numbers last as long as the graph. */
+static inline hx_value_id hx_add_float_vector(hx_graph *graph, float *numbers, size_t count) {
+    return hx_graph_add_value(graph, (hx_value){HX_VALUE_CONSTANT, .tensor = {HX_F32, hx_vector(count), numbers}});
+}
+
 /* 0 unless it is a constant F32 vector. */
 static inline size_t hx_constant_vector_size(const hx_graph *graph, hx_value_id value) {
     const hx_tensor *vector = hx_constant_of(graph, value, HX_F32, 1);

@@ -89,8 +89,9 @@ hearth_error *hx_fuse(hx_graph *graph) {
     static const struct {
         hx_node_pass *each;
         hx_pass *whole;
-    } passes[] = {{.each = hx_fuse_norm},          {.each = hx_fuse_activation},    {.each = hx_fuse_bias},
-                  {.whole = hx_find_equal_shapes}, {.whole = hx_select_rows_early}, {.each = hx_fuse_into_linear},
+    } passes[] = {{.each = hx_fuse_norm},          {.each = hx_fuse_activation},     {.each = hx_fuse_bias},
+                  {.each = hx_prepare_conv},       {.whole = hx_keep_channels_last}, {.each = hx_fuse_into_conv},
+                  {.whole = hx_find_equal_shapes}, {.whole = hx_select_rows_early},  {.each = hx_fuse_into_linear},
                   {.whole = hx_join_linears}};
     HX_TRY(hx_graph_verify(graph));
     hx_graph_prune(graph);

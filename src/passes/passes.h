@@ -63,5 +63,13 @@ hx_pass hx_select_rows_early;
 hx_node_pass hx_fuse_into_linear;
 /* Joins linear nodes that share their input, such as Q, K and V. */
 hx_pass hx_join_linears;
+/* Makes a computed constant a convolution's packed weight, and zeros added around its input its own padding. */
+hx_node_pass hx_prepare_conv;
+/* Makes a convolution of dequantised bytes one of the bytes. It comes before folding. */
+hx_pass hx_convolve_codes;
+/* Drops the moves between channels-first and channels-last, where the nodes between them can do without. */
+hx_pass hx_keep_channels_last;
+/* Makes scales, biases, residual sums, limits and activations part of the convolutions before them. */
+hx_node_pass hx_fuse_into_conv;
 
 #endif

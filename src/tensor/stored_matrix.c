@@ -8,7 +8,7 @@
 hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns) {
     const hx_code_planes *planes = &matrix->planes;
     if (!planes->bits)
-        return matrix->type;
+        return matrix->taps && hx_type_is_float(matrix->type) ? HX_F32 : matrix->type;
     if (columns % HX_CODE_BLOCK || planes->column_blocks || hx_type_is_float(planes->zero_type))
         return HX_F32;
     if (planes->bits == 8)
@@ -122,6 +122,20 @@ static void gather_transposed(const hx_stored_matrix *matrix, hx_shape shape, si
     }
 }
 
+static void put_taps_first(const hx_stored_matrix *matrix, const uint8_t *row, size_t columns, uint8_t *target) {
+    hx_type type = matrix->type;
+    for (size_t tap = 0, taps = matrix->taps; tap < taps; tap++)
+        if (type == HX_F32)
+            for (size_t i = tap; i < columns; i += taps, target += sizeof(float))
+                memcpy(target, row + i * sizeof(float), sizeof(float));
+        else if (hx_type_is_float(type))
+            for (size_t i = tap; i < columns; i += taps, target += sizeof(float))
+                memcpy(target, &(float){hx_float_at(type, row, i)}, sizeof(float));
+        else
+            for (size_t i = tap; i < columns; i += taps)
+                *target++ = row[i];
+}
+
 static void widen_to_whole(const hx_stored_matrix *matrix, hx_shape *shape, size_t *first) {
     shape->dims[0] += matrix->rows_before + matrix->rows_after;
     *first += matrix->rows_before;
@@ -131,9 +145,12 @@ const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_
     const hx_code_planes *planes = &matrix->planes;
     widen_to_whole(matrix, &shape, &first);
     size_t columns = shape.dims[1], stride = row_bytes(matrix, columns);
-    if (!planes->bits && !matrix->transposed)
-        return matrix->data + first * stride;
     hx_type type = hx_stored_matrix_type(matrix, columns);
+    if (type == matrix->type && !matrix->transposed && matrix->taps <= 1)
+        return matrix->data + first * stride;
+    for (size_t row = 0; matrix->taps && row < count; row++)
+        put_taps_first(matrix, matrix->data + (first + row) * stride, columns,
+                       (uint8_t *)buffer + row * hx_type_bytes(type, columns));
     if (matrix->transposed)
         gather_transposed(matrix, shape, first, count, buffer);
     for (size_t row = first; planes->bits && row < first + count; row++) {

@@ -30,6 +30,7 @@ typedef struct hx_stored_matrix {
      * last as long as the graph. */
     const float *row_scales;
     const int16_t *row_zeros;
+    size_t taps; /* of a convolution, else 0. A row is stored as [channels][taps] and wanted as [taps][channels]. */
 } hx_stored_matrix;
 
 /* The encoding that holds the matrix's values exactly; F32 for planes that no tuned kernel takes. */

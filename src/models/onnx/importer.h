@@ -40,6 +40,7 @@ typedef struct hx_onnx_operator {
 /* Each ends with a row whose name is NULL. Constant, If, Loop and Scan are the importer's own. */
 extern const hx_onnx_operator hx_onnx_tensor_operators[], hx_onnx_ml_operators[], hx_onnx_contrib_operators[],
     hx_onnx_quantised_operators[];
+extern const hx_onnx_operator hx_onnx_spatial_operators[];
 
 /* HEARTH_DAMAGED for what ONNX forbids, HEARTH_UNSUPPORTED for what Hearth lacks. */
 HX_PRINTF(3, 4) void hx_import_fail(hx_import *import, hearth_status status, const char *format, ...);

@@ -62,9 +62,9 @@ static void find_missing(hx_import *import, const hx_onnx_graph *graph, size_t d
 }
 
 void hx_import_index_operators(hx_import *import) {
-    static const hx_onnx_operator *const tables[] = {hx_onnx_core_operators, hx_onnx_tensor_operators,
-                                                     hx_onnx_ml_operators, hx_onnx_contrib_operators,
-                                                     hx_onnx_quantised_operators};
+    static const hx_onnx_operator *const tables[] = {hx_onnx_core_operators,      hx_onnx_tensor_operators,
+                                                     hx_onnx_ml_operators,        hx_onnx_contrib_operators,
+                                                     hx_onnx_quantised_operators, hx_onnx_spatial_operators};
     const hx_onnx_model *model = import->importer->model;
     for (size_t i = 0; i < HX_COUNT(tables); i++)
         for (const hx_onnx_operator *row = tables[i]; row->name; row++)

@@ -156,11 +156,22 @@ static const char *unique_weight_name(hx_import *import, hx_string name) {
 
 hx_value_id hx_import_weight(hx_import *import, hx_string name, hx_shape shape, hx_stored_matrix stored) {
     const hx_code_planes *planes = &stored.planes;
-    const uint64_t identity[] = {shape.dims[0],         shape.dims[1],          (uintptr_t)stored.data,
-                                 stored.type,           stored.transposed,      planes->bits,
-                                 planes->block,         planes->is_signed,      (uintptr_t)planes->scales,
-                                 planes->scale_type,    planes->zero_type,      (uintptr_t)planes->zeros,
-                                 planes->zeros_per_row, (uint64_t)planes->zero, (uintptr_t)planes->column_blocks};
+    const uint64_t identity[] = {shape.dims[0],
+                                 shape.dims[1],
+                                 (uintptr_t)stored.data,
+                                 stored.type,
+                                 stored.transposed,
+                                 planes->bits,
+                                 planes->block,
+                                 planes->is_signed,
+                                 (uintptr_t)planes->scales,
+                                 planes->scale_type,
+                                 planes->zero_type,
+                                 (uintptr_t)planes->zeros,
+                                 planes->zeros_per_row,
+                                 (uint64_t)planes->zero,
+                                 (uintptr_t)planes->column_blocks,
+                                 stored.taps};
     char *bytes = hx_import_scratch(import, 1, sizeof identity);
     if (!bytes)
         return HX_NO_VALUE;

@@ -45,6 +45,7 @@ hx_cpu_operator hx_cpu_linear, hx_cpu_attention, hx_cpu_text_attention, hx_cpu_b
 extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT], *const hx_cpu_ml_operators[HX_OP_COUNT],
                                                                         *const hx_cpu_exported_operators[HX_OP_COUNT];
 extern hx_cpu_operator *const hx_cpu_quantised_operators[HX_OP_COUNT];
+extern hx_cpu_operator *const hx_cpu_spatial_operators[HX_OP_COUNT];
 
 /* Refuses offsets that do not divide the rows into texts. */
 hearth_error *hx_cpu_check_offsets(const hx_cpu_call *call, const hx_tensor *offsets, size_t rows);

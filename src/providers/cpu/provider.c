@@ -117,8 +117,12 @@ static hx_cpu_operator *operator_of(hx_operator op) {
                                                           [HX_OP_ATTENTION] = hx_cpu_attention,
                                                           [HX_OP_BATCH_ATTENTION] = hx_cpu_batch_attention,
                                                           [HX_OP_TEXT_ATTENTION] = hx_cpu_text_attention};
-    static hx_cpu_operator *const *const groups[] = {network, hx_cpu_tensor_operators, hx_cpu_ml_operators,
-                                                     hx_cpu_exported_operators, hx_cpu_quantised_operators};
+    static hx_cpu_operator *const *const groups[] = {network,
+                                                     hx_cpu_tensor_operators,
+                                                     hx_cpu_ml_operators,
+                                                     hx_cpu_exported_operators,
+                                                     hx_cpu_quantised_operators,
+                                                     hx_cpu_spatial_operators};
     for (size_t i = 0; i < HX_COUNT(groups); i++)
         if (groups[i][op])
             return groups[i][op];

@@ -58,7 +58,8 @@ static uint64_t lay_out(const hx_graph *graph, const uint8_t *uses, uint64_t fin
             continue;
         const char *type = hx_type_name(weight->tensor.type);
         key = hx_hash(weight->name, strlen(weight->name), hx_hash(type, strlen(type), key));
-        key = hx_hash(weight->tensor.shape.dims, 2 * sizeof(size_t), key + weight->stored->transposed);
+        key = hx_hash(weight->tensor.shape.dims, 2 * sizeof(size_t),
+                      key + weight->stored->transposed + 2 * weight->stored->taps);
         packed->offsets[i] = packed->size;
         packed->size += packed_bytes_of(weight);
     }

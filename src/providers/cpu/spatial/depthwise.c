@@ -1,0 +1,66 @@
+/* Convolution in which each channel has its own filter, run by run of windows that the edges cut alike. */
+#include "providers/cpu/spatial/spatial.h"
+
+typedef struct depthwise_job {
+    const hx_conv *conv;
+    size_t pixels, tasks;
+} depthwise_job;
+
+/* Gives the run its input and its taps. */
+static void list_taps(const hx_window_walk *walk, hx_tap *taps, hx_depthwise_run *run) {
+    size_t step = (size_t)walk->geometry->axes[HX_WIDTH].dilation, first_pixel = 0;
+    for (hx_tap_line line = {0}; hx_next_line(walk, &line);) {
+        first_pixel = run->tap_count ? first_pixel : line.pixel;
+        for (size_t i = 0; i < hx_taps_inside(walk); i++)
+            taps[run->tap_count++] =
+                (hx_tap){(line.pixel + i * step - first_pixel) * run->channels, (line.tap + i) * HX_PANEL_ROWS};
+    }
+    run->input += first_pixel * run->channels;
+    run->step = run->tap_count ? run->step : 0;
+    run->taps = taps;
+}
+
+/* How many windows from this one on lie whole inside their line; 1 if it does not itself. */
+static size_t run_length(const hx_window_walk *walk) {
+    const hx_slide *axis = &walk->geometry->axes[HX_WIDTH];
+    if ((int64_t)hx_taps_inside(walk) < axis->kernel)
+        return 1;
+    int64_t room = axis->pixels - 1 - walk->reach[HX_WIDTH].origin - (axis->kernel - 1) * axis->dilation;
+    return (size_t)HX_MIN(room / axis->stride + 1, axis->windows - walk->at[HX_WIDTH]);
+}
+
+static void run_task(const void *context, size_t task, size_t thread) {
+    const depthwise_job *job = context;
+    const hx_conv *conv = job->conv;
+    const hx_cpu_call *call = conv->call;
+    hx_activation activation = call->node->attributes.spatial.finish.activation;
+    size_t channels = conv->geometry.channels, pixel = hx_part_start(job->pixels, job->tasks, task);
+    size_t end = hx_part_start(job->pixels, job->tasks, task + 1);
+    for (hx_window_walk walk = hx_walk_from(&conv->geometry, pixel); pixel < end; hx_walk_on(&walk)) {
+        hx_depthwise_run run = {
+            .input = (const float *)conv->input,
+            .step = (size_t)conv->geometry.axes[HX_WIDTH].stride * channels,
+            .weights = (const float *)conv->panels,
+            .panel_floats = conv->panel_bytes / sizeof(float),
+            .pixels = HX_MIN(run_length(&walk), end - pixel),
+            .channels = channels,
+            .output = (float *)hx_cpu_output(call, 0)->data + pixel * channels,
+        };
+        list_taps(&walk, hx_cpu_thread_scratch(call->cpu, thread), &run);
+        call->cpu->kernels.spatial.depthwise(&run, &conv->finish);
+        if (activation)
+            call->cpu->kernels.activate[activation](run.output, NULL, run.pixels * channels, run.output);
+        pixel += run.pixels;
+        walk.at[HX_WIDTH] += (int64_t)run.pixels - 1;
+    }
+}
+
+size_t hx_depthwise_scratch(const hx_conv *conv) {
+    return conv->geometry.taps * sizeof(hx_tap);
+}
+
+void hx_run_depthwise(const hx_conv *conv) {
+    depthwise_job job = {conv, .pixels = hx_rows(hx_cpu_output(conv->call, 0))};
+    job.tasks = hx_cpu_light_tasks(conv->call->cpu, job.pixels, job.pixels * conv->geometry.channels * 2);
+    hx_pool_run(conv->call->cpu->pool, run_task, &job, job.tasks);
+}
