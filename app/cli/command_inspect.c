@@ -18,8 +18,14 @@ static hx_number_text bytes_of(const hx_json *value) {
 static void print_parameters(const hx_json *model) {
     double count = 0;
     hx_json_double(hx_json_get(model, "parameters"), &count);
+    /* It leaves out the trees and tables of a classical model. */
+    if (count < 1e5 && !hx_json_get(model, "layers"))
+        return;
     print_label("parameters");
-    hx_print("%.1f %s\n", count / (count < 1e9 ? 1e6 : 1e9), count < 1e9 ? "million" : "billion");
+    if (count < 1e6)
+        hx_print("%.0f\n", count);
+    else
+        hx_print("%.1f %s\n", count / (count < 1e9 ? 1e6 : 1e9), count < 1e9 ? "million" : "billion");
 }
 
 static void print_member(const char *label, const hx_json *object, const char *key, const char *unit) {
@@ -36,20 +42,30 @@ static bool is_of_later_layer(const char *name) {
     return digits && dot[1] != '0' && dot[1 + digits] == '.';
 }
 
-/* Each is a name, or an object that has one. */
-static void print_names(const hx_json *model, const char *key) {
+/* Such as "X: float32 [?, 4]". */
+static void print_port(const hx_json *port) {
+    size_t rank;
+    const hx_json *sizes = hx_member_items(port, "shape", &rank);
+    hx_print("%s: %s", hx_member_text(port, "name"), hx_member_text(port, "type"));
+    for (size_t i = 0; i < rank; i++)
+        hx_print("%s%s%s", i ? ", " : " [", sizes[i].text.size ? sizes[i].text.data : "?", i + 1 == rank ? "]" : "");
+    hx_print("\n");
+}
+
+static void print_ports(const hx_json *model, const char *key) {
     size_t count;
     const hx_json *items = hx_member_items(model, key, &count);
-    print_label(key);
     size_t shown = 0;
     for (size_t i = 0; i < count; i++) {
-        const char *name = hx_json_text(&items[i]) ? items[i].text.data : hx_member_text(&items[i], "name");
-        if (!i || !is_of_later_layer(name))
-            hx_print("%s%s", shown++ ? ", " : "", name);
+        if (i && is_of_later_layer(hx_member_text(&items[i], "name")))
+            continue;
+        print_label(shown++ ? "" : key);
+        print_port(&items[i]);
     }
-    if (shown < count)
-        hx_print(", and %zu more", count - shown);
-    hx_print("\n");
+    if (shown < count) {
+        print_label("");
+        hx_print("and %zu more\n", count - shown);
+    }
 }
 
 static void print_memory(const hx_json *model) {
@@ -62,8 +78,10 @@ static void print_memory(const hx_json *model) {
         hx_print("%s%s %s%s", i ? ", " : " (", encodings[i].key.data, bytes_of(&encodings[i]).text,
                  i + 1 == count ? ")" : "");
     hx_print("\n");
-    print_label("KV cache");
-    hx_print("%s a token\n", bytes_of(hx_json_get(memory, "kv_per_token")).text);
+    if (hx_json_get(memory, "kv_per_token")) {
+        print_label("KV cache");
+        hx_print("%s a token\n", bytes_of(hx_json_get(memory, "kv_per_token")).text);
+    }
     print_label("fits");
     hx_print("%s, with %s available\n", hx_json_bool(hx_json_get(memory, "fits"), false) ? "yes" : "no",
              bytes_of(hx_json_get(memory, "available")).text);
@@ -74,13 +92,13 @@ static void print_execution(const hx_json *model) {
     print_member("tier", model, "tier", "");
     if (hx_json_text(hx_json_get(model, "tier")) && hx_json_text(hx_json_get(model, "tier_reason")))
         print_member("not paged as", model, "tier_reason", "");
-    print_label("graph");
-    hx_print("%s nodes, %s once optimised\n", hx_member_text(nodes, "imported"), hx_member_text(nodes, "optimised"));
+    print_label("nodes");
+    hx_print("%s, and %s once optimised\n", hx_member_text(nodes, "imported"), hx_member_text(nodes, "optimised"));
     size_t count;
     const hx_json *items = hx_member_items(model, "placement", &count);
     for (size_t i = 0; i < count; i++) {
         print_label("runs on");
-        hx_print("%s (%s nodes)\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "nodes"));
+        hx_print("%s (%s of them)\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "nodes"));
     }
     items = hx_member_items(model, "fallbacks", &count);
     for (size_t i = 0; i < count; i++) {
@@ -96,8 +114,8 @@ static void print_model(const hx_json *model) {
     print_member("layers", model, "layers", "");
     print_member("vocabulary", model, "vocabulary_size", " tokens");
     print_member("context", model, "context_length", " tokens");
-    print_names(model, "inputs");
-    print_names(model, "outputs");
+    print_ports(model, "inputs");
+    print_ports(model, "outputs");
     print_memory(model);
     print_execution(model);
 }

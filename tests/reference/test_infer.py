@@ -221,3 +221,9 @@ def test_a_row_that_the_graph_refuses_does_not_fail_its_batch(hearth, tmp_path):
     rows = list(csv.DictReader(io.StringIO(table(hearth, model, "i\n0\n9\n1\n0.5\n1\n", expect=2).stdout)))
     assert [row["word"] for row in rows] == ["'=1+1", "", "b", "", "b"]
     assert [bool(row["error"]) for row in rows] == [False, True, False, True, False]
+
+
+def test_inspect_shows_what_a_forest_takes(hearth):
+    shown = " ".join(hearth("inspect", made.iris_forest_onnx()).stdout.split())
+    assert "inputs X: float32 [?, 4] outputs output_label: int64 [?] output_probability: float32 [?, 3]" in shown
+    assert "KV cache" not in shown
