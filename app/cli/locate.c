@@ -54,6 +54,9 @@ hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds
     if (seconds)
         *seconds = hx_seconds() - start;
     hx_progress_clear();
+    if (!error && hx_option_is_set(call->options, HX_OPTION_ADAPTER) &&
+        !hx_option_is_set(call->options, HX_OPTION_USE_ADAPTER))
+        hx_note_callback("no adapter applies unless `use_adapter` names it", NULL);
     return error;
 }
 

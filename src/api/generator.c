@@ -17,6 +17,7 @@ static hearth_error *fill(hearth_generator *generator, const hearth_options *opt
     HX_TRY(hx_answer_form_create(&model->language, generator->options, &generator->form));
     HX_TRY(
         hx_answer_form_finish(generator->form, (hx_token_span){0}, model->tokenizer ? &model->tokenizer->trie : NULL));
+    HX_TRY(hx_model_choose_adapter(model, options, &generator->generation.strands.adapter));
     HX_TRY(hx_generation_start(&generator->generation, &model->language));
     hx_generator_restart(generator, 0, false);
     return NULL;

@@ -85,6 +85,7 @@ void hearth_model_free(hearth_model *model) {
     hearth_tokenizer_free(model->tokenizer);
     hx_page_layout_free(&model->page_layout);
     hx_graph_free(&model->decoder.graph);
+    hx_arena_free(&model->adapter_arena);
     hx_graph_free(&model->encoder.graph);
     hx_recipe_free(&model->recipe);
     hearth_error_free(model->no_recipe);

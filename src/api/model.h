@@ -56,6 +56,8 @@ struct hearth_model {
     hx_exported_encoder encoder_roles; /* of an ONNX encoder's ports */
     hx_recipe recipe;                  /* of an encoder or a paged decoder */
     hearth_error *no_recipe;           /* why it cannot embed, rerank or label texts without a chat */
+    hx_arena adapter_arena;
+    uint64_t adapter_hash;
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;
@@ -80,6 +82,10 @@ struct hearth_model {
 /* The stages of opening, on a model that has its options and files. */
 hearth_error *hx_model_read(hearth_model *model);
 hearth_error *hx_model_load(hearth_model *model);
+/* A part of reading, before the graph is fused. */
+hearth_error *hx_model_add_adapters(hearth_model *model);
+/* The adapter that the options or else the model's defaults name, as HX_DECODER_ADAPTERS has it. */
+hearth_error *hx_model_choose_adapter(const hearth_model *model, const hearth_options *options, uint32_t *adapter);
 /* Parts of loading. The store is NULL unless the options name its folder; `fingerprint` is as in hx_weight_source. A
  * draft model takes its share of the `spare` memory. */
 hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint);

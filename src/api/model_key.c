@@ -59,7 +59,7 @@ hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint) 
                               hx_option_uint(options, HX_OPTION_PROMPT_CACHE_LIMIT), .is_private = true};
     if (!folder.path)
         return NULL;
-    uint64_t key = noted_hash_of_weights(model->files, &folder, fingerprint);
+    uint64_t key = noted_hash_of_weights(model->files, &folder, fingerprint) ^ model->adapter_hash;
     key = hash_json(model->files->genai_config, hash_json(model->files->config, key));
     for (size_t i = 0; i < HX_COUNT(settings); i++)
         key = hash_text(hx_option_text(options, settings[i]), key);

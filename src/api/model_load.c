@@ -120,7 +120,9 @@ static void describe_language(hearth_model *model) {
 
 hearth_error *hx_model_load(hearth_model *model) {
     size_t spare;
+    uint32_t default_adapter;
     HX_TRY(hx_model_read(model));
+    HX_TRY(hx_model_choose_adapter(model, NULL, &default_adapter));
     HX_TRY(spare_memory(model, 1, &spare));
     HX_TRY(hx_lock_create(&model->lock));
     if (!model->not_decoder)

@@ -68,6 +68,7 @@ static hearth_error *build_graph(hearth_model *model) {
     hx_decoder_config_free(&config);
     HX_TRY(error);
     model->imported_nodes = model->decoder.graph.node_count;
+    HX_TRY(hx_model_add_adapters(model));
     HX_TRY(hx_optimise(&model->decoder.graph, NULL));
     return add_ports(model);
 }
@@ -75,7 +76,7 @@ static hearth_error *build_graph(hearth_model *model) {
 /* An imported graph's arena holds its constants, and the trees and tables of its operators. */
 static void measure_weights(hearth_model *model) {
     const hx_graph *graph = hx_model_graph(model);
-    model->memory.weights = model->is_onnx ? graph->arena.allocated : 0;
+    model->memory.weights = model->adapter_arena.allocated + (model->is_onnx ? graph->arena.allocated : 0);
     for (size_t i = 0; i < graph->value_count; i++) {
         const hx_value *value = &graph->values[i];
         size_t bytes = hx_value_varies(value) ? 0 : hx_tensor_bytes(&value->tensor);

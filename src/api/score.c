@@ -32,9 +32,12 @@ hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t co
         return hx_error(HEARTH_CONTEXT_EXCEEDED,
                         "the text has %zu tokens, but the model's context holds %zu; score it in shorter windows",
                         count, model->decoder.context);
+    uint32_t adapter;
+    HX_TRY(hx_model_choose_adapter(model, NULL, &adapter));
     scoring job = {model, callback, user, HX_MIN(HX_MIN(count, model->step_tokens), 1 + MOST_LOGITS_BYTES / row_bytes)};
     hx_sequence sequence = {0};
-    hx_request request = {&sequence, tokens, .whole_length = count, .logits = hx_alloc(job.piece, row_bytes)};
+    hx_request request = {&sequence, tokens, .whole_length = count, .logits = hx_alloc(job.piece, row_bytes),
+                          .adapter = adapter};
     hearth_error *error = request.logits ? score_in_pieces(&job, request) : hx_no_memory();
     hx_tier_release(model->tier, &sequence);
     hx_free(request.logits);

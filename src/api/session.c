@@ -68,13 +68,18 @@ static hearth_error *fill(hearth_session *session) {
     return hx_session_link_symbols(session);
 }
 
-/* No call option concerns a session. */
-hearth_error *hearth_session_create(hearth_model *model, __attribute__((unused)) const hearth_options *options,
-                                    hearth_session **session) {
+hearth_error *hearth_session_create(hearth_model *model, const hearth_options *options, hearth_session **session) {
+    uint32_t adapter;
+    *session = NULL;
+    HX_TRY(hx_model_choose_adapter(model, options, &adapter));
+    if (adapter && model->is_onnx)
+        return hx_error(HEARTH_UNSUPPORTED,
+                        "a session runs an ONNX graph as it was exported; set `use_adapter` to none");
     *session = hx_alloc(1, sizeof **session);
     if (!*session)
         return hx_no_memory();
     (*session)->model = hx_model_retain(model);
+    (*session)->adapter = adapter;
     hearth_error *error = fill(*session);
     if (error) {
         hearth_session_free(*session);
@@ -148,7 +153,9 @@ static hearth_error *run_graph(call *run, hx_execution *execution) {
     return hx_copy_tensors(wanted_output, run, run->output_count, run->outputs);
 }
 
-static hearth_error *compute_logits(const hearth_model *model, const hx_tensor *ids, int32_t *tokens, float *logits) {
+static hearth_error *compute_logits(const hearth_session *session, const hx_tensor *ids, int32_t *tokens,
+                                    float *logits) {
+    const hearth_model *model = session->model;
     size_t length = hx_columns(ids), count = hx_shape_count(&ids->shape), vocabulary = model->decoder.vocabulary;
     for (size_t i = 0; i < count; i++) {
         int64_t id = ((const int64_t *)ids->data)[i];
@@ -158,7 +165,12 @@ static hearth_error *compute_logits(const hearth_model *model, const hx_tensor *
     hearth_error *error = NULL;
     for (size_t first = 0; first < count && !error; first += length) {
         hx_sequence sequence = {0};
-        hx_request request = {&sequence, tokens + first, length, length, .logits = logits + first * vocabulary};
+        hx_request request = {&sequence,
+                              tokens + first,
+                              length,
+                              length,
+                              .logits = logits + first * vocabulary,
+                              .adapter = session->adapter};
         error = hx_tier_compute(model->tier, request);
         hx_tier_release(model->tier, &sequence);
     }
@@ -179,7 +191,8 @@ static hearth_error *run_built_decoder(call run) {
     hx_tensor logits = {
         HX_F32, {3, {hx_rows(&ids), hx_columns(&ids), vocabulary}}, hx_alloc(count, vocabulary * sizeof(float))};
     int32_t *tokens = hx_alloc(count, sizeof *tokens);
-    hearth_error *error = tokens && logits.data ? compute_logits(model, &ids, tokens, logits.data) : hx_no_memory();
+    hearth_error *error =
+        tokens && logits.data ? compute_logits(run.session, &ids, tokens, logits.data) : hx_no_memory();
     run.results = &logits;
     run.values = only;
     if (!error)

@@ -15,6 +15,7 @@ typedef struct hx_session_ports {
 /* Nothing in it changes once it is made. */
 struct hearth_session {
     hearth_model *model;
+    uint32_t adapter;
     hx_session_ports inputs, outputs;
     int32_t *same_symbol; /* by input * HX_MAX_RANK + axis: the last such place before with its symbol, or -1 */
     hx_arena arena;

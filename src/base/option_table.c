@@ -66,6 +66,10 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
                                   "What guesses tokens ahead: lookup, none, or a small model with the same tokenizer"},
                          .kind = HX_TAKES_PATH,
                          .fallback.text.data = "lookup"},
+    [HX_OPTION_ADAPTER] = {.info = {"adapter", MODEL, "list", "", "none",
+                                    "NAME=PATH: loads a LoRA adapter, a PEFT folder or a GGUF file, for use_adapter"},
+                           .kind = HX_TAKES_LIST,
+                           .takes_pairs = true},
 
     [HX_OPTION_DO_SAMPLE] = BOOLEAN("do_sample", CALL, false, "Draw tokens at random instead of taking the likeliest"),
     [HX_OPTION_TEMPERATURE] =
@@ -130,6 +134,10 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
         BOOLEAN("speculate", CALL, true, "Check guessed tokens several at a time; affects only speed"),
     [HX_OPTION_CACHE_PROMPT] =
         BOOLEAN("cache_prompt", CALL, true, "Share computed prompts with other calls; affects only speed and memory"),
+    [HX_OPTION_USE_ADAPTER] = {.info = {"use_adapter", CALL, "text", "", "none",
+                                        "The NAME of a loaded adapter, or none"},
+                               .kind = HX_TAKES_TEXT,
+                               .fallback.text.data = "none"},
     [HX_OPTION_PAST_PRESENT_SHARE_BUFFER] =
         BOOLEAN("past_present_share_buffer", CALL, false, "Accepted for ONNX Runtime GenAI's sake; changes nothing"),
     [HX_OPTION_POOLING] = CHOICE("pooling", CALL, "auto, mean, cls, last, max, mean_sqrt, weighted_mean", "auto",

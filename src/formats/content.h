@@ -8,6 +8,7 @@
 #define HX_GET_IT_AGAIN "; download or convert the model again"
 #define HX_NO_PICKLES \
     "a PyTorch checkpoint, which can hold code and so is never loaded; use the model's safetensors or GGUF form"
+#define HX_LONE_ADAPTER "an adapter; name its base model, and give this with `adapter` as NAME=PATH"
 
 enum { HX_LARGEST_SAFETENSORS_HEADER = 100000000, HX_FILE_START_SIZE = 512 };
 

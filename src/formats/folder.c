@@ -94,8 +94,8 @@ static hearth_error *explain_absence(const listing *folder) {
     const char *path = folder->folder;
     if (holds(folder, "pytorch_model", ".bin") || holds(folder, "", ".pth") || holds(folder, "", ".pt"))
         return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_NO_PICKLES, path);
-    if (holds_name(folder, "adapter_config.json"))
-        return hx_error(HEARTH_UNSUPPORTED, "%s holds only an adapter; merge it into its base model first", path);
+    if (holds_name(folder, HX_ADAPTER_CONFIG))
+        return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_LONE_ADAPTER, path);
     if (holds_name(folder, "snapshots"))
         return hx_error(HEARTH_NOT_FOUND, "%s holds no weights itself; give one of the folders in its \"snapshots\"",
                         path);

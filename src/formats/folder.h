@@ -7,6 +7,7 @@
 
 #define HX_SHARD_INDEX "model.safetensors.index.json"
 #define HX_GENAI_CONFIG "genai_config.json"
+#define HX_ADAPTER_CONFIG "adapter_config.json"
 
 /* A path of the form NAME-00002-of-00005.SUFFIX, taken apart. `count` is 0 for any other. */
 typedef struct hx_part_name {

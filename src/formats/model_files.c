@@ -158,6 +158,44 @@ static hearth_error *open_safetensors(hx_opener *open, const char *path) {
     return open_safetensors_weights(open, path);
 }
 
+/* ---- Adapters ---- */
+
+static hearth_error *find_adapter(hx_opener *open, const char *folder, const char **path) {
+    const char *pickle = hx_path_join(&open->scratch, folder, "adapter_model.bin");
+    *path = hx_path_join(&open->scratch, folder, "adapter_model.safetensors");
+    if (!pickle || !*path)
+        return hx_no_memory();
+    if (hx_path_kind_of(*path) != HX_PATH_MISSING)
+        return NULL;
+    if (hx_path_kind_of(pickle) != HX_PATH_MISSING)
+        return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_NO_PICKLES, folder);
+    if (hx_error_ignore(hx_folder_find_model(&open->scratch, folder, path)))
+        return NULL;
+    return hx_error(HEARTH_NOT_FOUND, "%s holds no adapter_model.safetensors; name the adapter's own folder or file",
+                    folder);
+}
+
+static hearth_error *open_adapter(hx_opener *open, const char *path) {
+    hx_model_files *files = open->files;
+    hx_file_start start;
+    if (hx_path_kind_of(path) == HX_PATH_FOLDER)
+        HX_TRY(find_adapter(open, path, &path));
+    HX_TRY(hx_read_file_start(path, &start));
+    hx_string bytes = {start.bytes, start.size};
+    if (hx_content_of(bytes) == HX_CONTENT_GGUF)
+        return open_gguf(open, path);
+    if (hx_content_of(bytes) != HX_CONTENT_SAFETENSORS)
+        return hx_error_context(hx_refuse_content(bytes, "a GGUF or safetensors adapter"), "%s", path);
+    files->format = HX_FORMAT_SAFETENSORS;
+    if (!(files->folder = hx_path_parent(&files->arena, path)))
+        return hx_no_memory();
+    HX_TRY(hx_opener_read_object(open, &files->arena, HX_ADAPTER_CONFIG, &files->config));
+    if (!files->config)
+        return hx_error(HEARTH_NOT_FOUND, "%s has no " HX_ADAPTER_CONFIG "; name a folder that PEFT saved",
+                        files->folder);
+    return add_file(open, path, NULL);
+}
+
 /* ---- Any ---- */
 
 static hearth_error *open_path(hx_opener *open, const char *path) {
@@ -214,14 +252,23 @@ static hearth_error *keep_unless_failed(hx_model_files **files, hearth_error *er
     return error;
 }
 
-hearth_error *hx_model_files_open(const char *path, hx_mapping_mode mode, hx_model_files **files) {
+static hearth_error *open_with(hearth_error *(*fill)(hx_opener *, const char *), const char *path, hx_mapping_mode mode,
+                               hx_model_files **files) {
     *files = create(path);
     if (!*files)
         return hx_no_memory();
     hx_opener open = {.files = *files, .mode = mode};
-    hearth_error *error = open_path(&open, path);
+    hearth_error *error = fill(&open, path);
     hx_arena_free(&open.scratch);
     return keep_unless_failed(files, error);
+}
+
+hearth_error *hx_model_files_open(const char *path, hx_mapping_mode mode, hx_model_files **files) {
+    return open_with(open_path, path, mode, files);
+}
+
+hearth_error *hx_adapter_files_open(const char *path, hx_model_files **files) {
+    return open_with(open_adapter, path, HX_MAP, files);
 }
 
 hearth_error *hx_model_files_open_memory(const void *data, size_t size, hx_model_files **files) {

@@ -32,6 +32,8 @@ typedef struct hx_model_files {
 hearth_error *hx_model_files_open(const char *path, hx_mapping_mode mode, hx_model_files **files);
 /* Borrows the bytes of a GGUF file, or of an ONNX file without external data. */
 hearth_error *hx_model_files_open_memory(const void *data, size_t size, hx_model_files **files);
+/* `path` is a GGUF file, a folder with one, or a PEFT folder or its weight file. `config` is adapter_config.json. */
+hearth_error *hx_adapter_files_open(const char *path, hx_model_files **files);
 /* "gguf", "safetensors" or "onnx". */
 const char *hx_format_name(hx_format format);
 /* Lets go of the resident pages that hold this range of a tensor's data. */

@@ -41,7 +41,7 @@ static hearth_error *shape_plan(hx_plan *plan, step_size size) {
         [HX_DECODER_SEQUENCES] = rows,
         [HX_DECODER_LENGTHS] = rows,
         [HX_DECODER_PAGE_TABLE] = hx_matrix(size.sequences, size.pages * HX_PAGE_KINDS),
-        [HX_DECODER_ADAPTERS] = rows,
+        [HX_DECODER_ADAPTERS] = hx_matrix(size.rows, 1),
         [HX_DECODER_WANTED_ROWS] = hx_vector(size.wanted),
     };
     return hx_plan_shape(plan, shapes);

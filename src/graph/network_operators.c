@@ -44,10 +44,10 @@ static hearth_error *embed_rule(const hx_node *node, hx_tensor *tensors) {
 static hearth_error *select_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = input(node, tensors, 0), *indices = input(node, tensors, 1);
     hx_shape shape = x->shape;
-    if (!has_rows(x) || shape.rank < 2 || !is_vector(indices, HX_I32, hx_columns(indices)))
+    if ((x->type != HX_F32 && x->type != HX_I32) || shape.rank < 2 || !is_vector(indices, HX_I32, hx_columns(indices)))
         return hx_node_refuse(node, tensors, "it needs floats for each token");
     shape.dims[0] = hx_columns(indices);
-    return give(node, tensors, 0, shape);
+    return hx_rule_give(node, tensors, 0, x->type, shape);
 }
 
 static hearth_error *same_shape_rule(const hx_node *node, hx_tensor *tensors) {
@@ -85,6 +85,16 @@ static hearth_error *linear_rule(const hx_node *node, hx_tensor *tensors) {
     if (fits && (!residual || (node->output_count == 1 && is_like(residual, &shape))))
         return NULL;
     return hx_node_refuse(node, tensors, "it needs rows of floats as long as those of its weights");
+}
+
+static hearth_error *low_rank_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_low_rank_attributes *sizes = &node->attributes.low_rank;
+    const hx_tensor *product = input(node, tensors, HX_LOW_RANK_PRODUCT), *x = input(node, tensors, HX_LOW_RANK_INPUT);
+    const hx_tensor *adapters = input(node, tensors, HX_LOW_RANK_ADAPTERS);
+    size_t rows = hx_shape_count(&adapters->shape);
+    return give_if(adapters->type == HX_I32 && is_sized(product, rows, sizes->outputs) &&
+                       (is_sized(x, rows, sizes->columns) || is_vector(x, HX_I32, rows)),
+                   node, tensors, "it needs one row for each token");
 }
 
 static hearth_error *angles_rule(const hx_node *node, hx_tensor *tensors) {
@@ -166,6 +176,7 @@ const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_GATE] = {"gate", same_shape_rule, .row_wise = true},
     [HX_OP_RMS_NORM] = {"rms_norm", norm_rule, .row_wise = true},
     [HX_OP_LINEAR] = {"linear", linear_rule, .row_wise = true},
+    [HX_OP_LOW_RANK] = {"low_rank", low_rank_rule, .row_wise = true},
     [HX_OP_ROPE_ANGLES] = {"rope_angles", .rule = angles_rule},
     [HX_OP_ROPE] = {"rope", .rule = rope_rule},
     [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},

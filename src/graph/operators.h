@@ -4,6 +4,7 @@
 #define HX_GRAPH_OPERATORS_H
 
 #include "graph/exported_operators.h"
+#include "graph/low_rank.h"
 #include "graph/ml_operators.h"
 #include "graph/quantised_operators.h"
 #include "graph/spatial_operators.h"
@@ -16,12 +17,13 @@ enum { HX_NO_VALUE = -1 };
 typedef enum hx_operator {
     HX_OP_NONE,        /* a node that a pass has emptied */
     HX_OP_EMBED,       /* weight [vocabulary, width], I32 or I64 ids [...] -> [..., width] */
-    HX_OP_SELECT_ROWS, /* x [tokens, ...], I32 indices [count] -> [count, ...] */
+    HX_OP_SELECT_ROWS, /* F32 or I32 x [tokens, ...], I32 indices [count] -> [count, ...] */
     HX_OP_ADD,         /* a, b of one shape -> a + b */
     HX_OP_ACTIVATE,    /* x -> activation(x) */
     HX_OP_GATE,        /* gate, up of one shape -> activation(gate) * up */
     HX_OP_RMS_NORM,    /* x, scale [width] */
     HX_OP_LINEAR,      /* see below */
+    HX_OP_LOW_RANK,    /* see graph/low_rank.h */
     HX_OP_ROPE_ANGLES, /* see below -> [rows, 2 * pairs]: the cosines, then the sines */
     HX_OP_ROPE,        /* x [..., heads * head_size], angles -> x with the start of each head turned */
     HX_OP_ATTENTION,   /* see below -> the shape of the queries */
@@ -123,6 +125,7 @@ typedef union hx_attributes {
         size_t head_size;
         bool adjacent; /* pairs are (2i, 2i + 1), not (i, i + pairs) */
     } rope;
+    hx_low_rank_attributes low_rank;
     hx_control *control;
     hx_tensor_attributes tensor;
     hx_spatial_attributes spatial;

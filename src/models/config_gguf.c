@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "formats/content.h"
 #include "models/config.h"
 #include "tensor/encoding.h"
 
@@ -114,6 +115,8 @@ hearth_error *hx_config_from_gguf(const hx_model_files *files, hx_decoder_config
         return hx_error(HEARTH_UNSUPPORTED, "the file holds no weights, at most a vocabulary; name a whole model");
     if (!hx_gguf_string(&files->gguf, "general.architecture", &architecture))
         return hx_error(HEARTH_DAMAGED, "the file names no general.architecture; download the model again");
+    if (hx_gguf_find(&files->gguf, "adapter.type"))
+        return hx_error(HEARTH_UNSUPPORTED, "the file is " HX_LONE_ADAPTER);
     HX_TRY(hx_family_find(architecture, &config->family));
     reader in = {files, config, ""};
     if (number_of(&in, "expert_count", 0) != 0)

@@ -11,6 +11,8 @@
 #include "support/safetensors_file.h"
 #include "support/scratch.h"
 #include "support/test.h"
+#include "support/tiny_adapter.h"
+#include "support/tiny_model.h"
 #include "support/tiny_onnx.h"
 
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
@@ -142,6 +144,26 @@ TEST(an_onnx_decoder) {
     hx_buffer_free(&model);
 }
 
+static hearth_options *adapter_options;
+
+static hearth_error *inspect_with_an_adapter(const char *path) {
+    char *json;
+    HX_TRY(hearth_inspect(path, adapter_options, "json", &json));
+    hearth_free(json);
+    return NULL;
+}
+
+TEST(an_adapter) {
+    gguf_builder builder = tiny_adapter(1, 2);
+    hx_buffer entry = {0};
+    hx_buffer_format(&entry, "a=%s", gguf_save(&builder, scratch_folder(), "adapter.gguf"));
+    assert_ok(hearth_options_create(&adapter_options));
+    assert_ok(hearth_options_set(adapter_options, "adapter", entry.data));
+    fail_each_allocation(inspect_with_an_adapter, tiny_file((tiny_spec){0}), HEARTH_OK);
+    hearth_options_free(adapter_options);
+    hx_buffer_free(&entry);
+}
+
 static hearth_error *run_on_an_image(const char *path) {
     hearth_model *model;
     hearth_session *session = NULL;
@@ -175,13 +197,10 @@ TEST(tensor_operators_with_memory_of_their_own) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(options_and_json),
-        cmocka_unit_test(a_split_gguf),
-        cmocka_unit_test(sharded_safetensors),
-        cmocka_unit_test(limits_and_new_files),
-        cmocka_unit_test(a_chat_template),
-        cmocka_unit_test(an_onnx_decoder),
-        cmocka_unit_test(tensor_operators_with_memory_of_their_own),
+        cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
+        cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -303,7 +303,9 @@ def test_normal_forms_of_every_character(form, every_character, what_remains):
     assert_same_text(what_remains(text, form()), form().normalize_str(text))
 
 
-@pytest.mark.parametrize("step", [normalizers.BertNormalizer, normalizers.Lowercase, normalizers.StripAccents, normalizers.Nmt])
+@pytest.mark.parametrize(
+    "step", [normalizers.BertNormalizer, normalizers.Lowercase, normalizers.StripAccents, normalizers.Nmt]
+)
 def test_character_rules_on_every_character(step, every_character, what_remains):
     assert_same_text(what_remains(every_character, step()), step().normalize_str(every_character))
 

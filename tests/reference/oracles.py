@@ -35,6 +35,8 @@ def transformers_logits(checkpoint, tokens):
     return forward(transformers_model(checkpoint), tokens)
 
 
-def llama_cpp_logits(path, tokens):
+def llama_cpp_logits(path, tokens, adapter=None):
     with closing(LlamaCppModel(path, len(tokens))) as model:
+        if adapter:
+            model.use_adapter(adapter)
         return model.score(tokens)

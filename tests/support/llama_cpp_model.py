@@ -1,5 +1,6 @@
 """llama.cpp through llama-cpp-python's low-level API, which adds only the cost of a ctypes call."""
 
+import ctypes
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,6 +41,13 @@ class LlamaCppModel:
             raise RuntimeError(f"llama.cpp could not make a context for {path}")
         self.batch_size = settings.n_batch
         self.vocabulary_size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(self.model))
+
+    def use_adapter(self, path: Path) -> None:
+        adapter = llama_cpp.llama_adapter_lora_init(self.model, bytes(path))
+        if not adapter:
+            raise RuntimeError(f"llama.cpp could not load the adapter {path}")
+        adapters, scales = (llama_cpp.llama_adapter_lora_p_ctypes * 1)(adapter), (ctypes.c_float * 1)(1)
+        llama_cpp.llama_set_adapters_lora(self.context, adapters, 1, scales)
 
     def append(self, tokens: Sequence[int]) -> NDArray[np.float32]:
         """Runs the tokens, and returns the logits after the last."""

@@ -77,7 +77,12 @@ def markers_of(reference: Tokenizer) -> list[str]:
     return [token.content for token in reference.get_added_tokens_decoder().values()]
 
 
-def assert_agree(ours: HearthTokenizer, reference: Tokenizer, texts: Sequence[str], modes: Sequence[int] = (0, PARSE_SPECIAL | ADD_SPECIAL)) -> None:
+def assert_agree(
+    ours: HearthTokenizer,
+    reference: Tokenizer,
+    texts: Sequence[str],
+    modes: Sequence[int] = (0, PARSE_SPECIAL | ADD_SPECIAL),
+) -> None:
     for text in texts:
         for flags in modes:
             reference.encode_special_tokens = not flags
