@@ -37,7 +37,7 @@ LAYERS = {
 # which the test of the library's imported symbols holds it to.
 PORTABLE_HEADERS = {
     *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
-    *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"),
+    *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"),
     *("immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
 }
 

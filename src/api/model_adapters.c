@@ -47,8 +47,8 @@ hearth_error *hx_model_add_adapters(hearth_model *model) {
         HX_TRY(check_entry(entries, i));
     if (model->not_paged)
         return hx_error(HEARTH_UNSUPPORTED,
-                        "only a decoder in the paged tier takes adapters, and this model is not in it (%s); use its "
-                        "GGUF or safetensors form, or a merged model",
+                        "only a decoder in the paged tier takes adapters, and this model is none (%s); merge the "
+                        "adapter into it, or use a decoder's GGUF or safetensors form",
                         hearth_error_message(model->not_paged));
     hx_lora_sites sites;
     hx_lora_target target = {&sites, hx_lora_interleaves_heads(model->files), count, &model->adapter_arena, 0};

@@ -45,6 +45,7 @@ static hearth_error *build_encoder(hearth_model *model, const hx_encoder_family 
     model->layers = config.layers;
     model->not_decoder = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
     model->not_paged = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
+    HX_TRY(hx_model_add_adapters(model));
     HX_TRY(hx_build_encoder(model->files, &config, model->options, &model->encoder, &model->parameters));
     model->imported_nodes = model->encoder.graph.node_count;
     HX_TRY(hx_optimise(&model->encoder.graph, NULL));

@@ -8,6 +8,7 @@ typedef struct task_call {
     hearth_model *model;
     hearth_string query;
     hx_task_input input;
+    uint32_t adapter;
 } task_call;
 
 typedef hearth_error *task(const task_call *call, hx_batch *batch);
@@ -23,13 +24,14 @@ static hearth_error *create_backbone(hearth_model *model) {
                                       &model->backbone);
 }
 
-static hearth_error *get_text_model(hearth_model *model, hx_text_model *text_model) {
+static hearth_error *get_text_model(const task_call *call, hx_text_model *text_model) {
+    hearth_model *model = call->model;
     if (model->no_recipe)
         return hx_error(hearth_error_status(model->no_recipe), "%s", hearth_error_message(model->no_recipe));
     HX_TRY(hx_model_require_tokenizer(model));
     hx_lock_acquire(model->lock);
     hearth_error *error = model->backbone ? NULL : create_backbone(model);
-    *text_model = (hx_text_model){&model->recipe, model->tokenizer->core, model->backbone};
+    *text_model = (hx_text_model){&model->recipe, model->tokenizer->core, model->backbone, call->adapter};
     hx_lock_release(model->lock);
     return error;
 }
@@ -42,18 +44,18 @@ static hearth_error *classify(const task_call *call, hx_batch *batch) {
     hearth_model *model = call->model;
     if (is_chat_model(model)) {
         HX_TRY(hx_model_require_tokenizer(model));
-        hx_chat_model chat = {model->tier, &model->decoder, model->tokenizer->core,
-                              model->tokenizer->template_override};
+        hx_chat_model chat = {model->tier, &model->decoder, model->tokenizer->core, model->tokenizer->template_override,
+                              call->adapter};
         return hx_classify_by_chat(&chat, call->input, batch);
     }
     hx_text_model text_model;
-    HX_TRY(get_text_model(model, &text_model));
+    HX_TRY(get_text_model(call, &text_model));
     return hx_classify(&text_model, call->input, batch);
 }
 
 static hearth_error *embed(const task_call *call, hx_batch *batch) {
     hx_text_model text_model;
-    HX_TRY(get_text_model(call->model, &text_model));
+    HX_TRY(get_text_model(call, &text_model));
     return hx_embed(&text_model, call->input, NULL, batch);
 }
 
@@ -63,7 +65,7 @@ static hearth_error *rerank(const task_call *call, hx_batch *batch) {
                         "this model generates text, and was not trained to rank it; name a cross-encoder or an "
                         "embedding model");
     hx_text_model text_model;
-    HX_TRY(get_text_model(call->model, &text_model));
+    HX_TRY(get_text_model(call, &text_model));
     return hx_rerank(&text_model, call->query, call->input, batch);
 }
 
@@ -78,6 +80,8 @@ static hearth_error *perform(task *run, task_call call, hearth_rows **rows) {
     if (!error)
         error = hx_options_overlay(options, call.input.options);
     call.input.options = options;
+    if (!error)
+        error = hx_model_choose_adapter(call.model, options, &call.adapter);
     if (!error)
         error = run(&call, &batch);
     if (!error)
@@ -99,5 +103,5 @@ hearth_error *hearth_embed(hearth_model *model, const hearth_string *texts, size
 
 hearth_error *hearth_rerank(hearth_model *model, hearth_string query, const hearth_string *texts, size_t count,
                             const hearth_options *options, hearth_rows **rows) {
-    return perform(rerank, (task_call){model, query, {texts, count, options}}, rows);
+    return perform(rerank, (task_call){model, query, .input = {texts, count, options}}, rows);
 }

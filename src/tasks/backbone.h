@@ -12,6 +12,7 @@ typedef struct hx_text_input {
     const int32_t *tokens, *types;
     size_t count;
     size_t first_wanted, wanted; /* the tokens whose rows are wanted */
+    uint32_t adapter;            /* of a decoder */
 } hx_text_input;
 
 typedef struct hx_backbone {

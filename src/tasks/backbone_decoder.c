@@ -15,8 +15,10 @@ typedef struct cut_decoder {
 /* NULL unless the wanted rows are chosen before it. */
 static const hx_node *output_layer(const hx_decoder *decoder) {
     const hx_graph *graph = &decoder->graph;
-    for (size_t n = graph->node_count; n-- && graph->nodes[n].op != HX_OP_SELECT_ROWS;) {
+    for (size_t n = graph->node_count; n--;) {
         const hx_node *node = &graph->nodes[n];
+        if (node->op == HX_OP_SELECT_ROWS && node->inputs[0] != graph->inputs[HX_DECODER_ADAPTERS])
+            break;
         if (node->op == HX_OP_LINEAR)
             return hx_rows(&graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor) == decoder->vocabulary ? node : NULL;
     }
@@ -41,6 +43,7 @@ static hearth_error *run(hx_backbone *backbone, const hx_text_input *texts, size
                                    .whole_length = texts[i].count,
                                    .first_wanted = texts[i].first_wanted,
                                    .logits = rows,
+                                   .adapter = texts[i].adapter,
                                    .is_prompt = true};
     }
     hearth_error *error = hx_tier_compute_all(self->tier, requests, count);

@@ -118,7 +118,8 @@ static hearth_error *compute(judge *j, const hx_tokens *answer, size_t first, si
                                                         .count = end,
                                                         .whole_length = end,
                                                         .first_wanted = first,
-                                                        .logits = j->logits});
+                                                        .logits = j->logits,
+                                                        .adapter = j->model->adapter});
 }
 
 static double log_of_total(const float *logits, size_t count) {

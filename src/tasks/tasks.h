@@ -22,6 +22,7 @@ typedef struct hx_chat_model {
     const hx_decoder *decoder;
     const hx_tokenizer *tokenizer;
     const char *jinja; /* as for hx_chat_encode */
+    uint32_t adapter;
 } hx_chat_model;
 
 /* `prefix` is the model's own for this use, or NULL. The `prefix` option replaces it. */

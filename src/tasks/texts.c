@@ -112,6 +112,7 @@ static hearth_error *add_to_step(runner *run, size_t row) {
         .count = count,
         .first_wanted = run->job->wanted == HX_LAST_TOKEN ? count - 1 : 0,
         .wanted = run->job->wanted == HX_ALL_TOKENS ? count : 1,
+        .adapter = run->job->model->adapter,
     };
     if (!input.tokens || !input.types)
         return hx_no_memory();

@@ -11,6 +11,7 @@ typedef struct hx_text_model {
     const hx_recipe *recipe;
     const hx_tokenizer *tokenizer;
     hx_backbone *backbone;
+    uint32_t adapter;
 } hx_text_model;
 
 typedef enum hx_wanted_tokens { HX_FIRST_TOKEN, HX_LAST_TOKEN, HX_ALL_TOKENS } hx_wanted_tokens;

@@ -64,15 +64,15 @@ def documents(vocabulary):
         labels = random.integers(3, size=count)
         texts = []
         for label in labels:
-            chosen = random.choice(vocabulary[label * 3 :][:9], random.integers(0, 14))
+            chosen = random.choice(vocabulary.split()[label * 3 :][:9], random.integers(0, 14))
             texts.append("".join(word + random.choice([" ", ", ", ". ", "\n"]) for word in chosen))
         return np.array(texts, dtype=object), NAMES[labels]
 
     return make
 
 
-ENGLISH = documents("The the fire FIRE hearth warm coal ember ash smoke log_2 42 kettle and soot".split())
-WORLDLY = documents("Ärger ärger naïve ΟΔΟΣ οδος ΣΟΦΙΑ Привет МИР 東京 İzmir straße a é ٤٢ 🙂".split())
+ENGLISH = documents("The the fire FIRE hearth warm coal ember ash smoke log_2 42 kettle and soot")
+WORLDLY = documents("Ärger ärger naïve ΟΔΟΣ οδος ΣΟΦΙΑ Привет МИР 東京 İzmir straße a é ٤٢ 🙂")
 
 
 @dataclass

@@ -174,6 +174,23 @@ def test_the_choice(hearth, libhearth, base, adapter):
         assert words in refusal(hearth, "run", base, "a", *flags, expect=2)
 
 
+@pytest.mark.parametrize("part", ["whole", "output only", "headless"])
+def test_embedding_and_classifying_equal_the_merged_model(hearth, base, tmp_path, part):
+    model, merged = AutoModelForCausalLM.from_pretrained(base), shutil.copytree(base, tmp_path / "merged")
+    modules = ["lm_head"] if part == "output only" else "all-linear"
+    trained(model.model if part == "headless" else model, tmp_path / "peft", target_modules=modules).merge_and_unload()
+    model.save_pretrained(merged)
+
+    def results(*arguments):
+        vectors = hearth("embed", *arguments, "some text", *EXACT, "--json").json["embeddings"]
+        (row,) = hearth("classify", *arguments, "some text", "--label=a", "--label=b", *EXACT, "--json").json
+        return np.array([*vectors[0], np.log(row["scores"]["a"] / row["scores"]["b"])])
+
+    expected = results(merged)
+    np.testing.assert_allclose(results(base, *using(tmp_path / "peft")), expected, atol=1e-4)
+    assert np.abs(results(base) - expected).max() > 0.01
+
+
 def test_a_graph_as_exported_takes_none(hearth, libhearth, base, adapter, tmp_path):
     folder = build(base, tmp_path / "genai", "fp32")
     assert "paged tier" in refusal(hearth, "run", folder, "a", "--tier", "exported", *using(adapter), expect=3)

@@ -9,6 +9,7 @@
 #include "tensor/encoding.h"
 
 #define PEFT_PREFIX "base_model.model."
+#define INNER_MODEL "model."
 #define USE_ITS_MODEL "; use the model that the adapter was trained on"
 
 enum { MOST_PARTS = 3 };
@@ -18,7 +19,8 @@ typedef struct reader {
     hx_lora_target *target;
     size_t number;
     bool is_gguf, interleaves_heads;
-    bool *used; /* by tensor */
+    bool is_headless; /* PEFT adapted the model inside the one with a head, so the names lack INNER_MODEL */
+    bool *used;       /* by tensor */
 } reader;
 
 /* An adapter's two matrices for one weight, whose rows the model may compute in several products. */
@@ -51,13 +53,16 @@ static const hx_stored_tensor *find(const reader *in, const module *found, const
 static void find_tensors(const reader *in, size_t layer, hx_role role, module *found) {
     bool is_embedding = role == HX_ROLE_EMBEDDING;
     found->name = hx_tensor_name_of(in->files->format, role, layer, "");
+    char *name = found->name.text;
+    if (in->is_headless && hx_string_starts_with(hx_string_of(name), INNER_MODEL))
+        memmove(name, name + strlen(INNER_MODEL), strlen(name) + 1 - strlen(INNER_MODEL));
     found->is_down_transposed = in->is_gguf && is_embedding;
     found->down = find(in, found, in->is_gguf ? "weight.lora_a" : is_embedding ? "lora_embedding_A" : "lora_A.weight");
     found->up = find(in, found, in->is_gguf ? "weight.lora_b" : is_embedding ? "lora_embedding_B" : "lora_B.weight");
     /* PEFT saves a copy of the frozen matrix beside an adapter of the embedding or the output. */
     if (found->down && role < HX_FIRST_LAYER_ROLE)
         find(in, found, "base_layer.weight");
-    found->name.text[strlen(found->name.text) - 1] = 0;
+    name[strlen(name) - 1] = 0; /* the dot before the suffix */
 }
 
 static void find_parts(const reader *in, size_t layer, hx_role role, module *found) {
@@ -234,6 +239,13 @@ static hearth_error *refuse_unused(const reader *in) {
     return NULL;
 }
 
+static bool is_headless(const hx_tensor_index *tensors) {
+    for (size_t i = 0; i < tensors->count; i++)
+        if (hx_string_starts_with(hx_string_of(tensors->tensors[i].name), PEFT_PREFIX INNER_MODEL))
+            return false;
+    return true;
+}
+
 hearth_error *hx_lora_read(const hx_model_files *adapter, size_t number, hx_lora_target *target) {
     HX_TRY(hx_lora_check_settings(adapter));
     reader in = {adapter,
@@ -241,6 +253,7 @@ hearth_error *hx_lora_read(const hx_model_files *adapter, size_t number, hx_lora
                  number,
                  .is_gguf = adapter->format == HX_FORMAT_GGUF,
                  .interleaves_heads = hx_lora_interleaves_heads(adapter),
+                 .is_headless = is_headless(&adapter->tensors),
                  .used = hx_alloc(adapter->tensors.count, sizeof(bool))};
     hearth_error *error = in.used ? add_modules(&in) : hx_no_memory();
     if (!error)
