@@ -100,6 +100,12 @@ hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, con
     return error;
 }
 
+bool hx_answer_respells(const hx_answer *answer, const hx_answer *other) {
+    return hx_reading_is_constrained(&answer->reading) &&
+           hx_string_equal(hx_reading_whole(&answer->reading, &answer->text),
+                           hx_reading_whole(&other->reading, &other->text));
+}
+
 float hx_answer_score(const hx_answer *answer, const hx_search *search) {
     return answer->total == 0 ? 0 : (float)(answer->total / pow((double)answer->choices, search->length_penalty));
 }

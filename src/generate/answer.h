@@ -37,6 +37,8 @@ typedef struct hx_choice {
 
 /* Adds the token, unless it is an end token, and sees whether that finishes the answer. */
 hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search, hx_choice choice);
+/* Whether both are constrained and say the same, in whatever tokens. */
+bool hx_answer_respells(const hx_answer *answer, const hx_answer *other);
 /* The total, with the length penalty. */
 float hx_answer_score(const hx_answer *answer, const hx_search *search);
 /* It lasts until the answer changes. */

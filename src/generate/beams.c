@@ -155,12 +155,16 @@ static hearth_error *list_extensions(hx_beams *self, group *own, size_t *count) 
 
 /* ---- A group's step ---- */
 
-/* Takes the spare answer among the finished ones, if it beats the worst. */
+/* Takes the spare answer among the finished ones, in the place of one that it respells or else the worst, if it beats
+ * that. */
 static void keep_finished(hx_beams *self, group *own) {
     float score = hx_answer_score(&self->spare, self->search);
-    if (own->finished_count == self->width && score <= hx_answer_score(&own->finished[self->width - 1], self->search))
+    size_t at = 0;
+    while (at < HX_MIN(own->finished_count, self->width - 1) && !hx_answer_respells(&self->spare, &own->finished[at]))
+        at++;
+    if (at < own->finished_count && score <= hx_answer_score(&own->finished[at], self->search))
         return;
-    size_t at = own->finished_count < self->width ? own->finished_count++ : self->width - 1;
+    own->finished_count += at == own->finished_count;
     swap_answers(&own->finished[at], &self->spare);
     for (; at && score > hx_answer_score(&own->finished[at - 1], self->search); at--)
         swap_answers(&own->finished[at], &own->finished[at - 1]);
@@ -267,8 +271,9 @@ bool hx_beams_are_running(const hx_beams *beams) {
 
 static bool is_among(const hx_answer *answer, const hx_answer *others, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (others[i].tokens.count == answer->tokens.count &&
-            hx_common_tokens(others[i].tokens.ids, answer->tokens.ids, answer->tokens.count) == answer->tokens.count)
+        if (hx_answer_respells(answer, &others[i]) ||
+            (others[i].tokens.count == answer->tokens.count &&
+             hx_common_tokens(others[i].tokens.ids, answer->tokens.ids, answer->tokens.count) == answer->tokens.count))
             return true;
     return false;
 }

@@ -58,8 +58,9 @@ static size_t draft(hx_generation *generation) {
     size_t long_above = generation->language->tier->long_above;
     if (tokens->count <= long_above)
         most = HX_MIN(most, long_above - tokens->count);
-    return hx_draft(&generation->drafter, &generation->search, tokens, answer->prompt_length, most,
-                    &generation->strands.cancelled);
+    size_t guessed = hx_draft(&generation->drafter, &generation->search, tokens, answer->prompt_length, most,
+                              &generation->strands.cancelled);
+    return hx_reading_admits(&answer->reading, (hx_token_span){tokens->ids + tokens->count, guessed});
 }
 
 static hearth_error *compute_rows(hx_generation *generation, size_t drafted) {

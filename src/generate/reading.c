@@ -39,15 +39,28 @@ hearth_error *hx_reading_allowed(const hx_reading *reading, const uint64_t **all
     return hx_reading_is_constrained(reading) ? hx_answer_form_mask(reading->form, reading->state, allowed) : NULL;
 }
 
+size_t hx_reading_admits(const hx_reading *reading, hx_token_span tokens) {
+    hx_term state = reading->state;
+    for (size_t i = 0; i < tokens.count && hx_reading_is_constrained(reading); i++) {
+        state = hx_masks_advance(reading->form->masks, state, tokens.ids[i]);
+        if (state == HX_NO_TEXT || hx_term_must_end(reading->form->grammar, state))
+            return i;
+    }
+    return tokens.count;
+}
+
 static const hx_reply_rules *rules_of(const hx_reading *reading) {
     static const hx_reply_rules all_is_text;
     return reading->form ? &reading->form->rules : &all_is_text;
 }
 
-static hearth_error *read_released(hx_reading *reading, const hx_buffer *released, size_t from, bool is_last) {
-    hx_string piece = {hx_buffer_text(released) + from, released->size - from};
-    if (reading->drops_space && from == 0 && hx_string_starts_with(piece, " "))
-        piece = (hx_string){piece.data + 1, piece.size - 1};
+hx_string hx_reading_whole(const hx_reading *reading, const hx_answer_text *text) {
+    size_t dropped = reading->drops_space && hx_buffer_text(&text->released)[0] == ' ';
+    return (hx_string){hx_buffer_text(&text->released) + dropped, text->released.size - dropped};
+}
+
+static hearth_error *read_from(hx_reading *reading, hx_string whole, size_t from, bool is_last) {
+    hx_string piece = {whole.data + from, whole.size - from};
     HX_TRY(hx_reply_push(&reading->reply, rules_of(reading), piece, is_last));
     return reserve_shown(reading, reading->reply.calls.count);
 }
@@ -57,7 +70,7 @@ hearth_error *hx_reading_push(hx_reading *reading, hx_answer_text *text, const h
     if (!tokenizer || text->stopped)
         return NULL;
     bool is_last = token == HEARTH_NO_TOKEN;
-    size_t earlier = text->released.size;
+    size_t earlier = hx_reading_whole(reading, text).size;
     text->detokenizer.keep_special = !is_last && hx_tokenizer_is_control(tokenizer, token) &&
                                      hx_reply_reads_marker(rules_of(reading), hx_tokenizer_piece(tokenizer, token));
     HX_TRY(hx_answer_text_push(text, search, token));
@@ -66,7 +79,7 @@ hearth_error *hx_reading_push(hx_reading *reading, hx_answer_text *text, const h
         text->stopped = hx_term_must_end(reading->form->grammar, reading->state);
         HX_TRY(hx_grammar_check(reading->form->grammar));
     }
-    return read_released(reading, &text->released, earlier, is_last || text->stopped);
+    return read_from(reading, hx_reading_whole(reading, text), earlier, is_last || text->stopped);
 }
 
 static void write_id(char *id, uint64_t bits) {
