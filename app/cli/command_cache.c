@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "base/cache_folder.h"
 #include "base/number.h"
 #include "base/options.h"
-#include "base/os/file.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -17,7 +17,17 @@ static bool is_pack(const char *name) {
            hx_string_ends_with(hx_string_of(name), HX_UNFINISHED_SUFFIX);
 }
 
-static hearth_error *visit_pack(const char *path, bool removes, tally *found) {
+static bool is_prompt_page(const char *name) {
+    return hx_is_cache_file(name, HX_PROMPT_STORE_SUFFIX);
+}
+
+typedef struct cache_kind {
+    hx_option folder;
+    bool (*holds)(const char *name);
+    const char *title;
+} cache_kind;
+
+static hearth_error *visit_file(const char *path, bool removes, tally *found) {
     hx_file_identity identity;
     hearth_error *error = hx_file_identify(path, &identity);
     if (!error && removes)
@@ -33,7 +43,7 @@ static hearth_error *visit_pack(const char *path, bool removes, tally *found) {
     return error;
 }
 
-static hearth_error *visit_packs(hx_arena *arena, const char *folder, bool removes, tally *found) {
+static hearth_error *visit_files(hx_arena *arena, const char *folder, cache_kind kind, bool removes, tally *found) {
     if (!folder || hx_path_kind_of(folder) == HX_PATH_MISSING)
         return NULL;
     const char **names;
@@ -43,14 +53,13 @@ static hearth_error *visit_packs(hx_arena *arena, const char *folder, bool remov
         const char *path = hx_path_join(arena, folder, names[i]);
         if (!path)
             return hx_no_memory();
-        if (is_pack(names[i]) && hx_path_kind_of(path) == HX_PATH_FILE)
-            HX_TRY(visit_pack(path, removes, found));
+        if (kind.holds(names[i]) && hx_path_kind_of(path) == HX_PATH_FILE)
+            HX_TRY(visit_file(path, removes, found));
     }
     return NULL;
 }
 
 static void put_result(hx_json_writer *json, const char *folder, bool cleared, tally found) {
-    hx_json_begin_object(json, NULL);
     hx_json_put_text(json, "path", folder);
     hx_json_put_uint(json, "files", cleared ? 0 : found.files);
     hx_json_put_uint(json, "bytes", cleared ? 0 : found.bytes);
@@ -58,7 +67,20 @@ static void put_result(hx_json_writer *json, const char *folder, bool cleared, t
         hx_json_put_uint(json, "removed_files", found.files);
         hx_json_put_uint(json, "removed_bytes", found.bytes);
     }
-    hx_json_end_object(json);
+}
+
+static hearth_error *report(hx_call *call, cache_kind kind, bool clears) {
+    const char *folder = hx_option_text(call->options, kind.folder);
+    tally found = {0};
+    HX_TRY(visit_files(&call->arena, folder, kind, clears, &found));
+    if (call->json)
+        put_result(&call->result, folder, clears, found);
+    else if (!folder)
+        hx_print("The pack cache is off.\n");
+    else
+        hx_print("%s %s in %zu file%s %s %s\n", clears ? "Removed" : kind.title, hx_format_bytes(found.bytes).text,
+                 found.files, found.files == 1 ? "" : "s", clears ? "from" : "at", folder);
+    return NULL;
 }
 
 static hearth_error *cache(hx_call *call) {
@@ -66,24 +88,21 @@ static hearth_error *cache(hx_call *call) {
     if (clears && strcmp(call->operands[0], "clear") != 0)
         return hx_error(HEARTH_INVALID_INPUT, "unknown action '%s'; use 'hearth cache' or 'hearth cache clear'",
                         call->operands[0]);
-    const char *folder = hx_option_text(call->options, HX_OPTION_PACK_CACHE);
-    tally found = {0};
-    HX_TRY(visit_packs(&call->arena, folder, clears, &found));
-    if (call->json)
-        put_result(&call->result, folder, clears, found);
-    else if (!folder)
-        hx_print("The pack cache is off.\n");
-    else
-        hx_print("%s %s in %zu file%s %s %s\n", clears ? "Removed" : "Packed weights take",
-                 hx_format_bytes(found.bytes).text, found.files, found.files == 1 ? "" : "s", clears ? "from" : "at",
-                 folder);
+    hx_json_begin_object(&call->result, NULL);
+    HX_TRY(report(call, (cache_kind){HX_OPTION_PACK_CACHE, is_pack, "Packed weights take"}, clears));
+    if (hx_option_text(call->options, HX_OPTION_PROMPT_CACHE)) {
+        hx_json_begin_object(&call->result, "prompts");
+        HX_TRY(report(call, (cache_kind){HX_OPTION_PROMPT_CACHE, is_prompt_page, "Prompts take"}, clears));
+        hx_json_end_object(&call->result);
+    }
+    hx_json_end_object(&call->result);
     return NULL;
 }
 
 const hx_command hx_command_cache = {
     .name = "cache",
     .usage = "[clear]",
-    .summary = "Show or clear the cache of packed weights",
-    .details = "Clearing it only slows each model's next start. For downloads, see 'hearth list' and 'hearth rm'.\n",
+    .summary = "Show or clear the caches of packed weights and prompts",
+    .details = "Clearing them only slows each model's next start. For downloads, see 'hearth list' and 'hearth rm'.\n",
     .max_operands = 1,
     .run = cache};

@@ -138,6 +138,8 @@ hearth_error *hx_model_load(hearth_model *model) {
         HX_TRY(load_packed(model));
     else
         HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
+    if (model->not_paged && !model->not_decoder && hx_option_text(model->options, HX_OPTION_PROMPT_CACHE))
+        hx_notice(model->options, "`prompt_cache` has no effect on a model that runs as exported");
     if (model->not_paged && !model->not_decoder)
         HX_TRY(hx_exported_tier_create(&model->roles, model->as_exported.executor, &model->as_exported.budget,
                                        model->step_tokens, &model->tier));

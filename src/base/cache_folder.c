@@ -25,9 +25,9 @@ static int by_latest_use(const void *a, const void *b) {
     return first->identity.changed_ns < second->identity.changed_ns ? 1 : -1;
 }
 
-static bool is_ours(const hx_cache_folder *folder, const char *name) {
-    return strspn(name, "0123456789abcdef") == 16 && hx_string_starts_with(hx_string_of(name + 16), folder->suffix) &&
-           (!name[16 + strlen(folder->suffix)] || hx_string_ends_with(hx_string_of(name), HX_UNFINISHED_SUFFIX));
+bool hx_is_cache_file(const char *name, const char *suffix) {
+    return strspn(name, "0123456789abcdef") == 16 && hx_string_starts_with(hx_string_of(name + 16), suffix) &&
+           (!name[16 + strlen(suffix)] || hx_string_ends_with(hx_string_of(name), HX_UNFINISHED_SUFFIX));
 }
 
 static hearth_error *evict(hx_arena *arena, const hx_cache_folder *folder, uint64_t total) {
@@ -38,7 +38,8 @@ static hearth_error *evict(hx_arena *arena, const hx_cache_folder *folder, uint6
     if (!files)
         return hx_no_memory();
     for (size_t i = 0; i < name_count; i++) {
-        files[count].path = is_ours(folder, names[i]) ? hx_path_join(arena, folder->path, names[i]) : NULL;
+        files[count].path =
+            hx_is_cache_file(names[i], folder->suffix) ? hx_path_join(arena, folder->path, names[i]) : NULL;
         count += files[count].path && hx_error_ignore(hx_file_identify(files[count].path, &files[count].identity));
     }
     qsort(files, count, sizeof *files, by_latest_use);

@@ -5,12 +5,15 @@
 
 #include "base/os/file.h"
 
+#define HX_PROMPT_STORE_SUFFIX ".kv"
+
 typedef struct hx_cache_folder {
     const char *path, *suffix;
     uint64_t limit; /* bytes */
     bool is_private;
 } hx_cache_folder;
 
+bool hx_is_cache_file(const char *name, const char *suffix);
 /* NULL without memory. */
 const char *hx_cache_folder_path(hx_arena *arena, const hx_cache_folder *folder, uint64_t name);
 /* Creates the folder, and removes the least recently used files until `size` more bytes are within the limit. Of files

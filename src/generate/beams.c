@@ -150,6 +150,10 @@ static hearth_error *list_extensions(hx_beams *self, group *own, size_t *count) 
     }
     qsort(self->extensions, *count, sizeof *self->extensions, by_falling_rank);
     *count = HX_MIN(*count, self->kept);
+    /* Of those that were drawn, the likeliest go on. */
+    for (size_t i = 0; i < *count; i++)
+        self->extensions[i].rank = self->extensions[i].total;
+    qsort(self->extensions, *count, sizeof *self->extensions, by_falling_rank);
     return NULL;
 }
 
@@ -261,7 +265,7 @@ hearth_error *hx_beams_step(hx_beams *beams) {
             HX_TRY(hx_strands_ask(beams->strands, live->strand, &live->answer.tokens, 0, false));
             live->logits = beams->strands->items[live->strand].logits;
         }
-    HX_TRY(hx_strands_compute(beams->strands, NULL));
+    HX_TRY(hx_strands_compute(beams->strands));
     return advance(beams);
 }
 

@@ -32,6 +32,12 @@ void hx_drafter_free(hx_drafter *drafter) {
     *drafter = (hx_drafter){0};
 }
 
+/* In a batch a row delays every answer, and a right guess helps only one. */
+static float least_chance(const hx_drafter *drafter) {
+    float neighbours = (float)drafter->neighbours;
+    return (1 + neighbours) * row_cost / (1 + neighbours * row_cost);
+}
+
 typedef struct match {
     size_t length; /* 0 if there is none */
     int32_t next;
@@ -57,7 +63,7 @@ static size_t draft_by_look_up(const hx_drafter *drafter, hx_tokens *tokens, siz
     for (; count < most; count++) {
         match found = look_up((hx_token_span){tokens->ids, tokens->count + count});
         chance *= found.length ? drafter->chances[found.length] : 0;
-        if (chance < row_cost)
+        if (chance < least_chance(drafter))
             break;
         tokens->ids[tokens->count + count] = found.next;
     }
@@ -86,7 +92,7 @@ size_t hx_draft(hx_drafter *drafter, const hx_search *search, hx_tokens *tokens,
     const hx_language *language = drafter->language;
     if (!language->draft)
         return draft_by_look_up(drafter, tokens, most);
-    float chance = drafter->chances[0], cost = HX_MIN(row_cost + language->draft_cost, highest_model_cost);
+    float chance = drafter->chances[0], cost = HX_MIN(least_chance(drafter) + language->draft_cost, highest_model_cost);
     size_t count = 0;
     for (; count < most && chance >= cost; count++) {
         hx_history history = {{tokens->ids, tokens->count + count}, prompt_length, language->ends, NULL};

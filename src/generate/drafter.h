@@ -11,6 +11,7 @@ typedef struct hx_drafter {
     const hx_language *language;
     /* How often a guess was right: by the length of the match that a look-up found; a draft model's is the first. */
     float chances[HX_LONGEST_MATCH + 1];
+    size_t neighbours; /* in the last step */
     /* The draft model's. */
     hx_sequence sequence;
     hx_sampler sampler;

@@ -29,6 +29,7 @@ void hx_generation_free(hx_generation *generation) {
 }
 
 void hx_generation_restart(hx_generation *generation, size_t unchanged, bool continues) {
+    hx_search_reseed(&generation->search);
     hx_answer_restart(&generation->answers[0], generation->language, &generation->search, continues);
     if (generation->row_follows > unchanged || generation->is_row_edited)
         generation->row_follows = 0;
@@ -65,12 +66,13 @@ static size_t draft(hx_generation *generation) {
 
 static hearth_error *compute_rows(hx_generation *generation, size_t drafted) {
     const hx_tokens *tokens = &generation->answers[0].tokens;
-    size_t worked;
     generation->row_follows = 0;
     HX_TRY(hx_strands_ask(&generation->strands, 0, tokens, drafted, !generation->steps));
-    hearth_error *error = hx_strands_compute(&generation->strands, &worked);
+    hearth_error *error = hx_strands_compute(&generation->strands);
+    const hx_request *served = &generation->strands.requests[0];
+    generation->drafter.neighbours = served->neighbours;
     if (!generation->has_computed && !error)
-        generation->cached_tokens = tokens->count - HX_MIN(worked, tokens->count);
+        generation->cached_tokens = tokens->count - HX_MIN(served->worked, tokens->count);
     HX_TRY(error);
     generation->row = 0;
     generation->row_follows = tokens->count;
@@ -167,7 +169,7 @@ static hearth_error *step_samples(hx_generation *generation) {
     for (size_t i = 0; i < generation->answer_count; i++)
         if (!generation->answers[i].finish_reason)
             HX_TRY(hx_strands_ask(&generation->strands, i, &generation->answers[i].tokens, 0, false));
-    HX_TRY(hx_strands_compute(&generation->strands, NULL));
+    HX_TRY(hx_strands_compute(&generation->strands));
     for (size_t i = 0; i < generation->answer_count; i++)
         if (!generation->answers[i].finish_reason)
             HX_TRY(extend_sample(generation, i, generation->strands.items[i].logits));

@@ -185,16 +185,38 @@ static hx_sequence *weakest_holder(const hx_prefixes *prefixes, const hx_sequenc
     return weakest;
 }
 
-bool hx_prefixes_make_room(hx_prefixes *prefixes, const hx_request *request) {
-    while (!hx_kv_has_room(&prefixes->cache, request->sequence, request->count)) {
-        hx_sequence *victim = weakest_holder(prefixes, request->sequence);
-        if (!victim)
-            return false;
-        /* A page at a time, since most of what a sequence holds may be shared, or spared. */
-        size_t kept = (victim->page_count - 1) * HX_PAGE_POSITIONS;
-        hx_kv_cut(&prefixes->cache, victim, hx_kv_can_resume(&prefixes->cache, victim, kept) ? kept : 0);
-        if (victim->is_ownerless && !victim->computed)
-            discard(prefixes, victim);
-    }
+/* A page at a time, since most of what a sequence holds may be shared, or spared. */
+static bool evict_a_page(hx_prefixes *prefixes, const hx_sequence *needy) {
+    hx_sequence *victim = weakest_holder(prefixes, needy);
+    if (!victim)
+        return false;
+    size_t kept = (victim->page_count - 1) * HX_PAGE_POSITIONS;
+    hx_kv_cut(&prefixes->cache, victim, hx_kv_can_resume(&prefixes->cache, victim, kept) ? kept : 0);
+    if (victim->is_ownerless && !victim->computed)
+        discard(prefixes, victim);
     return true;
+}
+
+bool hx_prefixes_make_room(hx_prefixes *prefixes, const hx_request *request) {
+    while (!hx_kv_has_room(&prefixes->cache, request->sequence, request->count))
+        if (!evict_a_page(prefixes, request->sequence))
+            return false;
+    return true;
+}
+
+hearth_error *hx_prefixes_extend(hx_prefixes *prefixes, hx_sequence *sequence, size_t end, bool *must_wait) {
+    hearth_error *error = hx_kv_extend(&prefixes->cache, sequence, end);
+    while (hearth_error_status(error) == HEARTH_OUT_OF_MEMORY && evict_a_page(prefixes, sequence)) {
+        hearth_error_free(error);
+        hx_kv_trim(&prefixes->cache);
+        error = hx_kv_extend(&prefixes->cache, sequence, end);
+    }
+    *must_wait = false;
+    for (const hx_sequence *other = prefixes->sequences; other && error; other = other->next)
+        *must_wait |= other != sequence && other->page_count && hearth_error_status(error) == HEARTH_OUT_OF_MEMORY;
+    if (!*must_wait)
+        return error;
+    hearth_error_free(error);
+    hx_kv_cut(&prefixes->cache, sequence, sequence->computed);
+    return NULL;
 }

@@ -7,8 +7,6 @@
 #include "exec/provider.h"
 #include "generate/tier.h"
 
-#define HX_PROMPT_STORE_SUFFIX ".kv"
-
 typedef struct hx_prompt_store {
     hx_cache_folder folder;
     uint64_t key;                  /* of all that the pages' bits depend on, but the tokens and their variant */

@@ -6,6 +6,7 @@
 
 enum {
     TOKENS_BESIDE_ANSWERS = 64, /* of prompts, in a step that answers wait for */
+    PAGES_READ_PER_TURN = 8,    /* from the store, which takes about as long */
     /* Ownerless sequences hold at most this many positions, and this share of the memory that is free at loading. */
     OWNERLESS_POSITIONS = 8192,
     OWNERLESS_MEMORY_SHARE = 8
@@ -104,24 +105,35 @@ static bool restore_page(hx_scheduler *scheduler, const hx_request *request) {
     return found;
 }
 
-/* Reads what the store has of the first prompt that has not looked yet. False if there is none, or no room for it. */
-static bool restore_a_prompt(hx_scheduler *scheduler) {
-    hx_request *request = scheduler->queue;
-    while (request && (!uses_store(scheduler, request) || request->has_missed_store))
-        request = request->next;
-    if (!request || !hx_prefixes_make_room(&scheduler->prefixes, request))
-        return false;
-    while (!request->has_missed_store)
-        request->has_missed_store = !restore_page(scheduler, request);
-    hx_kv_cut(&scheduler->prefixes.cache, request->sequence, request->sequence->computed);
-    return true;
+static bool awaits_store(const hx_scheduler *scheduler, const hx_request *request) {
+    return uses_store(scheduler, request) && !request->has_missed_store;
+}
+
+/* Reads on for the prompts that have not yet missed a page, oldest first. False if none has, or has room to. */
+static bool restore_prompts(hx_scheduler *scheduler) {
+    size_t read = 0;
+    for (hx_request *request = scheduler->queue; request && read < PAGES_READ_PER_TURN; request = request->next) {
+        if (!request->is_aligned || !awaits_store(scheduler, request))
+            continue;
+        hx_prefixes_align(&scheduler->prefixes, request);
+        if (!hx_prefixes_make_room(&scheduler->prefixes, request))
+            break;
+        for (; !request->has_missed_store && read < PAGES_READ_PER_TURN; read++)
+            request->has_missed_store = !restore_page(scheduler, request);
+        hx_kv_cut(&scheduler->prefixes.cache, request->sequence, request->sequence->computed);
+    }
+    return read > 0;
 }
 
 /* ---- Steps ---- */
 
+static size_t tokens_left(const hx_request *request) {
+    return request->count - request->sequence->computed;
+}
+
 static size_t step_room(const hx_scheduler *scheduler) {
     for (const hx_request *request = scheduler->queue; request; request = request->next)
-        if (!request->is_prompt && request->count - request->sequence->computed <= HX_PAGE_POSITIONS)
+        if (!request->is_prompt && tokens_left(request) <= HX_PAGE_POSITIONS)
             return HX_MIN(scheduler->settings.step_tokens, scheduler->queue_length + TOKENS_BESIDE_ANSWERS);
     return scheduler->settings.step_tokens;
 }
@@ -132,8 +144,17 @@ static bool is_led(const hx_request *request, const hx_request *chosen) {
     return chosen;
 }
 
-/* Each request gets one token, so that a long prompt stalls no answer; then the oldest take what room is left. One that
- * waits for memory holds up the younger ones, or they could starve it. */
+/* What the request may take of the spare room. It leaves up to half to younger ones that are much shorter. */
+static size_t share_of_spare(const hx_request *request, size_t spare) {
+    size_t left = tokens_left(request), spared = 0;
+    for (const hx_request *other = request->next; other && left > 1; other = other->next)
+        if (2 * tokens_left(other) < left && !hx_prefixes_leads(request, other))
+            spared += tokens_left(other) - 1;
+    return HX_MIN(left - 1, spare - HX_MIN(spared, spare / 2));
+}
+
+/* Each request gets one token, so that a long prompt stalls no answer; then the oldest share what room is left. One
+ * that waits for memory holds up the younger ones, or they could starve it. */
 static hx_request *choose_step(hx_scheduler *scheduler) {
     size_t room = step_room(scheduler), spare = room - HX_MIN(room, scheduler->queue_length);
     hx_request *chosen = NULL, **end = &chosen;
@@ -143,9 +164,14 @@ static hx_request *choose_step(hx_scheduler *scheduler) {
             continue;
         if (!hx_prefixes_make_room(&scheduler->prefixes, request))
             break;
-        hx_sequence *sequence = request->sequence;
-        size_t extra = HX_MIN(spare, request->count - sequence->computed - 1);
-        hearth_error *error = hx_kv_extend(&scheduler->prefixes.cache, sequence, sequence->computed + 1 + extra);
+        if (awaits_store(scheduler, request))
+            continue;
+        size_t extra = share_of_spare(request, spare);
+        bool must_wait;
+        hearth_error *error = hx_prefixes_extend(&scheduler->prefixes, request->sequence,
+                                                 request->sequence->computed + 1 + extra, &must_wait);
+        if (must_wait)
+            break;
         if (error) {
             finish(scheduler, request, error);
             continue;
@@ -180,6 +206,7 @@ static void run_step(hx_scheduler *scheduler, hx_request *chosen) {
         }
         hx_advance(request, request->sequence->computed + request->step_tokens);
         request->worked += request->step_tokens;
+        request->neighbours = scheduler->expected_requests - 1;
         if (request->sequence->computed == request->count)
             finish(scheduler, request, NULL);
     }
@@ -191,12 +218,13 @@ static bool take_turn(hx_scheduler *scheduler) {
     size_t finished_before = scheduler->finished_count;
     gather_requests(scheduler);
     align_requests(scheduler);
-    if (restore_a_prompt(scheduler))
-        return true;
+    bool has_read = restore_prompts(scheduler);
+    if (has_read) /* requests may have come meanwhile */
+        align_requests(scheduler);
     hx_request *chosen = choose_step(scheduler);
     if (chosen)
         run_step(scheduler, chosen);
-    return chosen || scheduler->finished_count != finished_before;
+    return chosen || has_read || scheduler->finished_count != finished_before;
 }
 
 static void wait_for(hx_scheduler *scheduler, const hx_request *request) {

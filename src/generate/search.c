@@ -44,10 +44,14 @@ static void settle_sampling(layers from, hx_search *search) {
             search->top_k = size_of(from.caller, HX_OPTION_TOP_K);
     }
     search->sample &= search->temperature > 0;
-    /* A random seed has 53 bits, so that it survives any JSON reader. */
-    const hearth_options *seeded = source_of(from, HX_OPTION_SEED);
-    search->seed =
-        hx_option_is_set(seeded, HX_OPTION_SEED) ? hx_option_uint(seeded, HX_OPTION_SEED) : hx_entropy() >> 11;
+    search->is_seeded = hx_option_is_set(source_of(from, HX_OPTION_SEED), HX_OPTION_SEED);
+    search->seed = hx_option_uint(source_of(from, HX_OPTION_SEED), HX_OPTION_SEED);
+}
+
+/* A random seed has 53 bits, so that it survives any JSON reader. */
+void hx_search_reseed(hx_search *search) {
+    if (!search->is_seeded)
+        search->seed = hx_entropy() >> 11;
 }
 
 /* What the model's files say gives way where it contradicts the caller. */

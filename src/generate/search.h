@@ -14,6 +14,7 @@ typedef struct hx_search {
     double temperature, top_p, min_p;
     size_t top_k; /* 0 for no cut */
     uint64_t seed;
+    bool is_seeded;
 
     float repetition_penalty, presence_penalty, frequency_penalty;
     size_t banned_ngram; /* 0 for none */
@@ -38,6 +39,8 @@ typedef struct hx_search {
 /* The caller's options win over those from the model's files. Free it after a failure too. */
 hearth_error *hx_search_settle(const hearth_options *caller, const hearth_options *from_files, size_t vocabulary,
                                hx_search *search);
+/* Draws a seed for a new answer, unless one was given. */
+void hx_search_reseed(hx_search *search);
 void hx_search_clear(hx_search *search);
 
 #endif

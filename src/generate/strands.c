@@ -43,11 +43,9 @@ hearth_error *hx_strands_ask(hx_strands *strands, size_t index, const hx_tokens 
     return NULL;
 }
 
-hearth_error *hx_strands_compute(hx_strands *strands, size_t *worked) {
+hearth_error *hx_strands_compute(hx_strands *strands) {
     hearth_error *error = hx_tier_compute_all(strands->language->tier, strands->requests, strands->request_count);
     strands->request_count = 0;
-    if (worked)
-        *worked = strands->requests[0].worked;
     if (error && hearth_error_status(error) == HEARTH_CANCELLED)
         atomic_store(&strands->cancelled, false);
     return error;

@@ -27,7 +27,7 @@ void hx_strands_free(hx_strands *strands);
  * drops the wishes so far. */
 hearth_error *hx_strands_ask(hx_strands *strands, size_t index, const hx_tokens *tokens, size_t drafted,
                              bool is_prompt);
-/* Grants the wishes, together. `worked`, unless NULL, is how many tokens the first needed computed. */
-hearth_error *hx_strands_compute(hx_strands *strands, size_t *worked);
+/* Grants the wishes, together. Their results stay in `requests` until the next wish. */
+hearth_error *hx_strands_compute(hx_strands *strands);
 
 #endif

@@ -49,7 +49,9 @@ typedef struct hx_request {
     uint32_t adapter; /* as HX_DECODER_ADAPTERS */
     bool is_prompt;   /* it starts an answer */
 
-    size_t worked; /* the result: how many tokens were computed for it */
+    /* The results. */
+    size_t worked;     /* how many tokens were computed for it */
+    size_t neighbours; /* how many other requests waited for its last step */
 
     /* The tier's. */
     hx_variant variant;

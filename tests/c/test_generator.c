@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -193,6 +194,12 @@ TEST(a_chat_resumes_at_its_first_difference) {
     hearth_generator_free(generator);
 }
 
+static void assert_same_text(hx_buffer a, hx_buffer b, bool same) {
+    assert_int_equal(hx_string_equal((hx_string){a.data, a.size}, (hx_string){b.data, b.size}), same);
+    hx_buffer_free(&a);
+    hx_buffer_free(&b);
+}
+
 static void cancel(void *generator) {
     hearth_generator_cancel(generator);
 }
@@ -206,11 +213,73 @@ TEST(a_cancelled_generator_goes_on_as_if_nothing_happened) {
     assert_ok(hx_thread_start(cancel, generator, &thread));
     hx_thread_join(thread);
     assert_fails(hearth_generator_next(generator, NULL), HEARTH_CANCELLED, "interrupted");
-    hx_buffer actual = finish_answer(generator);
-    assert_true(hx_string_equal((hx_string){actual.data, actual.size}, (hx_string){expected.data, expected.size}));
-    hx_buffer_free(&expected);
-    hx_buffer_free(&actual);
+    assert_same_text(expected, finish_answer(generator), true);
     hearth_generator_free(generator);
+}
+
+TEST(a_rewind_gives_another_sample_unless_there_is_a_seed) {
+    static const char *const options[] = {"{\"temperature\": 2, \"min_length\": 60}",
+                                          "{\"temperature\": 2, \"min_length\": 60, \"seed\": 0}"};
+    for (size_t is_seeded = 0; is_seeded < 2; is_seeded++) {
+        hearth_generator *generator = generator_with(model, options[is_seeded]);
+        assert_ok(hearth_generator_append(generator, tokens, PROMPT));
+        hx_buffer first = finish_answer(generator);
+        assert_ok(hearth_generator_rewind(generator, PROMPT));
+        assert_same_text(first, finish_answer(generator), is_seeded);
+        hearth_generator_free(generator);
+    }
+}
+
+static void assert_logits_are_fresh(hearth_generator *generator) {
+    const float *logits;
+    size_t count;
+    const int32_t *sequence = hearth_generator_sequence(generator, 0, &count);
+    float *fresh = all_logits(model, sequence, count);
+    assert_ok(hearth_generator_logits(generator, &logits, NULL));
+    assert_memory_equal(logits, fresh + (count - 1) * TINY_VOCABULARY, TINY_VOCABULARY * sizeof *logits);
+    hx_free(fresh);
+}
+
+/* The forced tokens repeat, so drafts are under way while the logits are read and set. */
+TEST(set_logits_decide_one_choice_and_leave_no_trace) {
+    hearth_generator *generator = generator_with(model, "{}");
+    assert_ok(hearth_generator_append(generator, tokens, PROMPT));
+    for (size_t step = 0; step < 100; step++) {
+        float forced[TINY_VOCABULARY] = {0};
+        int32_t wanted = (int32_t)(50 + step % (step < 60 ? 3 : 5)), token;
+        forced[wanted] = 1;
+        assert_logits_are_fresh(generator);
+        assert_ok(hearth_generator_set_logits(generator, forced, TINY_VOCABULARY));
+        assert_ok(hearth_generator_next(generator, &token));
+        assert_int_equal(token, wanted);
+    }
+    assert_in_range(result_of(generator).accepted_tokens, 40, result_of(generator).drafted_tokens - 1);
+    assert_ok(hearth_generator_set_logits(generator, (float[TINY_VOCABULARY]){0}, TINY_VOCABULARY));
+    assert_ok(hearth_generator_rewind(generator, length_of(generator)));
+    assert_logits_are_fresh(generator);
+    assert_fails(hearth_generator_set_logits(generator, (float[]){0}, 1), HEARTH_INVALID_INPUT, "261 numbers");
+    assert_fails(hearth_generator_set_logits(generator, (float[TINY_VOCABULARY]){0, NAN}, TINY_VOCABULARY),
+                 HEARTH_INVALID_INPUT, "logit 1 is NaN");
+    hearth_generator_free(generator);
+}
+
+TEST(the_next_turn_follows_the_best_answer_of_any_search) {
+    static const char *const options[] = {"{\"max_tokens\": 9}", "{\"max_tokens\": 9, \"num_beams\": 3}",
+                                          "{\"max_tokens\": 9, \"temperature\": 1, \"num_return_sequences\": 3}"};
+    for (size_t i = 0; i < HX_COUNT(options); i++) {
+        hearth_generator *generator = generator_with(model, options[i]);
+        for (size_t turn = 0; turn < 3; turn++) {
+            size_t before = length_of(generator);
+            assert_ok(hearth_generator_append(generator, tokens, PROMPT));
+            assert_null(hearth_generator_answer(generator, 1));
+            assert_logits_are_fresh(generator);
+            assert_true(result_of(generator).cached_tokens + 1 >= before);
+            hx_buffer text = finish_answer(generator);
+            assert_int_equal(length_of(generator), before + PROMPT + result_of(generator).new_tokens);
+            hx_buffer_free(&text);
+        }
+        hearth_generator_free(generator);
+    }
 }
 
 static bool stop_at_third_piece(__attribute__((unused)) const char *text, size_t size, void *pieces) {
@@ -259,6 +328,9 @@ int main(void) {
         cmocka_unit_test(truncate_keeps_bos_and_the_end_and_says_so),
         cmocka_unit_test(a_chat_resumes_at_its_first_difference),
         cmocka_unit_test(a_cancelled_generator_goes_on_as_if_nothing_happened),
+        cmocka_unit_test(a_rewind_gives_another_sample_unless_there_is_a_seed),
+        cmocka_unit_test(set_logits_decide_one_choice_and_leave_no_trace),
+        cmocka_unit_test(the_next_turn_follows_the_best_answer_of_any_search),
         cmocka_unit_test(a_chat_in_one_call_ends_when_the_callback_says),
         cmocka_unit_test(handles_outlive_their_model_and_old_callers_get_a_short_result),
     };

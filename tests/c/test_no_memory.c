@@ -164,6 +164,39 @@ TEST(an_adapter) {
     hx_buffer_free(&entry);
 }
 
+static const char *paged_path;
+
+static hearth_error *answer_twice(const char *json) {
+    static const int32_t prompt[40] = {5, 6, 7};
+    hearth_options *options;
+    hearth_model *model = NULL;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set_json(options, json);
+    error = error ? error : hearth_options_set_json(options, "{\"threads\": 1, \"max_tokens\": 4, \"logprobs\": 1}");
+    error = error ? error : hearth_model_open(paged_path, options, &model);
+    for (size_t round = 0; round < 2 && !error; round++) {
+        hearth_generator *generator;
+        error = hearth_generator_create(model, NULL, &generator);
+        error = error ? error : hearth_generator_append(generator, prompt, HX_COUNT(prompt));
+        while (!error && !hearth_generator_is_done(generator))
+            error = hearth_generator_next(generator, NULL);
+        hearth_generator_free(generator);
+    }
+    hearth_model_free(model);
+    hearth_options_free(options);
+    return error;
+}
+
+TEST(every_search) {
+    hx_buffer options = {0};
+    paged_path = tiny_file((tiny_spec){.window = 20});
+    hx_buffer_format(&options, "{\"draft\": \"%s\", \"prompt_cache\": \"%s\"}", paged_path, scratch_folder());
+    fail_each_allocation(answer_twice, options.data, HEARTH_OK);
+    fail_each_allocation(answer_twice, "{\"num_beams\": 3}", HEARTH_OK);
+    fail_each_allocation(answer_twice, "{\"temperature\": 1, \"seed\": 1, \"num_return_sequences\": 3}", HEARTH_OK);
+    hx_buffer_free(&options);
+}
+
 static hearth_error *run_on_an_image(const char *path) {
     hearth_model *model;
     hearth_session *session = NULL;
@@ -201,6 +234,7 @@ int main(void) {
         cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
         cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
         cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
+        cmocka_unit_test(every_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

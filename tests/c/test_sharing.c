@@ -12,7 +12,6 @@
 #include "support/tiny_model.h"
 
 enum { CONTEXT = 640, STEM = 330, JOBS = 24, LONGEST_ANSWER = 40, LANES = 4 };
-static const char plain_model[] = "{\"threads\": 1, \"draft\": \"none\", \"prefill_chunk\": 640}";
 static uint64_t seed = 11;
 static int32_t stems[2][STEM];
 
@@ -50,9 +49,10 @@ static bool note_outcome(hearth_generator *generator, outcome *noted, totals *su
     return true;
 }
 
-static void make_job(hearth_model *plain, job *made) {
+static void make_job(hearth_model *plain, size_t index, job *made) {
     static const char *const searches[] = {"\"top_k\": 1",
                                            "\"logit_bias\": {\"50\": 99, \"51\": 98}", /* look-ups pay */
+                                           "\"logit_bias\": {\"50\": 99}, \"frequency_penalty\": 1",
                                            "\"temperature\": 0.2",
                                            "\"temperature\": 1, \"top_k\": 2",
                                            "\"num_beams\": 3, \"num_return_sequences\": 3",
@@ -61,8 +61,8 @@ static void make_job(hearth_model *plain, job *made) {
     memcpy(made->prompt, stems[random_below(&seed, 2)], shared * sizeof *made->prompt);
     random_tokens(&seed, made->prompt + shared, own);
     made->length = shared + own;
-    const char *search = searches[random_below(&seed, HX_COUNT(searches))];
-    size_t draw = random_below(&seed, 1000), count = 1 + random_below(&seed, LONGEST_ANSWER);
+    const char *search = searches[index % HX_COUNT(searches)];
+    size_t draw = random_below(&seed, 1000), count = LONGEST_ANSWER - random_below(&seed, 30);
     const char *format = "{%s, \"logprobs\": 2, \"seed\": %zu, \"max_tokens\": %zu, \"cache_prompt\": %s}";
     snprintf(made->options, sizeof made->options, format, search, draw, count, "false");
     hearth_generator *generator = generator_with(plain, made->options);
@@ -155,19 +155,23 @@ static size_t budget_for(const char *path, size_t chunk, size_t length) {
     }
 }
 
-static void mix_everything(tiny_spec spec) {
+static void mix_everything(tiny_spec spec, const char *kv_type) {
     static job jobs[JOBS];
     static const size_t chunks[] = {5, 33, 256, 64};
     const char *path = tiny_file(spec), *store = scratch_folder();
     spec.window += 100; /* mostly right */
     const char *draft = tiny_file(spec);
-    hearth_model *plain = open_model_with(path, plain_model);
+    char json[100];
+    snprintf(json, sizeof json, "{\"kv_type\": \"%s\", \"threads\": 1, \"draft\": \"none\", \"prefill_chunk\": 640}",
+             kv_type);
+    hearth_model *plain = open_model_with(path, json);
     totals sums = {0};
     for (size_t i = 0; i < JOBS; i++)
-        make_job(plain, &jobs[i]);
+        make_job(plain, i, &jobs[i]);
     for (size_t round = 0; round < HX_COUNT(chunks); round++) {
         hx_buffer options = {0};
         hx_buffer_format(&options, "{\"threads\": %zu, \"prefill_chunk\": %zu", 1 + round % 3, chunks[round]);
+        hx_buffer_format(&options, ", \"kv_type\": \"%s\"", kv_type);
         if (round)
             hx_buffer_format(&options, ", \"prompt_cache\": \"%s\"", store);
         if (round % 2)
@@ -184,9 +188,10 @@ static void mix_everything(tiny_spec spec) {
 }
 
 TEST(every_mixture_gives_the_bits_of_a_plain_solo_run) {
-    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16});
-    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .window = 20});
-    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .long_above = 200});
+    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16}, "f16");
+    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16}, "q8");
+    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .window = 20}, "f16");
+    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .long_above = 200}, "f16");
 }
 
 /* ---- What is reused ---- */

@@ -52,14 +52,15 @@ def test_the_answer_alone_goes_to_stdout(hearth, model):
 def test_json(hearth, model):
     result = hearth("run", model, "a", "--json", "--seed", 2**64 - 1).json
     timings = result.pop("timings")
-    sequence = {"text": ANSWER, "tokens": ids_of(ANSWER)}
+    sequence = {"text": ANSWER, "tokens": ids_of(ANSWER), "finish_reason": "stop"}
     assert result == sequence | {
-        "finish_reason": "stop",
         "tool_calls": [],
         "sequences": [sequence],
         "seed": 2**64 - 1,
         "prompt_tokens": len(["<s>", "<|user|>", " a", "<|end|>", "<|assistant|>"]),
         "cached_tokens": 0,
+        "drafted_tokens": 0,
+        "accepted_tokens": 0,
         "source": "local",
         "provider": "cpu",
     }
