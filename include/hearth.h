@@ -102,8 +102,8 @@ HEARTH_API void hearth_options_free(hearth_options *options);
 
 /* ---- Models ---- */
 
-/* Opens a GGUF or ONNX file, or a Hugging Face or ONNX Runtime GenAI folder. With `mmap` on, the files must not be
- * changed in place while open. */
+/* Opens a GGUF or ONNX file, an Ollama manifest, or a Hugging Face or ONNX Runtime GenAI folder. With `mmap` on, the
+ * files must not be changed in place while open. */
 HEARTH_API hearth_error *hearth_model_open(const char *path, const hearth_options *options, hearth_model **model);
 /* Opens a one-file model from memory, which must stay unchanged until the model and all that it made are freed. */
 HEARTH_API hearth_error *hearth_model_open_memory(const void *data, size_t size, const hearth_options *options,

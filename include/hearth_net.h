@@ -4,7 +4,8 @@
  * environment for what its settings leave out. Any number of threads and processes may share one cache.
  *
  * A hub name is "owner/repo[@revision][:choice]" or a huggingface.co address. The choice is a GGUF tag, such as
- * "Q4_K_M", or a file or folder of the repository.
+ * "Q4_K_M", or a file or folder of the repository. "ollama:name[:tag]" is a model in Ollama's store (OLLAMA_MODELS),
+ * which is only ever read.
  */
 #ifndef HEARTH_NET_H
 #define HEARTH_NET_H
@@ -57,10 +58,15 @@ enum {
 HEARTH_API hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_hub_settings *settings,
                                             hearth_hub_model **model);
 
+/* hearth_inspect for a path or a name. Of a hub model that is not in the cache, it fetches only the headers, and keeps
+ * nothing. */
+HEARTH_API hearth_error *hearth_hub_inspect(const char *name, const hearth_hub_settings *settings,
+                                            const hearth_options *options, const char *format, char **text);
+
 /* Receives a model, which lasts until it returns. Returns false to end the list there, which is no error. */
 typedef bool hearth_hub_model_callback(const hearth_hub_model *model, void *user);
 
-/* Hands over each variant that is whole in the cache, ordered by repository. */
+/* Hands over each variant that is whole in the cache, ordered by repository, and then Ollama's models. */
 HEARTH_API hearth_error *hearth_hub_list(const hearth_hub_settings *settings, hearth_hub_model_callback *callback,
                                          void *user);
 

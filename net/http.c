@@ -27,6 +27,7 @@ struct hx_http {
     double last_heard;
     size_t ignored; /* bytes of a body that is not for the sink */
     bool body_started;
+    bool has_enough; /* the server sends more than the sink asked for */
 };
 
 static long status_of(const hx_http *http) {
@@ -120,9 +121,16 @@ static hearth_error *start_body(hx_http *http) {
 static hearth_error *deliver(hx_http *http, const char *data, size_t size) {
     if (!http->body_started)
         HX_TRY(start_body(http));
+    http->has_enough = http->sink->end && size > http->sink->end - http->sink->size;
+    if (http->has_enough)
+        size = (size_t)(http->sink->end - http->sink->size);
     HX_TRY(http->sink->write(http->sink, data, size));
     http->sink->size += size;
     return NULL;
+}
+
+static bool stops_early(const hx_http *http) {
+    return http->has_enough || http->ignored > MAX_IGNORED_BYTES;
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *user) {
@@ -134,7 +142,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *user) {
     else
         http->ignored += size;
     http->last_heard = hx_seconds();
-    return http->error || http->ignored > MAX_IGNORED_BYTES ? 0 : size;
+    return http->error || stops_early(http) ? 0 : size;
 }
 
 static hearth_error *explain(hx_http *http, CURLcode code, hx_http_result *result) {
@@ -177,7 +185,7 @@ static hearth_error *transfer(hx_http *http, hx_http_result *result) {
     hx_buffer_cut(&http->headers, 0);
     http->reason[0] = '\0';
     http->ignored = 0;
-    http->body_started = false;
+    http->body_started = http->has_enough = false;
     http->last_heard = hx_seconds();
     if (curl_multi_add_handle(http->multi, http->easy) != CURLM_OK)
         return hx_no_memory();
@@ -190,15 +198,17 @@ static hearth_error *transfer(hx_http *http, hx_http_result *result) {
         error = http->error;
         http->error = NULL;
     }
-    return error || code == CURLE_OK || http->ignored > MAX_IGNORED_BYTES ? error : explain(http, code, result);
+    return error || code == CURLE_OK || stops_early(http) ? error : explain(http, code, result);
 }
 
 static hearth_error *request(hx_http *http, hx_http_result *result) {
     *result = (hx_http_result){
         .from_home = hx_string_equal_any_case(hx_string_of(http->origin.data), hx_string_of(http->home_origin.data))};
     hx_buffer range = {0};
-    if (http->sink->size)
+    if (http->sink->size || http->sink->end)
         hx_buffer_format(&range, "%" PRIu64 "-", http->sink->size);
+    if (http->sink->end)
+        hx_buffer_format(&range, "%" PRIu64, http->sink->end - 1);
     char *url = NULL;
     bool ready = !range.failed && curl_url_get(http->url, CURLUPART_URL, &url, 0) == CURLUE_OK &&
                  !curl_easy_setopt(http->easy, CURLOPT_URL, url) &&

@@ -20,6 +20,7 @@ typedef struct hx_http_settings {
 /* Where a successful body goes. */
 typedef struct hx_http_sink {
     uint64_t size; /* bytes held, which hx_http_get counts: it asks only for the rest */
+    uint64_t end;  /* where to stop; 0 for the end of the body */
     hearth_error *(*write)(struct hx_http_sink *sink, const char *data, size_t size);
     /* Forgets what is held, because the server sends the body from its start. */
     hearth_error *(*restart)(struct hx_http_sink *sink);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -69,8 +70,8 @@ hearth_error *hx_net_file_write(const hx_net_file *file, uint64_t offset, const 
     return NULL;
 }
 
-hearth_error *hx_net_file_empty(const hx_net_file *file) {
-    return ftruncate(file->descriptor, 0) == 0 ? NULL : failure("write", file->path);
+hearth_error *hx_net_file_resize(const hx_net_file *file, uint64_t size) {
+    return ftruncate(file->descriptor, (off_t)size) == 0 ? NULL : failure("write", file->path);
 }
 
 hearth_error *hx_net_file_publish(const hx_net_file *file, const char *path) {
@@ -110,4 +111,25 @@ bool hx_net_read_link(const char *path, char *target, size_t size) {
 
 bool hx_net_remove_folder(const char *path) {
     return rmdir(path) == 0;
+}
+
+const char *hx_net_temporary_folder(void) {
+    const char *folder = hx_net_variable("TMPDIR");
+    return folder ? folder : "/tmp";
+}
+
+hearth_error *hx_net_make_unique_folder(char *path) {
+    return mkdtemp(path) ? NULL : failure("make", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+void hx_net_remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }

@@ -23,7 +23,8 @@ hearth_error *hx_net_file_open_lock(const char *path, hx_net_file *file);
 bool hx_net_file_try_lock(const hx_net_file *file, bool exclusive);
 hearth_error *hx_net_file_read(const hx_net_file *file, uint64_t offset, void *data, size_t size);
 hearth_error *hx_net_file_write(const hx_net_file *file, uint64_t offset, const void *data, size_t size);
-hearth_error *hx_net_file_empty(const hx_net_file *file);
+/* What a file grows by reads as zeros, and takes no room. */
+hearth_error *hx_net_file_resize(const hx_net_file *file, uint64_t size);
 /* Puts the content on disk, and then gives it its final name. */
 hearth_error *hx_net_file_publish(const hx_net_file *file, const char *path);
 void hx_net_file_close(hx_net_file *file);
@@ -36,5 +37,11 @@ bool hx_net_is_link(const char *path);
 bool hx_net_read_link(const char *path, char *target, size_t size);
 /* Does nothing unless the folder is empty. */
 bool hx_net_remove_folder(const char *path);
+
+const char *hx_net_temporary_folder(void);
+/* Makes a private folder, and replaces the "XXXXXX" that ends `path` with the rest of its name. */
+hearth_error *hx_net_make_unique_folder(char *path);
+/* Removes a folder with all that it holds, and follows no link. */
+void hx_net_remove_tree(const char *path);
 
 #endif

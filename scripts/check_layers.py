@@ -29,6 +29,7 @@ LAYERS = {
     "src/tasks": ["src/generate"],
     "src/api": ["src/passes", "src/models", "src/providers/cpu", "src/tasks"],
     "net": ["src/base", PUBLIC_NET],
+    "net/hub": ["net", "src/formats"],
     "app": [HALF_FLOATS, "net"],
     "examples": [PUBLIC_NET],
 }

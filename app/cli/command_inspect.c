@@ -122,10 +122,8 @@ static void print_model(const hx_json *model) {
 
 static hearth_error *inspect(hx_call *call) {
     bool draws = hx_flag_text(call, "graph") != NULL;
-    const char *path;
-    HX_TRY(hx_locate_model(call, 0, &path));
     char *text;
-    HX_TRY(hearth_inspect(path, call->options, draws ? "dot" : "json", &text));
+    HX_TRY(hx_inspect_model(call, draws ? "dot" : "json", &text));
     if (!draws)
         return hx_show_description(call, text, print_model);
     if (call->json)
@@ -141,6 +139,7 @@ static const hx_flag flags[] = {{"graph", NULL, "Draw the optimised graph instea
 const hx_command hx_command_inspect = {.name = "inspect",
                                        .usage = "MODEL",
                                        .summary = "Show what a model is, whether it fits and what runs where",
+                                       .details = "Of a hub model that is not downloaded, only the headers are read.\n",
                                        .min_operands = 1,
                                        .max_operands = 1,
                                        .flags = flags,

@@ -86,6 +86,6 @@ static const hx_flag flags[] = {{"all", NULL, "Also show the models that cannot 
 
 const hx_command hx_command_list = {.name = "list",
                                     .usage = "",
-                                    .summary = "Show the downloaded models that can run",
+                                    .summary = "Show the models that can run, in the hub cache and Ollama's store",
                                     .flags = flags,
                                     .run = list_models};

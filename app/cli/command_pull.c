@@ -6,7 +6,9 @@
 static hearth_error *pull(hx_call *call) {
     hearth_hub_model *model;
     HX_TRY(hx_locate(call->operands[0], HEARTH_HUB_UPDATE, &model));
-    if (model->name)
+    if (model->name && hx_string_starts_with(hx_string_of(model->name), "ollama:"))
+        hx_note("%s is in Ollama's store, which only 'ollama pull' updates", model->name);
+    else if (model->name)
         hx_note("%s is ready (%s, %s)", model->name, model->format, hx_format_bytes(model->bytes).text);
     else
         hx_note("%s is a path on this machine, so there is nothing to download", model->path);

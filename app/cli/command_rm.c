@@ -22,7 +22,7 @@ const hx_command hx_command_rm = {
     .usage = "MODEL",
     .summary = "Remove a downloaded model",
     .details = "Removes one variant, or its unfinished download, and keeps the files that others use. MODEL is a\n"
-               "name as 'hearth list' shows it, never a path.\n",
+               "name as 'hearth list' shows it, never a path or an Ollama model.\n",
     .min_operands = 1,
     .max_operands = 1,
     .run = remove_model};

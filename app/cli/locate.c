@@ -13,16 +13,25 @@ static bool show_download(const hearth_progress *progress, void *user) {
     return !hx_interrupted();
 }
 
-hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **model) {
-    hearth_hub_settings settings = {
-        .size = sizeof settings, .on_progress = show_download, .on_notice = hx_note_callback};
-    hx_interrupt_catch(NULL);
-    hearth_error *error = hearth_hub_resolve(name, flags, &settings, model);
+static const hearth_hub_settings settings = {
+    .size = sizeof settings, .on_progress = show_download, .on_notice = hx_note_callback};
+
+static hearth_error *end_download(hearth_error *error) {
     hx_progress_clear();
     /* A Ctrl-C that came too late to stop the download still ends the command. */
     if (hx_interrupt_release() && !error)
         hx_interrupt_handle();
     return error;
+}
+
+hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **model) {
+    hx_interrupt_catch(NULL);
+    return end_download(hearth_hub_resolve(name, flags, &settings, model));
+}
+
+hearth_error *hx_inspect_model(hx_call *call, const char *format, char **text) {
+    hx_interrupt_catch(NULL);
+    return end_download(hearth_hub_inspect(call->operands[0], &settings, call->options, format, text));
 }
 
 hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path) {

@@ -7,6 +7,8 @@
 
 /* hearth_hub_resolve, with the progress bar, notices and Ctrl-C. */
 hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **model);
+/* Likewise hearth_hub_inspect, of the first operand. */
+hearth_error *hx_inspect_model(hx_call *call, const char *format, char **text);
 /* The path, in the call's arena, that the first operand means. */
 hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path);
 

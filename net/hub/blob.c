@@ -64,7 +64,7 @@ static hearth_error *restart(hx_http_sink *sink) {
     download *d = (download *)sink;
     sink->size = 0;
     d->hub->progress.done = d->done_before;
-    HX_TRY(hx_net_file_empty(&d->partial));
+    HX_TRY(hx_net_file_resize(&d->partial, 0));
     return start_hash(d);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "hub/ollama.h"
 #include "words.h"
 
 hx_hub_cached hx_hub_read_cached(hx_hub *hub, const hx_hub_name *name) {
@@ -62,18 +63,18 @@ static const char *repo_of_folder(hx_hub *hub, const char *folder) {
 
 static hearth_error *list(hx_hub *hub, hearth_hub_model_callback *callback, void *user) {
     HX_TRY(hx_hub_find_cache(hub));
-    if (hx_path_kind_of(hub->cache) == HX_PATH_MISSING)
-        return NULL;
-    const char **folders;
-    size_t folder_count;
-    HX_TRY(hx_folder_list(&hub->arena, hub->cache, &folders, &folder_count));
+    const char **folders = NULL;
+    size_t folder_count = 0;
+    if (hx_path_kind_of(hub->cache) != HX_PATH_MISSING)
+        HX_TRY(hx_folder_list(&hub->arena, hub->cache, &folders, &folder_count));
     for (size_t i = 0; i < folder_count; i++) {
         const char *repo = repo_of_folder(hub, folders[i]);
         hx_hub_snapshot *snapshots = NULL;
         size_t count = repo ? hx_hub_read_snapshots(hub, repo, &snapshots) : 0;
         if (!visit(hub, snapshots, count, callback, user))
-            break;
+            return NULL;
     }
+    hx_ollama_list(hub, callback, user);
     return NULL;
 }
 

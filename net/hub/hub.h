@@ -9,6 +9,7 @@
 typedef struct hx_hub {
     hearth_hub_settings settings; /* as given */
     const char *cache;
+    const char *temporary; /* see headers.h */
     hx_arena arena;
     bool out_of_memory;
     hearth_progress progress;

@@ -122,9 +122,6 @@ hearth_error *hx_hub_parse_name(hx_hub *hub, const char *text, hx_hub_name *name
     if (!text || !text[0])
         return hx_error(HEARTH_INVALID_INPUT, "the model's name is empty; give a path or owner/repo");
     hx_string whole = hx_string_of(text), rest = whole;
-    if (hx_string_starts_with(whole, "ollama:"))
-        return hx_error(HEARTH_UNSUPPORTED, "%s: Ollama's models are not supported yet; give a path or owner/repo",
-                        text);
     bool has_scheme = hx_net_drop_prefix(&rest, "https://") || hx_net_drop_prefix(&rest, "http://");
     hx_net_drop_prefix(&rest, "www.");
     if (hx_net_drop_prefix(&rest, "huggingface.co/") || hx_net_drop_prefix(&rest, "hf.co/"))

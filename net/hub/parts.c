@@ -159,6 +159,14 @@ hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant) {
     return parts;
 }
 
+hearth_error *hx_hub_require_parts(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts *parts) {
+    *parts = hx_hub_parts_of(hub, variant);
+    if (!parts->missing)
+        return NULL;
+    return hx_error(HEARTH_NOT_FOUND, "%s lacks %s on the hub; choose another variant or revision", hub->progress.name,
+                    parts->missing);
+}
+
 bool hx_hub_is_whole(hx_hub *hub, const hx_hub_variant *variant) {
     if (!hx_hub_is_linked(hub, variant->snapshot, variant->file))
         return false;

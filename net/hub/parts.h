@@ -13,6 +13,8 @@ typedef struct hx_hub_parts {
 
 /* Sharded safetensors are known only once their index is in the cache. */
 hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant);
+/* Likewise for a variant on the hub, where a missing file is an error. */
+hearth_error *hx_hub_require_parts(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts *parts);
 bool hx_hub_is_whole(hx_hub *hub, const hx_hub_variant *variant);
 /* Whether another tool cached an embedding model, and never asked for the files that say how it pools. */
 bool hx_hub_may_lack_modules(hx_hub *hub, const hx_hub_variant *variant);

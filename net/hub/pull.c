@@ -56,10 +56,8 @@ static hearth_error *download(hx_hub *hub, const hx_hub_variant *variant) {
         hub->progress.total = variant->file->size;
         HX_TRY(hx_hub_fetch_blob(hub, snapshot, variant->file));
     }
-    hx_hub_parts parts = hx_hub_parts_of(hub, variant);
-    if (parts.missing)
-        return hx_error(HEARTH_NOT_FOUND, "%s lacks %s on the hub; choose another variant or revision",
-                        hub->progress.name, parts.missing);
+    hx_hub_parts parts;
+    HX_TRY(hx_hub_require_parts(hub, variant, &parts));
     hx_hub_files absent = absent_files(hub, snapshot, &parts.files);
     if (absent.count)
         HX_TRY(announce(hub, variant, &absent));

@@ -81,16 +81,17 @@ static hearth_error *try_once(hx_hub *hub, const request *asked, hx_http_result 
     hx_http_sink *sink = asked->sink;
     if (!asked->file)
         HX_TRY(empty_sink(sink));
+    uint64_t wanted = sink->end || !asked->file ? sink->end : asked->file->size;
     hearth_error *error = hx_http_get(hub->http, asked->url, sink, result);
     hub->has_answered |= result->status != 0;
-    if (error && !(result->transient && asked->file && sink->size && sink->size == asked->file->size))
+    if (error && !(result->transient && asked->file && sink->size && sink->size == wanted))
         return error;
     hearth_error_free(error);
     if (result->status == 416)
         HX_TRY(empty_sink(sink));
     if (result->status != 200 && result->status != 206)
         return explain_status(hub, asked, result);
-    if (!asked->file || sink->size == asked->file->size)
+    if (!asked->file || sink->size == wanted)
         return NULL;
     result->transient = true;
     return hx_error(HEARTH_NETWORK, "the hub sent %" PRIu64 " of the %" PRIu64 " bytes of %s; try again later",

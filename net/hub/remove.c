@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "hub/cached.h"
+#include "hub/ollama.h"
 
 static const char permission_cure[] = "check that you may change the hub cache";
 
@@ -204,6 +205,9 @@ static hearth_error *remove_locked(removal *r, const char *text, hearth_hub_mode
 
 static hearth_error *remove_named(hx_hub *hub, const char *text, hearth_hub_model *model) {
     removal r = {.hub = hub};
+    if (hx_is_ollama_name(text))
+        return hx_error(HEARTH_INVALID_INPUT, "%s belongs to Ollama, whose store is only read; use 'ollama rm %s'",
+                        text, strchr(text, ':') + 1);
     HX_TRY(hx_hub_parse_name(hub, text, &r.name));
     if (!r.name.repo || hx_path_kind_of(text) != HX_PATH_MISSING)
         return hx_error(HEARTH_INVALID_INPUT, "%s is a path, and only hub models are removed; name one as %s", text,

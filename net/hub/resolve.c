@@ -2,16 +2,19 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "hub/cached.h"
+#include "hub/headers.h"
+#include "hub/ollama.h"
 #include "hub/pull.h"
 #include "hub/remote.h"
 
-enum { KNOWN_FLAGS = HEARTH_HUB_NO_DOWNLOAD | HEARTH_HUB_UPDATE | HEARTH_HUB_TOKENIZER_ONLY };
+enum { KNOWN_FLAGS = HEARTH_HUB_NO_DOWNLOAD | HEARTH_HUB_UPDATE | HEARTH_HUB_TOKENIZER_ONLY, HEADERS_ONLY = 1 << 30 };
 
 typedef struct search {
     const char *text;
     hx_hub_name name;
-    bool update, tokenizer_only;
+    bool update, tokenizer_only, headers_only;
     hx_hub_cached cached;
     hx_hub_variant found; /* the best that is whole in the cache, perhaps of an older revision */
 } search;
@@ -120,8 +123,11 @@ static hearth_error *fetch(hx_hub *hub, const search *s, hearth_hub_model *model
     HX_TRY(error);
     hx_hub_variant variant;
     HX_TRY(choose(hub, s, &snapshot, &variant));
-    HX_TRY(hx_hub_pull(hub, &variant, s->cached.current));
+    HX_TRY(s->headers_only ? hx_hub_fetch_headers(hub, &variant) : hx_hub_pull(hub, &variant, s->cached.current));
     *model = hx_hub_describe(hub, &variant);
+    if (s->headers_only)
+        hx_hub_notice(hub, hx_hub_text(hub, "read only the headers of %s; the whole download is %s", model->name,
+                                       hx_format_bytes(model->bytes).text));
     return NULL;
 }
 
@@ -133,13 +139,16 @@ static void tell_choice(hx_hub *hub, const search *s, const hearth_hub_model *mo
 }
 
 static hearth_error *resolve(hx_hub *hub, const char *text, uint32_t flags, hearth_hub_model *model) {
-    if (flags & ~(uint32_t)KNOWN_FLAGS)
-        return hx_error(HEARTH_INVALID_INPUT, "this release does not know the flags %#x", (unsigned)flags);
     if (text && hx_path_kind_of(text) != HX_PATH_MISSING) {
         model->path = text;
         return NULL;
     }
-    search s = {.text = text, .update = flags & HEARTH_HUB_UPDATE, .tokenizer_only = flags & HEARTH_HUB_TOKENIZER_ONLY};
+    if (hx_is_ollama_name(text))
+        return hx_ollama_find(hub, text, model);
+    search s = {.text = text,
+                .update = flags & HEARTH_HUB_UPDATE,
+                .tokenizer_only = flags & HEARTH_HUB_TOKENIZER_ONLY,
+                .headers_only = flags & HEADERS_ONLY};
     HX_TRY(hx_hub_parse_name(hub, text, &s.name));
     if (!s.name.repo)
         return missing_path(text);
@@ -167,6 +176,8 @@ hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_
     if (!model)
         return hx_error(HEARTH_INVALID_INPUT, "hearth_hub_resolve needs a place for its result");
     *model = NULL;
+    if (flags & ~(uint32_t)KNOWN_FLAGS)
+        return hx_error(HEARTH_INVALID_INPUT, "this release does not know the flags %#x", (unsigned)flags);
     hx_hub hub;
     hearth_hub_model found = {0};
     hearth_error *error = hx_hub_start(&hub, settings);
@@ -175,4 +186,21 @@ hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_
     if (!error)
         error = hx_hub_export(&found, model);
     return hx_hub_finish(&hub, error, model);
+}
+
+hearth_error *hearth_hub_inspect(const char *name, const hearth_hub_settings *settings, const hearth_options *options,
+                                 const char *format, char **text) {
+    if (!text)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_hub_inspect needs a place for its result");
+    *text = NULL;
+    hx_hub hub;
+    hearth_hub_model found = {0};
+    hearth_error *error = hx_hub_start(&hub, settings);
+    if (!error)
+        error = resolve(&hub, name, HEADERS_ONLY, &found);
+    if (!error)
+        error = hx_hub_check(&hub);
+    if (!error)
+        error = hearth_inspect(found.path, options, format, text);
+    return hx_hub_finish(&hub, hx_hub_drop_headers(&hub, &found, error), NULL);
 }

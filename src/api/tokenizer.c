@@ -4,12 +4,15 @@
 #include "base/options.h"
 #include "formats/content.h"
 #include "formats/folder.h"
+#include "text/chat/modelfile.h"
 #include "text/tokenizer/detokenizer.h"
 #include "text/tokenizer/template_file.h"
 
-static hearth_error *load_from_model(const hx_model_files *files, hx_tokenizer **core) {
-    if (files->format == HX_FORMAT_GGUF)
-        return hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path);
+static hearth_error *load_from_model(const hx_model_files *files, const hearth_options *options, hx_tokenizer **core) {
+    if (files->format == HX_FORMAT_GGUF) {
+        HX_TRY(hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path));
+        return hx_apply_modelfile(*core, &files->ollama, options);
+    }
     if (!files->folder)
         return hx_error(HEARTH_NOT_FOUND,
                         "an ONNX model in memory has no tokenizer; name one with the `tokenizer` option");
@@ -21,15 +24,16 @@ static hearth_error *load_from_model(const hx_model_files *files, hx_tokenizer *
                     files->folder);
 }
 
-static hearth_error *load_from_file(const char *path, hx_tokenizer **core) {
+static hearth_error *load_from_file(const char *path, const hearth_options *options, hx_tokenizer **core) {
     hx_file_start start;
     HX_TRY(hx_read_file_start(path, &start));
     hx_string bytes = {start.bytes, start.size};
-    if (hx_content_of(bytes) == HX_CONTENT_OTHER && !hx_string_ends_with(hx_string_of(path), HX_SHARD_INDEX))
+    if (hx_content_of(bytes) == HX_CONTENT_OTHER && !hx_is_ollama_manifest(bytes) &&
+        !hx_string_ends_with(hx_string_of(path), HX_SHARD_INDEX))
         return hx_tokenizer_from_file(path, core);
     hx_model_files *files;
     HX_TRY(hx_model_files_open(path, HX_MAP, &files));
-    hearth_error *error = load_from_model(files, core);
+    hearth_error *error = load_from_model(files, options, core);
     hx_model_files_free(files);
     return error;
 }
@@ -46,12 +50,13 @@ static hearth_error *choose_in_folder(hx_arena *arena, const char *folder, bool 
     }
     if (no_model)
         return hx_error_context(no_model, "found no tokenizer.json (the `tokenizer` option can name one) and no model");
-    return load_from_file(weights, core);
+    return load_from_file(weights, NULL, core);
 }
 
-static hearth_error *load_from_path(const char *path, bool prefers_json, hx_tokenizer **core) {
+static hearth_error *load_from_path(const char *path, const hearth_options *options, bool prefers_json,
+                                    hx_tokenizer **core) {
     if (hx_path_kind_of(path) != HX_PATH_FOLDER)
-        return load_from_file(path, core);
+        return load_from_file(path, options, core);
     hx_arena arena = {0};
     hearth_error *error = choose_in_folder(&arena, path, prefers_json, core);
     hx_arena_free(&arena);
@@ -74,9 +79,12 @@ static hearth_error *load_parts(const hx_model_files *files, const char *path, c
         HX_TRY(blame_option(hx_template_file_read(template_path, HEARTH_INVALID_INPUT, &tokenizer->template_override),
                             HX_OPTION_CHAT_TEMPLATE));
     const char *other = hx_option_text(options, HX_OPTION_TOKENIZER);
-    if (other)
-        return blame_option(load_from_path(other, true, &tokenizer->core), HX_OPTION_TOKENIZER);
-    return files ? load_from_model(files, &tokenizer->core) : load_from_path(path, false, &tokenizer->core);
+    if (other) {
+        HX_TRY(blame_option(load_from_path(other, options, true, &tokenizer->core), HX_OPTION_TOKENIZER));
+        return files ? hx_apply_modelfile(tokenizer->core, &files->ollama, options) : NULL;
+    }
+    return files ? load_from_model(files, options, &tokenizer->core)
+                 : load_from_path(path, options, false, &tokenizer->core);
 }
 
 static hearth_error *load(const hx_model_files *files, const char *path, const hearth_options *options,

@@ -186,8 +186,11 @@ hearth_error *hx_gguf_read(const uint8_t *data, size_t size, hx_gguf *gguf, hx_t
     HX_TRY(read_version(&file));
     uint64_t tensor_count = hx_cursor_u64(&file);
     uint64_t key_count = hx_cursor_u64(&file);
-    HX_TRY(read_keys(&file, key_count, gguf));
-    return read_tensors(&file, tensor_count, gguf, tensors);
+    hearth_error *error = read_keys(&file, key_count, gguf);
+    if (!error)
+        error = read_tensors(&file, tensor_count, gguf, tensors);
+    gguf->is_header_cut = file.failed;
+    return error;
 }
 
 void hx_gguf_free(hx_gguf *gguf) {

@@ -34,6 +34,7 @@ typedef struct hx_gguf {
     size_t value_count;
     hx_map by_key;
     size_t header_size; /* everything before the tensors' data */
+    bool is_header_cut; /* reading failed for want of more of it */
 } hx_gguf;
 
 /* Adds the file's tensors to `tensors`. A cut file's error gives the expected and the actual size. Free `gguf` after

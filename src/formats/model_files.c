@@ -207,6 +207,10 @@ static hearth_error *open_path(hx_opener *open, const char *path) {
     hx_content content = hx_content_of(bytes);
     if (content == HX_CONTENT_GGUF)
         return open_gguf(open, path);
+    if (hx_is_ollama_manifest(bytes)) {
+        HX_TRY(hx_ollama_read(&open->files->arena, path, &open->files->ollama));
+        return open_gguf(open, open->files->ollama.weights);
+    }
     if (content == HX_CONTENT_SAFETENSORS || strcmp(hx_path_name(path), HX_SHARD_INDEX) == 0)
         return open_safetensors(open, path);
     if (content == HX_CONTENT_ONNX || strcmp(hx_path_name(path), HX_GENAI_CONFIG) == 0)

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/os/mapping.h"
 #include "formats/gguf.h"
+#include "formats/ollama.h"
 #include "formats/onnx.h"
 
 typedef enum hx_format { HX_FORMAT_GGUF, HX_FORMAT_SAFETENSORS, HX_FORMAT_ONNX } hx_format;
@@ -19,6 +20,7 @@ typedef struct hx_model_files {
     hx_string borrowed; /* the bytes of a model in memory */
     hx_tensor_index tensors;
     hx_gguf gguf;                     /* GGUF: of the first part */
+    hx_ollama_model ollama;           /* GGUF: zeroed unless it was opened by its manifest */
     hx_onnx_model onnx;               /* ONNX: with its external data mapped; `tensors` stays empty */
     const hx_json *config;            /* safetensors; ONNX, where it may be NULL */
     const hx_json *generation_config; /* likewise; may be NULL */
@@ -28,7 +30,7 @@ typedef struct hx_model_files {
 } hx_model_files;
 
 /* `path` is a GGUF file or any of its parts, a folder that holds one GGUF model, a Hugging Face or GenAI folder, a
- * weight file inside one, or an ONNX file. */
+ * weight file inside one, an ONNX file, or an Ollama manifest. */
 hearth_error *hx_model_files_open(const char *path, hx_mapping_mode mode, hx_model_files **files);
 /* Borrows the bytes of a GGUF file, or of an ONNX file without external data. */
 hearth_error *hx_model_files_open_memory(const void *data, size_t size, hx_model_files **files);

@@ -135,7 +135,9 @@ hearth_error *hx_search_settle(const hearth_options *caller, const hearth_option
         .banned_ngram = size_in(from, HX_OPTION_NO_REPEAT_NGRAM_SIZE),
         .min_length = size_in(from, HX_OPTION_MIN_LENGTH),
         .max_length = limit_of(source_of(lengths, HX_OPTION_MAX_LENGTH), HX_OPTION_MAX_LENGTH),
-        .max_tokens = limit_of(caller, HX_OPTION_MAX_TOKENS),
+        .max_tokens =
+            limit_of(hx_option_is_set(caller, HX_OPTION_MAX_LENGTH) ? caller : source_of(from, HX_OPTION_MAX_TOKENS),
+                     HX_OPTION_MAX_TOKENS),
         .ignore_eos = hx_option_bool(caller, HX_OPTION_IGNORE_EOS),
         .truncate = hx_option_bool(caller, HX_OPTION_TRUNCATE),
         .logprobs_per_token =
@@ -143,7 +145,7 @@ hearth_error *hx_search_settle(const hearth_options *caller, const hearth_option
         .speculate = hx_option_bool(caller, HX_OPTION_SPECULATE),
         .cache_prompt = hx_option_bool(caller, HX_OPTION_CACHE_PROMPT),
     };
-    search->stops = hx_option_list(caller, HX_OPTION_STOP, &search->stop_count);
+    search->stops = hx_option_list(source_of(from, HX_OPTION_STOP), HX_OPTION_STOP, &search->stop_count);
     settle_sampling(from, search);
     settle_beams(from, search);
     if (size_of(caller, HX_OPTION_MIN_LENGTH) > limit_of(caller, HX_OPTION_MAX_LENGTH))

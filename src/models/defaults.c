@@ -60,6 +60,9 @@ hearth_error *hx_read_end_tokens(const hx_model_files *files, size_t vocabulary,
     HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
     HX_TRY(add_json_end_tokens(hx_genai_end_tokens(files->genai_config), vocabulary, end_tokens));
     HX_TRY(add_json_end_tokens(hx_json_get(files->config, "eos_token_id"), vocabulary, end_tokens));
+    const hx_gguf_value *listed = hx_gguf_find(&files->gguf, "tokenizer.ggml.eos_token_ids"); /* Ollama's */
+    for (hx_gguf_value ids = listed ? *listed : (hx_gguf_value){0}; hx_gguf_next_int(&ids, &id);)
+        HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
     return add_json_end_tokens(hx_json_get(files->generation_config, "eos_token_id"), vocabulary, end_tokens);
 }
 
@@ -77,16 +80,53 @@ static hearth_error *read_search_key(const hx_model_files *files, size_t index, 
     return hx_option_set_json(defaults, option, &(hx_json){.kind = HX_JSON_NUMBER, .text = hx_string_of(text.text)});
 }
 
+static hearth_error *pass_over(hearth_error *error, const hearth_options *caller) {
+    if (!error || hearth_error_status(error) == HEARTH_OUT_OF_MEMORY)
+        return error;
+    hx_notice(caller, "ignoring a default in the model's files: %s", hearth_error_message(error));
+    hearth_error_free(error);
+    return NULL;
+}
+
+/* A Modelfile that tunes sampling expects it, with Ollama's defaults for the rest. */
+static hearth_error *read_ollama_parameters(const hx_json *parameters, const hearth_options *caller,
+                                            hearth_options *defaults) {
+    static const struct {
+        const char *name;
+        hx_option option;
+        bool samples;
+    } known[] = {
+        {"temperature", HX_OPTION_TEMPERATURE, true},
+        {"top_k", HX_OPTION_TOP_K, true},
+        {"top_p", HX_OPTION_TOP_P, true},
+        {"min_p", HX_OPTION_MIN_P, true},
+        {"repeat_penalty", HX_OPTION_REPETITION_PENALTY, false},
+        {"presence_penalty", HX_OPTION_PRESENCE_PENALTY, false},
+        {"frequency_penalty", HX_OPTION_FREQUENCY_PENALTY, false},
+        {"seed", HX_OPTION_SEED, false},
+        {"num_predict", HX_OPTION_MAX_TOKENS, false},
+        {"stop", HX_OPTION_STOP, false},
+    };
+    for (size_t i = 0; i < HX_COUNT(known); i++)
+        if (known[i].samples && hx_json_get(parameters, known[i].name))
+            HX_TRY(hearth_options_set_json(
+                defaults, "{\"do_sample\": true, \"temperature\": 0.8, \"top_k\": 40, \"top_p\": 0.9}"));
+    for (size_t i = 0; i < HX_COUNT(known); i++) {
+        const hx_json *value = hx_json_get(parameters, known[i].name);
+        int64_t count = 1;
+        hx_json_int(value, &count);
+        bool means_unset =
+            (known[i].option == HX_OPTION_SEED && count < 0) || (known[i].option == HX_OPTION_MAX_TOKENS && count <= 0);
+        if (value && !means_unset)
+            HX_TRY(pass_over(hx_option_set_json(defaults, known[i].option, value), caller));
+    }
+    return NULL;
+}
+
 hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
                                       hearth_options *defaults) {
     hx_genai_review(files->genai_config, caller);
-    for (size_t i = 0; i < HX_COUNT(search_keys); i++) {
-        hearth_error *error = read_search_key(files, i, defaults);
-        if (error && hearth_error_status(error) == HEARTH_OUT_OF_MEMORY)
-            return error;
-        if (error)
-            hx_notice(caller, "ignoring a default in the model's files: %s", hearth_error_message(error));
-        hearth_error_free(error);
-    }
-    return NULL;
+    for (size_t i = 0; i < HX_COUNT(search_keys); i++)
+        HX_TRY(pass_over(read_search_key(files, i, defaults), caller));
+    return read_ollama_parameters(files->ollama.parameters, caller, defaults);
 }

@@ -26,7 +26,8 @@ static int start_silent_server(void **state) {
         getsockname(silent_server, (struct sockaddr *)&address, &size))
         return -1;
     snprintf(silent_address, sizeof silent_address, "http://127.0.0.1:%d", ntohs(address.sin_port));
-    return unsetenv("HF_HUB_OFFLINE") || unsetenv("TRANSFORMERS_OFFLINE") || setenv("no_proxy", "*", 1);
+    return unsetenv("HF_HUB_OFFLINE") || unsetenv("TRANSFORMERS_OFFLINE") || setenv("OLLAMA_MODELS", "absent", 1) ||
+           setenv("no_proxy", "*", 1);
 }
 
 static int stop_silent_server(void **state) {

@@ -1,5 +1,6 @@
 """A hub on loopback, with the real one's routes: small files behind a relative redirect, large ones on another port."""
 
+import functools
 import hashlib
 import json
 import re
@@ -15,10 +16,12 @@ PAGE_SIZE = 4
 PATIENCE_SECONDS = 120
 
 
+@functools.lru_cache(maxsize=8)
 def git_sha1(content):
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
+@functools.lru_cache(maxsize=8)
 def digest(path, content):
     return hashlib.sha256(content).hexdigest() if path.endswith(LARGE_SUFFIXES) else git_sha1(content)
 
@@ -64,17 +67,16 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    def start_of_range(self):
-        match = re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))
-        return int(match[1]) if match else 0
-
     def begin_content(self, content, headers=None):
         """Sends the headers, and returns the part of the content that was asked for."""
-        start, headers = self.start_of_range(), headers or {}
-        if start:
-            headers |= {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"}
-        self.begin(206 if start else 200, headers, len(content) - start)
-        return content[start:]
+        match, headers = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")), headers or {}
+        if match:
+            start, end = int(match[1]), min(int(match[2] or len(content)) + 1, len(content))
+            headers |= {"Content-Range": f"bytes {start}-{end - 1}/{len(content)}"}
+            content = content[start:end]
+        self.begin(206 if match else 200, headers, len(content))
+        self.server.hub.bytes_sent += len(content)
+        return content
 
     def do_GET(self):
         self.server.hub.serve(self)
@@ -85,6 +87,7 @@ class Handler(BaseHTTPRequestHandler):
 class MockHub:
     def __init__(self, tls=None):
         self.commits, self.refs, self.requests = {}, {}, []
+        self.bytes_sent = 0  # of files
         self.faults = defaultdict(list)  # by route or file: each is used once, as fault(handler, content)
         self.private, self.gated, self.token = set(), set(), "hf_secret"
         self.edit_entry = lambda entry: entry

@@ -163,8 +163,6 @@ def test_names_that_never_reach_the_network(site, hub):
         assert "not the address of a model" in site.fails(2, "pull", address), address
     for ending in ["%2e%2e/x", "main/%2e%2e%2fx", "main/a%00b"]:
         assert "owner/repo" in site.fails(2, "pull", f"hf.co/{REPO}/blob/{ending}"), ending
-    for command in ("pull", "rm"):
-        assert "not supported yet" in site.fails(3, command, "ollama:llama3:8b")
     assert not hub.requests
     assert not site.cache.exists()
 

@@ -35,7 +35,7 @@ class Hearth:
     def environment(self, changes: Mapping[str, object] | None = None) -> dict[str, str]:
         """The caller's environment less their Hearth settings, with a private cache. A change to None unsets."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("HEARTH_")}
-        merged = {**inherited, "HEARTH_CACHE": self.cache, **(changes or {})}
+        merged = {**inherited, "HEARTH_CACHE": self.cache, "OLLAMA_MODELS": self.cache / "none", **(changes or {})}
         return {name: str(value) for name, value in merged.items() if value is not None}
 
     def __call__(

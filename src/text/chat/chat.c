@@ -42,6 +42,25 @@ static bool has_role(const prompter *prompt, size_t index, const char *role) {
     return hx_string_is(hx_json_get(&prompt->messages->items[index], "role")->text, role);
 }
 
+/* Puts the model's own messages after the chat's system messages, which replace the model's. */
+static hearth_error *add_opening(prompter *prompt, const hx_json *opening) {
+    const hx_json *given = prompt->messages;
+    bool has_system = opening->count && hx_string_is(hx_json_get(&opening->items[0], "role")->text, "system");
+    size_t skipped = has_system && prompt->system_count, added = opening->count - skipped;
+    hx_json *all = hx_arena_alloc(&prompt->arena, 1 + given->count + added, sizeof *all);
+    if (!all)
+        return hx_no_memory();
+    hx_json *items = all + 1;
+    *all = (hx_json){.kind = HX_JSON_ARRAY, .count = given->count + added, .items = items};
+    for (size_t i = 0; i < given->count; i++)
+        items[i < prompt->system_count ? i : i + added] = given->items[i];
+    for (size_t i = 0; i < added; i++)
+        items[prompt->system_count + i] = opening->items[skipped + i];
+    prompt->messages = all;
+    prompt->system_count += has_system && !skipped;
+    return NULL;
+}
+
 /* Call finish after this, on failure too. */
 static hearth_error *start(prompter *prompt, const hx_tokenizer *tokenizer, const char *jinja, const char *chat) {
     *prompt = (prompter){.tokenizer = tokenizer};
@@ -51,6 +70,8 @@ static hearth_error *start(prompter *prompt, const hx_tokenizer *tokenizer, cons
     while (prompt->system_count < prompt->messages->count &&
            (has_role(prompt, prompt->system_count, "system") || has_role(prompt, prompt->system_count, "developer")))
         prompt->system_count++;
+    if (tokenizer && hx_tokenizer_opening(tokenizer))
+        HX_TRY(add_opening(prompt, hx_tokenizer_opening(tokenizer)));
     HX_TRY(jinja ? hx_jinja_parse(&prompt->engine, hx_string_of(jinja), &prompt->tree) : parse_own_template(prompt));
     prompt->last_of_tree = prompt->engine.newest;
     return NULL;

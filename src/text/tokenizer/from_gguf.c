@@ -9,6 +9,8 @@
 
 #define KEY(name) "tokenizer.ggml." name
 
+enum { LLAMA3_END_OF_TURN = 128009 };
+
 static bool read_flag(const hx_gguf *gguf, const char *key, bool otherwise) {
     int64_t value = otherwise;
     hx_gguf_int(gguf, key, &value);
@@ -134,7 +136,11 @@ static hearth_error *read_model(hx_tokenizer *tokenizer, const hx_gguf *gguf, hx
         return set_up_bert(tokenizer, gguf);
     if (!hx_string_is(model, "gpt2") || hx_string_is(preset, "gemma4"))
         return set_up_sentencepiece(tokenizer, gguf, model);
-    if (preset.size == 0 || hx_string_is(preset, "default"))
+    bool is_unnamed = preset.size == 0 || hx_string_is(preset, "default");
+    /* Ollama's library has such files of Llama 3. */
+    if (is_unnamed && hx_vocabulary_find(&tokenizer->vocabulary, hx_string_of("<|eot_id|>")) == LLAMA3_END_OF_TURN)
+        preset = hx_string_of("llama-bpe");
+    else if (is_unnamed)
         return hx_error(HEARTH_UNSUPPORTED,
                         "the file does not name its pre-tokenizer in %s, and a guess would give the "
                         "model wrong tokens",

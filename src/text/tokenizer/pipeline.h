@@ -33,6 +33,7 @@ struct hx_tokenizer {
     bool truncates_left;
     hx_tokens end_tokens;
     hx_named_texts special_tokens, templates;
+    const hx_json *opening;
     hx_arena arena;
 };
 

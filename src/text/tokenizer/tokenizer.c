@@ -178,3 +178,7 @@ const hx_named_text *hx_tokenizer_templates(const hx_tokenizer *tokenizer, size_
     *count = tokenizer->templates.count;
     return tokenizer->templates.items;
 }
+
+const hx_json *hx_tokenizer_opening(const hx_tokenizer *tokenizer) {
+    return tokenizer->opening;
+}

@@ -3,6 +3,7 @@
 #ifndef HX_TEXT_TOKENIZER_H
 #define HX_TEXT_TOKENIZER_H
 
+#include "base/json.h"
 #include "formats/gguf.h"
 
 typedef struct hx_tokenizer hx_tokenizer;
@@ -63,5 +64,7 @@ typedef struct hx_named_text {
 const hx_named_text *hx_tokenizer_special_tokens(const hx_tokenizer *tokenizer, size_t *count);
 /* Jinja sources. A lone one is named "default"; another common name is "tool_use". */
 const hx_named_text *hx_tokenizer_templates(const hx_tokenizer *tokenizer, size_t *count);
+/* The messages that every chat starts with, as an array; NULL for most models. */
+const hx_json *hx_tokenizer_opening(const hx_tokenizer *tokenizer);
 
 #endif
