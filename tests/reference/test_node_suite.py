@@ -1,16 +1,18 @@
-"""ONNX's own node tests: each passes, or is refused by the name of an operator or a type."""
+"""ONNX's own backend tests: each passes, or is refused by the name of an operator or a type."""
 
 import re
 from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 from onnx import numpy_helper
 
 from tests.support.session import HearthError, Session
 
-CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
-LEAST_PASSED = 1400
+SUITES = Path(onnx.__file__).parent / "backend/test/data"
+# The last three are whole models, many of them in opset 6.
+LEAST_PASSED = {"node": 1500, "simple": 13, "pytorch-converted": 79, "pytorch-operator": 31}
 TYPE_NAMES = set(map(str.lower, onnx.TensorProto.DataType.keys())) | {"sequence", "optional"}
 
 
@@ -49,17 +51,18 @@ def run_case(library, case):
         assert_same(got, expected)
 
 
-def test_each_case_passes_or_is_refused_by_name(libhearth):
-    refused, wrong = {}, {}
-    for case in CASES:
+@pytest.mark.parametrize("suite", LEAST_PASSED)
+def test_each_case_passes_or_is_refused_by_name(libhearth, suite):
+    cases, refused, wrong = sorted((SUITES / suite).iterdir()), {}, {}
+    for case in cases:
         try:
             run_case(libhearth, case)
         except HearthError as error:
             (refused if names_its_cause(case, error) else wrong)[case.name] = error.message
         except AssertionError as error:
             wrong[case.name] = " ".join(str(error).split())[:300]
-    passed = len(CASES) - len(refused) - len(wrong)
+    passed = len(cases) - len(refused) - len(wrong)
     print(*(f"{name}: {message}" for name, message in refused.items()), sep="\n")
-    print(f"{passed} of {len(CASES)} node tests pass")
+    print(f"{passed} of {len(cases)} {suite} tests pass")
     assert not wrong, "\n".join(f"{name}: {message}" for name, message in wrong.items())
-    assert passed >= LEAST_PASSED
+    assert passed >= LEAST_PASSED[suite]

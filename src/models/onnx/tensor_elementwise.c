@@ -97,9 +97,15 @@ void hx_onnx_mish(hx_import *import) {
                hx_emit_unary(import, HX_HYPERBOLIC_TANGENT, hx_emit_unary(import, HX_SOFTPLUS, import->inputs[0])));
 }
 
+/* Before opset 7 a PRelu's slopes run along the channels, not the last axis. */
+static bool has_channel_slopes(hx_import *import) {
+    const hx_onnx_tensor *slopes = hx_import_stored(import, import->inputs[1]);
+    return import->opset < 7 && (!slopes || hx_shape_count(&slopes->shape) > 1);
+}
+
 static hx_value_id combine_inputs(hx_import *import, hx_binary function) {
     hx_import_require_inputs(import);
-    if (hx_import_has(import, "axis"))
+    if (hx_import_has(import, "axis") || (function == HX_LEAK && has_channel_slopes(import)))
         hx_import_fail(import, HEARTH_UNSUPPORTED,
                        "it broadcasts along an axis, as before opset 7; convert the model to a later opset");
     hx_value_id result = import->inputs[0];
