@@ -18,6 +18,8 @@ from tests.support.generator import Generator, Model
 from tests.support.paths import BUILD
 from tests.support.schemas import SCHEMAS
 
+COUNTED_LETTERS = "[A-Za-z ,.]{200,300}"
+
 
 @dataclass
 class Times:
@@ -37,10 +39,10 @@ def time_answer(model: Model, request: str, **options: Any) -> Times:
     while not generator.is_done():
         start = time.perf_counter()
         generator.logits()
-        computed = time.perf_counter()
+        times.model += time.perf_counter() - start if times.steps else 0
+        start = time.thread_time()  # choosing takes one thread, and is too brief for a wall clock on a shared machine
         generator.next()
-        times.choice += time.perf_counter() - computed
-        times.model += computed - start if times.steps else 0
+        times.choice += time.thread_time() - start
         times.steps += 1
     return times
 
@@ -69,6 +71,7 @@ def main() -> None:
     }
     answers = list(constrained.values())
     (model_step, choice), (_, free_choice) = per_step(answers), per_step(free)
+    _, walked = per_step([time_answer(model, "Tell a story.", regex=COUNTED_LETTERS, seed=0, max_tokens=40)])
     step = model_step + free_choice
     shares = {request: (times.choice / times.steps - free_choice) / step for request, times in constrained.items()}
     dearest = max(shares, key=shares.__getitem__)
@@ -76,6 +79,7 @@ def main() -> None:
     print(f"A step without a schema: {1e3 * step:.2f} ms, of which {1e3 * free_choice:.3f} ms to choose")
     print(f"Choosing with a schema: {1e3 * choice:.3f} ms, so the mask adds {(choice - free_choice) / step:.1%}")
     print(f"The dearest schema adds {shares[dearest]:.1%}: {dearest}")
+    print(f"{COUNTED_LETTERS}, which walks the vocabulary at each step, adds {(walked - free_choice) / step:.1%}")
     print(f"Setting up an answer, ms: {Spread.of([1e3 * times.setup for times in answers])}")
     print(f"Indexing the vocabulary, once for a model: {1e3 * first:.0f} ms")
 

@@ -197,6 +197,36 @@ TEST(every_search) {
     hx_buffer_free(&options);
 }
 
+static hearth_model *calling_model;
+
+static hearth_error *call_a_tool(const char *json) {
+    static const char chat[] =
+        "{\"messages\": [{\"role\": \"user\", \"content\": \"a\"}], \"tool_choice\": {\"name\": \"f\"}, \"tools\": "
+        "[{\"name\": \"f\", \"parameters\": {\"const\": {\"n\": 1}}}]}";
+    hearth_options *options;
+    hearth_generator *generator = NULL;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set_json(options, json);
+    error = error ? error : hearth_generator_create(calling_model, options, &generator);
+    error = error ? error : hearth_generator_set_chat(generator, chat);
+    while (!error && !hearth_generator_is_done(generator))
+        error = hearth_generator_next(generator, NULL);
+    if (!error) {
+        const hearth_answer *answer = hearth_generator_answer(generator, 0);
+        assert_int_equal(answer->tool_call_count, 1);
+        assert_string_equal(answer->tool_calls[0].arguments, "{\"n\":1}");
+    }
+    hearth_generator_free(generator);
+    hearth_options_free(options);
+    return error;
+}
+
+TEST(a_constraint_and_a_tool_call) {
+    calling_model = open_model_with(tiny_file((tiny_spec){0}), "{\"threads\": 1}");
+    fail_each_allocation(call_a_tool, "{\"json_schema\": {\"type\": \"null\"}, \"num_beams\": 2}", HEARTH_OK);
+    hearth_model_free(calling_model);
+}
+
 static hearth_error *run_on_an_image(const char *path) {
     hearth_model *model;
     hearth_session *session = NULL;
@@ -234,7 +264,7 @@ int main(void) {
         cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
         cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
         cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
-        cmocka_unit_test(every_search),
+        cmocka_unit_test(every_search),        cmocka_unit_test(a_constraint_and_a_tool_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

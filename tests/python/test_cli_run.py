@@ -52,9 +52,8 @@ def test_the_answer_alone_goes_to_stdout(hearth, model):
 def test_json(hearth, model):
     result = hearth("run", model, "a", "--json", "--seed", 2**64 - 1).json
     timings = result.pop("timings")
-    sequence = {"text": ANSWER, "tokens": ids_of(ANSWER), "finish_reason": "stop"}
+    sequence = {"text": ANSWER, "tokens": ids_of(ANSWER), "finish_reason": "stop", "tool_calls": []}
     assert result == sequence | {
-        "tool_calls": [],
         "sequences": [sequence],
         "seed": 2**64 - 1,
         "prompt_tokens": len(["<s>", "<|user|>", " a", "<|end|>", "<|assistant|>"]),

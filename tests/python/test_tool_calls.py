@@ -18,15 +18,15 @@ from tests.support.refusal import refusal
 from tests.support.tokenizer import HearthError
 
 VOCABULARY = SentencePiece(384)
-MARKERS = (
-    '<tool_call> </tool_call> <|tool_call> <tool_call|> <|"|> [TOOL_CALLS] [CALL_ID] [ARGS] <|python_tag|> <think> '
-    "</think> <|tool_call|> <|/tool_call|> <|channel> <channel|>"
-).split()
+MARKERS = [
+    *("<tool_call>", "</tool_call>", "<think>", "</think>", "<|python_tag|>", "<|tool_call|>", "<|/tool_call|>"),
+    *("[TOOL_CALLS]", "[CALL_ID]", "[ARGS]", "<|tool_call>", "<tool_call|>", '<|"|>', "<|channel>", "<channel|>"),
+]
 ADD = tool("add", "Adds", terms={"type": "array", "items": {"type": "integer"}, "maxItems": 2, "description": "Some"})
 TOOLS = [WEATHER, ADD]
 CALLS = [("get_weather", {"city": 'Zü"rich }', "unit": "°C"}), ("add", {"terms": [1, -2]})]
 TURN_END = re.compile(r"<\|im_end\|>|<\|eot_id\|>|</s>|<\|tool_response>|<turn\|>|<\|end\|>")
-# Phi-4-mini's, with calls as its model card shows them.
+# In the manner of Phi-4-mini's, which takes tools in the system message, and made to write calls too.
 PHI4 = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}"
     "{% if message['tools'] %}<|tool|>{{ message['tools'] }}<|/tool|>{% endif %}"
@@ -78,7 +78,7 @@ class Styled:
         return TURN_END.split(whole[len(os.path.commonprefix([prompt, whole]).removesuffix("<|")) :])[0]
 
     def feed(self, chat, text, **options):
-        """Makes the model answer with the text, a byte or a control token at a time. Nothing shown may be taken back."""
+        """Makes the model answer with the text, a byte or a control token at a time. What shows must only grow."""
         tokens = []
         for part in re.split(f"({'|'.join(map(re.escape, MARKERS))})", text):
             control = self.tokenizer.token_to_id(part) if part in MARKERS else None
