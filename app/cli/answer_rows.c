@@ -36,7 +36,9 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     answerer->conversation = w->queue->first->conversation;
     answerer->conversation.arena = &row->arena;
     answerer->conversation.capacity = answerer->conversation.count;
-    HX_TRY(hx_answer(answerer, instruction ? hx_string_of(prompt) : row->text));
+    hearth_error *error = hx_answer(answerer, instruction ? hx_string_of(prompt) : row->text);
+    /* Memory fails only a row that would not fit alone. */
+    HX_TRY(hearth_error_status(error) == HEARTH_OUT_OF_MEMORY ? hx_error_as(error, HEARTH_CONTEXT_EXCEEDED) : error);
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
     if (answerer->conversation.tools)

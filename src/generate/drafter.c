@@ -6,10 +6,10 @@
 static const float row_cost = 0.3F;
 static const float learning_rate = 0.1F;
 /* A draft model that is not asked cannot prove itself, so its record fades. */
-static const float forgetting_rate = 0.02F, highest_model_cost = 0.9F;
+static const float forgetting_rate = 0.005F, highest_model_cost = 0.8F;
 
 hearth_error *hx_drafter_create(const hx_language *language, const hx_search *search, hx_drafter *drafter) {
-    *drafter = (hx_drafter){language, .chances = {0.9F, 0.05F, 0.15F, 0.28F, 0.45F, 0.6F, 0.7F, 0.78F, 0.84F, 0.88F,
+    *drafter = (hx_drafter){language, .chances = {0.8F, 0.05F, 0.15F, 0.28F, 0.45F, 0.6F, 0.7F, 0.78F, 0.84F, 0.88F,
                                                   0.91F, 0.93F, 0.94F, 0.95F, 0.95F, 0.95F, 0.96F}};
     if (!language->draft)
         return NULL;

@@ -7,7 +7,8 @@ import onnx
 import pytest
 
 from tests.makers.vocabulary import SentencePiece
-from tests.support.logits import score
+from tests.reference.diverse_beams import diverse_beam_search
+from tests.support.logits import log_softmax, score
 from tests.support.session import Session
 
 VOCABULARY, WIDTH, CONTEXT = 384, 32, 128
@@ -94,6 +95,24 @@ def test_scoring_and_generating(hearth, tmp_path, form, chunk):
     prompt = hearth("tokenize", model, text, "--json").json["tokens"]
     answer = hearth("run", model, text, "--raw", "--max-tokens", 12, "--ignore-eos", "--json", *options).json
     assert answer["tokens"] == greedy(prompt, 12)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_beams_and_samples(hearth, tmp_path, form):
+    model = save(tmp_path, form)
+    prompt = hearth("tokenize", model, "a fox", "--json").json["tokens"]
+    flags = ["--raw", "--max-tokens", 10, "--ignore-eos", "--num-return-sequences", 4, "--json"]
+
+    def exact(tokens):
+        return log_softmax(expected_logits([*prompt, *tokens])[-1])
+
+    beams = hearth("run", model, "a fox", *flags, "--num-beams", 4).json["sequences"]
+    assert [tuple(beam["tokens"]) for beam in beams] == [
+        each for _, each in diverse_beam_search(exact, [], 10, 4, 1, 0)
+    ]
+    for sample in hearth("run", model, "a fox", *flags, "--temperature", 1, "--seed", 1).json["sequences"]:
+        tokens = sample["tokens"]
+        assert sample["score"] == pytest.approx(np.mean([exact(tokens[:i])[tokens[i]] for i in range(10)]), abs=1e-4)
 
 
 @pytest.mark.parametrize("form", ["past", "no past", "merged", "rows to keep"])
