@@ -360,6 +360,18 @@ HEARTH_API hearth_error *hearth_embed(hearth_model *model, const hearth_string *
 HEARTH_API hearth_error *hearth_rerank(hearth_model *model, hearth_string query, const hearth_string *texts,
                                        size_t count, const hearth_options *options, hearth_rows **rows);
 
+/* Decoded and upright, at any size up to 65,535 a side: rows from the top, with a byte for each channel. */
+typedef struct hearth_image {
+    const uint8_t *pixels;
+    size_t width, height;
+    size_t channels; /* 1 for grey or 3 for RGB; one more is alpha, which is ignored */
+    size_t stride;   /* in bytes, from one row to the next; 0 if they are packed */
+} hearth_image;
+
+/* Prepares each image as the model's preprocessor_config.json says, and gives each label's probability. */
+HEARTH_API hearth_error *hearth_classify_images(hearth_model *model, const hearth_image *images, size_t count,
+                                                const hearth_options *options, hearth_rows **rows);
+
 #ifdef __cplusplus
 }
 #endif

@@ -65,7 +65,7 @@ static hearth_error *fill(const hearth_rows *results, size_t index, hx_row *row)
 }
 
 static hearth_error *embed(hx_call *call) {
-    return hx_perform_text_task(call, &(hx_text_task){1, true, run, show, describe, fill});
+    return hx_perform_text_task(call, &(hx_text_task){1, true, run, show, describe, fill, NULL});
 }
 
 static const hx_flag flags[] = {HX_ROWS_FLAGS, {0}};

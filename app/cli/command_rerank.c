@@ -75,7 +75,7 @@ static hearth_error *rank_result(hx_call *call) {
 }
 
 static hearth_error *rerank(hx_call *call) {
-    hearth_error *error = hx_perform_text_task(call, &(hx_text_task){2, false, run, show, describe, fill});
+    hearth_error *error = hx_perform_text_task(call, &(hx_text_task){2, false, run, show, describe, fill, NULL});
     bool has_list = hx_flag_text(call, "file") && call->result.buffer.size && call->result.buffer.data[0] == '[';
     hearth_error *failure = has_list ? rank_result(call) : NULL;
     if (!failure)

@@ -110,16 +110,28 @@ static hearth_error *run_rows(performer *p) {
     return error;
 }
 
+static bool takes_images(hearth_model *model) {
+    hearth_rows *none;
+    hearth_error *error = hearth_classify_images(model, NULL, 0, NULL, &none);
+    bool is_refused = hearth_error_status(error) == HEARTH_UNSUPPORTED;
+    hearth_error_free(error);
+    hearth_free(none);
+    return !is_refused;
+}
+
 hearth_error *hx_perform_text_task(hx_call *call, const hx_text_task *task) {
     performer p = {call, .task = task};
     if (hx_flag_text(call, "file") && call->operand_count > task->first_text)
         return hx_error(HEARTH_INVALID_INPUT, "give the texts either as arguments or with --file, not both");
     HX_TRY(hx_rows_open(call, &p.rows));
-    hearth_error *error = p.rows ? NULL : gather_texts(&p);
+    bool names_images = hx_flag_text(call, "image");
+    hearth_error *error = p.rows ? NULL : names_images ? check_output(&p) : gather_texts(&p);
     if (!error)
         error = hx_open_model(call, &p.model, NULL);
     hearth_options_on_notice(call->options, note_once, &p);
-    if (!error)
+    if (!error && task->run_images && (names_images || takes_images(p.model)))
+        error = task->run_images(call, p.model, p.rows);
+    else if (!error)
         error = p.rows ? run_rows(&p) : run_texts(&p);
     hearth_options_on_notice(call->options, hx_note_callback, NULL);
     hearth_model_free(p.model);

@@ -15,6 +15,9 @@ typedef struct hx_text_task {
     /* For --file. `none` is the result of no texts, and outlives the job. */
     hearth_error *(*describe)(hx_arena *arena, const hearth_rows *none, hx_rows_job *job);
     hearth_error *(*fill)(const hearth_rows *results, size_t index, hx_row *row);
+
+    /* Unless NULL, takes over for a model of images, or when --image is given. `rows` is NULL without --file. */
+    hearth_error *(*run_images)(hx_call *call, hearth_model *model, hx_rows *rows);
 } hx_text_task;
 
 hearth_error *hx_perform_text_task(hx_call *call, const hx_text_task *task);

@@ -25,9 +25,9 @@ static void put_size(hx_json_writer *out, const char *key, size_t size) {
 
 /* What `embed` or `classify` would give. */
 static void put_recipe(hx_json_writer *out, const hearth_model *model) {
-    const hx_recipe *recipe = &model->recipe;
+    const hx_recipe *recipe = model->classifies_images ? &model->images.classes : &model->recipe;
     hx_json_put_text(out, "task", hx_model_task(model));
-    if (model->no_recipe)
+    if (model->no_recipe && !model->classifies_images)
         return;
     if (recipe->labels) {
         hx_json_begin_array(out, "labels");

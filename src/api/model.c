@@ -88,6 +88,7 @@ void hearth_model_free(hearth_model *model) {
     hx_arena_free(&model->adapter_arena);
     hx_graph_free(&model->encoder.graph);
     hx_recipe_free(&model->recipe);
+    hx_recipe_free(&model->images.classes);
     hearth_error_free(model->no_recipe);
     hearth_error_free(model->not_decoder);
     hearth_error_free(model->not_paged);
@@ -97,6 +98,8 @@ void hearth_model_free(hearth_model *model) {
 }
 
 const char *hx_model_task(const hearth_model *model) {
+    if (model->classifies_images)
+        return "classify";
     if (!model->not_decoder)
         return model->recipe.names_pooling || model->is_headless ? "embed" : "run";
     if (!model->is_encoder)
@@ -116,6 +119,9 @@ hearth_error *hx_model_require_decoder(const hearth_model *model) {
     if (model->is_encoder)
         return hx_error(HEARTH_UNSUPPORTED, "this model is an encoder, which does not generate text; use hearth %s",
                         hx_model_task(model));
+    if (model->classifies_images)
+        return hx_error(HEARTH_UNSUPPORTED,
+                        "this model labels images, and does not generate text; use hearth classify");
     return hx_error(HEARTH_UNSUPPORTED, "this model does not generate text (%s); run it with a session or hearth infer",
                     hearth_error_message(model->not_decoder));
 }

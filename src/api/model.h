@@ -12,7 +12,7 @@
 #include "graph/port.h"
 #include "models/defaults.h"
 #include "tasks/backbone.h"
-#include "tasks/recipe.h"
+#include "tasks/images.h"
 
 typedef struct hx_memory_needs {
     size_t weights;
@@ -58,6 +58,8 @@ struct hearth_model {
     hearth_error *no_recipe;           /* why it cannot embed, rerank or label texts without a chat */
     hx_arena adapter_arena;
     uint64_t adapter_hash;
+    bool classifies_images;
+    hx_image_model images;
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;

@@ -38,13 +38,22 @@ static hearth_error *find_encoder(hearth_model *model, const hx_ported_graph *po
                         &model->no_recipe);
 }
 
+/* Whatever keeps it from classifying, the graph still runs in a session. */
+static hearth_error *find_image_classifier(hearth_model *model, const hx_ported_graph *ported) {
+    hearth_error *error = hx_image_model_read(model->files, ported, &model->images);
+    model->classifies_images = !error;
+    model->architecture = hx_json_text(hx_json_get(model->files->config, "model_type"));
+    return hx_model_settle_recipe(
+        model, error ? error : hx_error(HEARTH_UNSUPPORTED, "this model takes images, not texts; use hearth classify"));
+}
+
 static hearth_error *find_decoder(hearth_model *model, hx_ported_graph *ported) {
     const hx_exported_decoder *roles = &model->roles;
     model->inputs = (hx_ports){ported->inputs, ported->graph.input_count};
     model->outputs = (hx_ports){ported->outputs, ported->graph.output_count};
     HX_TRY(keep_refusal(hx_find_onnx_decoder(model->files, ported, &model->roles), &model->not_decoder));
     if (model->not_decoder)
-        return find_encoder(model, ported);
+        return (hx_takes_images(&ported->graph, ported->inputs) ? find_image_classifier : find_encoder)(model, ported);
     model->architecture = roles->architecture;
     model->layers = roles->layers;
     model->decoder =

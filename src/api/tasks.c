@@ -1,4 +1,4 @@
-/* hearth_classify, hearth_embed and hearth_rerank: each picks the way that its model can do the job. */
+/* The calls that classify, embed and rerank: each picks the way that its model can do the job. */
 #include "tasks/tasks.h"
 
 #include "api/model.h"
@@ -9,6 +9,7 @@ typedef struct task_call {
     hearth_string query;
     hx_task_input input;
     uint32_t adapter;
+    const hearth_image *images; /* instead of the texts */
 } task_call;
 
 typedef hearth_error *task(const task_call *call, hx_batch *batch);
@@ -53,6 +54,18 @@ static hearth_error *classify(const task_call *call, hx_batch *batch) {
     return hx_classify(&text_model, call->input, batch);
 }
 
+static hearth_error *classify_images(const task_call *call, hx_batch *batch) {
+    const hearth_model *model = call->model;
+    const hearth_options *options = call->input.options;
+    if (!model->classifies_images && model->images.input)
+        return hx_error(hearth_error_status(model->no_recipe), "%s", hearth_error_message(model->no_recipe));
+    if (!model->classifies_images)
+        return hx_error(HEARTH_UNSUPPORTED, "this model takes no images; name an ONNX image classifier");
+    if (hx_option_is_set(options, HX_OPTION_LABEL) || hx_option_is_set(options, HX_OPTION_ASPECT))
+        return hx_error(HEARTH_INVALID_INPUT, "an image model has its own labels; leave `label` and `aspect` out");
+    return hx_classify_images(&model->images, model->as_exported.executor, call->images, call->input.count, batch);
+}
+
 static hearth_error *embed(const task_call *call, hx_batch *batch) {
     hx_text_model text_model;
     HX_TRY(get_text_model(call, &text_model));
@@ -72,8 +85,8 @@ static hearth_error *rerank(const task_call *call, hx_batch *batch) {
 static hearth_error *perform(task *run, task_call call, hearth_rows **rows) {
     if (rows)
         *rows = NULL;
-    if (!call.model || !rows || (call.input.count && !call.input.texts))
-        return hx_error(HEARTH_INVALID_INPUT, "the call needs a model, its texts and a place for the rows");
+    if (!call.model || !rows || (call.input.count && !call.input.texts && !call.images))
+        return hx_error(HEARTH_INVALID_INPUT, "the call needs a model, its inputs and a place for the rows");
     hearth_options *options = NULL;
     hx_batch batch = {0};
     hearth_error *error = hx_options_copy(call.model->options, &options);
@@ -94,6 +107,11 @@ static hearth_error *perform(task *run, task_call call, hearth_rows **rows) {
 hearth_error *hearth_classify(hearth_model *model, const hearth_string *texts, size_t count,
                               const hearth_options *options, hearth_rows **rows) {
     return perform(classify, (task_call){model, .input = {texts, count, options}}, rows);
+}
+
+hearth_error *hearth_classify_images(hearth_model *model, const hearth_image *images, size_t count,
+                                     const hearth_options *options, hearth_rows **rows) {
+    return perform(classify_images, (task_call){model, .input = {NULL, count, options}, .images = images}, rows);
 }
 
 hearth_error *hearth_embed(hearth_model *model, const hearth_string *texts, size_t count, const hearth_options *options,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 hearth_error *hx_recipe_read_file(hx_recipe *recipe, const char *folder, const char *name, const hx_json **json) {
@@ -61,6 +62,20 @@ static void read_gguf_pooling(const hx_gguf *gguf, hx_recipe *recipe) {
         recipe->poolings.modes[0] = by_number[number];
 }
 
+/* ImageNet has two classes called "crane". Labels are keys in JSON, so a later one gets its number added. */
+static hearth_error *tell_labels_apart(hx_recipe *recipe) {
+    hx_map seen = {0};
+    bool fits = true;
+    for (size_t i = 0; fits && i < recipe->width; i++) {
+        const char **label = &recipe->labels[i];
+        if (hx_map_get(&seen, hx_string_of(*label)) >= 0)
+            *label = hx_arena_format(&recipe->arena, "%s (%zu)", *label, i);
+        fits = *label && hx_map_put(&seen, hx_string_of(*label), 0);
+    }
+    hx_map_free(&seen);
+    return fits ? NULL : hx_no_memory();
+}
+
 static hearth_error *read_labels(const hx_model_files *files, hx_recipe *recipe) {
     const hx_json *by_id = hx_json_get(files->config, "id2label");
     const hx_gguf_value *listed =
@@ -80,7 +95,7 @@ static hearth_error *read_labels(const hx_model_files *files, hx_recipe *recipe)
         if (!recipe->labels[i])
             return hx_no_memory();
     }
-    return NULL;
+    return tell_labels_apart(recipe);
 }
 
 /* As transformers' text-classification pipeline decides. */
