@@ -3,6 +3,7 @@
 #include "cli/answer_rows.h"
 
 #include "base/memory.h"
+#include "base/options.h"
 #include "base/os/thread.h"
 #include "cli/output.h"
 #include "cli/sequences.h"
@@ -37,8 +38,13 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     answerer->conversation.arena = &row->arena;
     answerer->conversation.capacity = answerer->conversation.count;
     hearth_error *error = hx_answer(answerer, instruction ? hx_string_of(prompt) : row->text);
-    /* Memory fails only a row that would not fit alone. */
-    HX_TRY(hearth_error_status(error) == HEARTH_OUT_OF_MEMORY ? hx_error_as(error, HEARTH_CONTEXT_EXCEEDED) : error);
+    /* The budget fails only a row that would not fit alone. */
+    if (hearth_error_status(error) == HEARTH_OUT_OF_MEMORY && hx_option_is_set(w->call.options, HX_OPTION_MEMORY)) {
+        hearth_error *too_long = hx_error(HEARTH_CONTEXT_EXCEEDED, "%s", hearth_error_message(error));
+        hearth_error_free(error);
+        return too_long;
+    }
+    HX_TRY(error);
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
     if (answerer->conversation.tools)
