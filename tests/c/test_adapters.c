@@ -50,9 +50,10 @@ static int tear_down(__attribute__((unused)) void **state) {
 /* A prompt of each sequence's own length, then token by token, all in the same steps. */
 static void run_together(hearth_model *model) {
     static float logits[SEQUENCES][TINY_VOCABULARY];
-    hx_sequence sequences[SEQUENCES] = {0};
+    hx_sequence *sequences = hx_alloc(SEQUENCES, sizeof *sequences);
+    hx_request *requests = hx_alloc(SEQUENCES, sizeof *requests);
+    assert_true(sequences && requests);
     for (size_t step = 0; step < 4; step++) {
-        hx_request requests[SEQUENCES];
         for (size_t i = 0; i < SEQUENCES; i++) {
             size_t count = 5 + 17 * i + step;
             sequences[i].is_shared = true;
@@ -66,6 +67,8 @@ static void run_together(hearth_model *model) {
     }
     for (size_t i = 0; i < SEQUENCES; i++)
         hx_tier_release(model->tier, &sequences[i]);
+    hx_free(sequences);
+    hx_free(requests);
 }
 
 TEST(a_mixed_batch_has_the_bits_of_each_alone) {

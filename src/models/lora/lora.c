@@ -79,8 +79,6 @@ static void find_parts(const reader *in, size_t layer, hx_role role, module *fou
 }
 
 static hearth_error *check_tensor(const hx_stored_tensor *tensor) {
-    if (!tensor)
-        return hx_error(HEARTH_DAMAGED, "one of its two matrices is missing; save or download the adapter again");
     if (tensor->shape.rank != 2 || !hx_shape_count(&tensor->shape))
         return hx_error(HEARTH_DAMAGED, "%s has the shape %s, which is no matrix; save or download the adapter again",
                         tensor->name, hx_format_shape(&tensor->shape).text);
@@ -191,6 +189,8 @@ static hearth_error *add_pairs(const reader *in, const module *found) {
 /* ---- The whole ---- */
 
 static hearth_error *add_module(const reader *in, size_t layer, hx_role role, module *found) {
+    if (!found->down || !found->up)
+        return hx_error(HEARTH_DAMAGED, "one of its two matrices is missing; save or download the adapter again");
     HX_TRY(check_tensor(found->down));
     HX_TRY(check_tensor(found->up));
     find_parts(in, layer, role, found);
