@@ -23,3 +23,7 @@ def pytest_terminal_summary(terminalreporter):
             if name == "divergence":
                 divergence, bound, label = value
                 terminalreporter.line(f"{divergence:8.1e}  {bound:5.0e}  {report.head_line} {label}")
+    terminalreporter.section("least cosine with the reference, and its bound")
+    for report in reports:
+        for cosine, bound in (value for name, value in report.user_properties if name == "cosine"):
+            terminalreporter.line(f"{cosine:.7f}  {bound:<6}  {report.head_line}")
