@@ -87,6 +87,8 @@ static bool parse(const hx_option_row *row, hx_string text, hx_option_scalar *va
         return parse_choice(text, row->info.range, &value->text);
     default:
         value->text = text;
+        if (row->may_be_empty && !text.size)
+            return true;
         bool has_nul = memchr(text.data, '\0', text.size) != NULL;
         return row->kind == HX_TAKES_PATH ? !has_nul : is_whole_text(text) && (row->kind == HX_TAKES_LIST || !has_nul);
     }

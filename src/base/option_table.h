@@ -27,7 +27,8 @@ typedef struct hx_option_row {
     hearth_option_info info;
     hx_option_kind kind;
     hx_option_scalar lowest, highest, fallback;
-    bool takes_pairs; /* a list of KEY=VALUE, which JSON may give as an object */
+    bool takes_pairs;  /* a list of KEY=VALUE, which JSON may give as an object */
+    bool may_be_empty; /* a text, which then reads as NULL */
 } hx_option_row;
 
 extern const hx_option_row hx_option_table[HX_OPTION_COUNT];

@@ -258,6 +258,30 @@ TEST(tensor_operators_with_memory_of_their_own) {
     fail_each_allocation(run_on_an_image, onnx_save(&graph, 20, scratch_folder(), "model.onnx"), HEARTH_OK);
 }
 
+static hearth_error *classify_texts(const char *path) {
+    static const hearth_string texts[] = {{"one", 3}, {"\xFF", 1}, {"two", 3}};
+    hearth_options *options;
+    hearth_model *model = NULL;
+    hearth_rows *vectors = NULL, *labelled = NULL;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set_json(options, "{\"threads\": 1, \"label\": [\"ab\", \"c=d\"]}");
+    error = error ? error : hearth_model_open(path, options, &model);
+    error = error ? error : hearth_embed(model, texts, 3, NULL, &vectors);
+    error = error ? error : hearth_classify(model, texts, 3, NULL, &labelled);
+    if (!error)
+        assert_true(!labelled->errors[0] && labelled->errors[1] && !labelled->errors[2]);
+    hearth_free(vectors);
+    hearth_free(labelled);
+    hearth_model_free(model);
+    hearth_options_free(options);
+    return error;
+}
+
+TEST(text_tasks) {
+    fail_each_allocation(classify_texts, tiny_encoder_file(0), HEARTH_OK);
+    fail_each_allocation(classify_texts, tiny_file((tiny_spec){0}), HEARTH_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
@@ -265,6 +289,7 @@ int main(void) {
         cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
         cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
         cmocka_unit_test(every_search),        cmocka_unit_test(a_constraint_and_a_tool_call),
+        cmocka_unit_test(text_tasks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

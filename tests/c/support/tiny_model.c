@@ -107,6 +107,51 @@ const char *tiny_file(tiny_spec spec) {
     return gguf_save(&builder, scratch_folder(), "tiny.gguf");
 }
 
+/* A linear layer, or with no columns a norm. */
+static void add_with_bias(maker *m, const char *stem, size_t rows, size_t columns) {
+    char name[64];
+    snprintf(name, sizeof name, "%s.weight", stem);
+    if (columns)
+        add_matrix(m, name, rows, columns);
+    else
+        add_vector(m, name, rows, 1);
+    snprintf(name, sizeof name, "%s.bias", stem);
+    add_vector(m, name, rows, 0);
+}
+
+gguf_builder tiny_encoder_builder(size_t classes) {
+    static const struct {
+        const char *stem;
+        size_t rows, columns;
+    } parts[] = {
+        {"token_embd_norm", WIDTH, 0},  {"blk.0.attn_q", WIDTH, WIDTH},      {"blk.0.attn_k", WIDTH, WIDTH},
+        {"blk.0.attn_v", WIDTH, WIDTH}, {"blk.0.attn_output", WIDTH, WIDTH}, {"blk.0.attn_output_norm", WIDTH, 0},
+        {"blk.0.ffn_up", INNER, WIDTH}, {"blk.0.ffn_down", WIDTH, INNER},    {"blk.0.layer_output_norm", WIDTH, 0}};
+    maker m = {.spec = {.type = HX_Q8_0}};
+    gguf_add_string(&m.builder, "general.architecture", "bert");
+    add_size(&m, "bert.block_count", 1);
+    add_size(&m, "bert.embedding_length", WIDTH);
+    add_size(&m, "bert.feed_forward_length", INNER);
+    add_size(&m, "bert.context_length", TINY_ENCODER_CONTEXT);
+    add_size(&m, "bert.attention.head_count", 4);
+    add_size(&m, "bert.pooling_type", 1);
+    add_tokenizer(&m.builder);
+    add_matrix(&m, "token_embd.weight", TINY_VOCABULARY, WIDTH);
+    add_matrix(&m, "position_embd.weight", TINY_ENCODER_CONTEXT, WIDTH);
+    for (size_t i = 0; i < HX_COUNT(parts); i++)
+        add_with_bias(&m, parts[i].stem, parts[i].rows, parts[i].columns);
+    if (classes) {
+        add_with_bias(&m, "cls", WIDTH, WIDTH);
+        add_with_bias(&m, "cls.output", classes, WIDTH);
+    }
+    return m.builder;
+}
+
+const char *tiny_encoder_file(size_t classes) {
+    gguf_builder builder = tiny_encoder_builder(classes);
+    return gguf_save(&builder, scratch_folder(), "encoder.gguf");
+}
+
 hearth_options *options_from(const char *json) {
     hearth_options *options;
     assert_ok(hearth_options_create(&options));

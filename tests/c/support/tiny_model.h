@@ -23,6 +23,10 @@ typedef struct tiny_spec {
 gguf_builder tiny_builder(tiny_spec spec);
 /* In a new scratch folder. */
 const char *tiny_file(tiny_spec spec);
+/* A DistilBERT with the same vocabulary and TINY_ENCODER_CONTEXT positions; with `classes`, a classifier. */
+enum { TINY_ENCODER_CONTEXT = 40 };
+gguf_builder tiny_encoder_builder(size_t classes);
+const char *tiny_encoder_file(size_t classes);
 
 hearth_options *options_from(const char *json);
 hearth_model *open_model_with(const char *path, const char *options_json);
