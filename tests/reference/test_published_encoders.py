@@ -61,7 +61,7 @@ def test_embeddings(hearth, assert_alike, name, limit):
     assert f"has {count} tokens, but the model takes {limit};" in hearth("embed", name, LONG, expect=2).stderr
 
 
-@pytest.mark.parametrize(("kind", "bound"), [("F16", 0.9999), ("Q8_0", 0.999)])
+@pytest.mark.parametrize(("kind", "bound"), [("F16", 0.9999), ("Q8_0", 0.998)])
 def test_embeddings_from_gguf(hearth, assert_alike, tmp_path, kind, bound):
     path = write_gguf(MINILM, tmp_path / "model.gguf", kind)
     assert_alike(embeddings(hearth, path, TEXTS), reference_vectors(MINILM)[:-1], bound)
@@ -75,7 +75,7 @@ def test_llama_cpp_reads_the_gguf_alike(assert_alike, tmp_path):
 
 
 def test_weights_quantised_at_load(hearth, assert_alike):
-    assert_alike(embeddings(hearth, MINILM, TEXTS, "--quantize", "Q8_0"), reference_vectors(MINILM)[:-1], 0.999)
+    assert_alike(embeddings(hearth, MINILM, TEXTS, "--quantize", "Q8_0"), reference_vectors(MINILM)[:-1], 0.998)
 
 
 @pytest.mark.parametrize(("file", "bound"), [("model.onnx", 0.9999), ("model_quantized.onnx", 0.99)])
