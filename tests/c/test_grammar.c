@@ -84,6 +84,11 @@ TEST(containers) {
     check("{'prefixItems':[{'const':1},{'const':2}],'items':{'const':3},'minItems':1,'maxItems':3}",
           "[1]~[1,2]~[1,2,3]", "[]~[2]~[1,3]~[1,2,3,3]");
     check("{'items':[{'const':1}],'additionalItems':false}", "[]~[1]", "[1,1]");
+    check("{'items':{'enum':[1,2,1.0,12,'a'],'type':'number'},'uniqueItems':true}", "[]~[1]~[2,12]~[1,2,12]",
+          "[1,1]~[1,1.0]~[2,1]~[1,]~['a']");
+    check("{'items':{'enum':[1,2,3,4]},'uniqueItems':true,'minItems':2,'maxItems':3}", "[1,4]~[3,4]~[1,2,4]",
+          "[]~[4]~[1,2,3,4]~[2,2]");
+    check("{'type':'array','items':{'enum':[1,2]},'uniqueItems':true,'minItems':3}", "", "[1,2]~[1,2,2]");
 }
 
 TEST(combinations_and_recursion) {
@@ -95,6 +100,7 @@ TEST(combinations_and_recursion) {
         "{'oneOf':[{'type':'object','properties':{'k':{'const':1}}},{'type':'object','properties':{'k':{'const':2}}}]}",
         "{'k':1}~{'k':2}", "{}");
     check("{'type':'integer','multipleOf':7,'minimum':-14,'exclusiveMaximum':21}", "-14~0~14", "-21~21~8~-0~07");
+    check("{'type':'number','multipleOf':0.25,'maximum':2.5}", "-1.75~0~0.25~2.0~2.5", "0.1~0.2~0.125~2.75");
     check("{'type':'number','exclusiveMinimum':1e-20,'maximum':2e-20}", "0.000000000000000000015",
           "0.00000000000000000001");
     check("{'type':'integer','minimum':1e22}", "10000000000000000000000", "9999999999999999999999");

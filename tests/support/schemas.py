@@ -81,6 +81,9 @@ SCHEMAS: dict[str, Json] = {
     "List three animals.": array(STRING, 3, 3),
     "List a few primes.": array(INTEGER | {"minimum": 2}, 1, 6),
     "Tag a post about bread.": record(tags=array(STRING)),
+    "Choose toppings.": array(ref("Topping"), 1, 3)
+    | {"uniqueItems": True, "$defs": {"Topping": STRING | {"enum": ["ham", "olive", "onion", "basil", "egg"]}}},
+    "Give a hotel stars.": record(stars=NUMBER | {"multipleOf": 0.5, "minimum": 0.5, "maximum": 5}),
     "Give a small matrix.": array(array(INTEGER, 2, 2), 2, 2),
     "Give a name, an age and a truth.": array(False, 3) | {"prefixItems": [STRING, INTEGER, BOOLEAN]},
     "Give a point.": DRAFT_7 | array([NUMBER, NUMBER], 2, 2),

@@ -47,6 +47,8 @@ hx_term hx_schema_refuse(hx_schema_compiler *compiler, const char *keyword, cons
 bool hx_schema_step(hx_schema_compiler *compiler, size_t steps);
 /* Unlike hx_json_get, this finds a null. */
 const hx_json *hx_schema_member(const hx_json *object, hx_string key);
+/* As JSON Schema compares them: 1 equals 1.0, and members have no order. `b` may be NULL. */
+bool hx_schema_values_equal(const hx_json *a, const hx_json *b);
 /* NULL adds nothing. */
 void hx_schemas_add(hx_schema_compiler *compiler, hx_schemas *all, const hx_json *schema);
 /* The first value of the keyword, or NULL. */

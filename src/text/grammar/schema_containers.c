@@ -29,7 +29,7 @@ static const hx_json *tuple_of(const hx_json *schema) {
     return hx_json_is(items, HX_JSON_ARRAY) ? items : hx_json_get(schema, "prefixItems");
 }
 
-static hx_term item_at(hx_schema_compiler *compiler, const hx_schemas *all, size_t index) {
+static hx_schemas schemas_at(hx_schema_compiler *compiler, const hx_schemas *all, size_t index) {
     hx_schemas item = HX_NO_SCHEMAS;
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *tuple = tuple_of(all->items[i]), *rest = hx_json_get(all->items[i], "items");
@@ -37,24 +37,67 @@ static hx_term item_at(hx_schema_compiler *compiler, const hx_schemas *all, size
             rest = hx_json_get(all->items[i], "additionalItems");
         hx_schemas_add(compiler, &item, tuple && index < tuple->count ? &tuple->items[index] : rest);
     }
+    return item;
+}
+
+static hx_term item_at(hx_schema_compiler *compiler, const hx_schemas *all, size_t index) {
+    hx_schemas item = schemas_at(compiler, all, index);
     return hx_schema_inner_value(compiler, &item);
+}
+
+static bool is_repeat(hx_schema_compiler *compiler, const hx_json *values, size_t index) {
+    for (size_t i = 0; i < index && hx_schema_step(compiler, 1 + values[i].count * values[i].count); i++)
+        if (hx_schema_values_equal(&values[index], &values[i]))
+            return true;
+    return false;
+}
+
+/* One or more values of an enum, and then `close`. Keeping to its order, none can come twice. */
+static hx_term some_distinct(hx_schema_compiler *compiler, const hx_schemas *item, uint32_t least, uint32_t most,
+                             hx_term close) {
+    hx_grammar *grammar = compiler->grammar;
+    size_t count;
+    const hx_json *values = hx_schemas_listed(item, &count);
+    if (!values)
+        return hx_schema_refuse(compiler, "uniqueItems",
+                                "cannot be enforced unless the items are an \"enum\"; drop repeats afterwards");
+    /* By how many were written, as far as the bounds tell that apart: the rest, from the value at hand on. */
+    size_t last = most < count ? most : HX_MIN(least, count);
+    hx_term *rests = hx_arena_alloc(&compiler->arena, last + 1, sizeof *rests);
+    if (!rests)
+        return hx_grammar_fail(grammar, hx_no_memory());
+    hx_term valid = hx_schema_inner_value(compiler, item);
+    for (size_t i = count; i-- > 0 && hx_schema_step(compiler, (last + 1) * count);) {
+        if (is_repeat(compiler, values, i))
+            continue;
+        hx_term value = hx_term_and(grammar, hx_term_json(grammar, &values[i]), valid);
+        for (size_t written = 0; written <= last && written < most; written++) {
+            hx_term end = written + 1 >= least ? close : HX_NO_TEXT;
+            hx_term after = comma_or_close(compiler, rests[HX_MIN(written + 1, last)], end);
+            rests[written] = hx_term_or(grammar, hx_term_then(grammar, value, after), rests[written]);
+        }
+    }
+    return rests[0];
 }
 
 hx_term hx_schema_array(hx_schema_compiler *compiler, const hx_schemas *all) {
     hx_grammar *grammar = compiler->grammar;
     uint32_t least, most;
     size_t fixed = 0;
+    bool is_set = false;
     hx_schemas_counts(all, "minItems", "maxItems", &least, &most);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *tuple = tuple_of(all->items[i]);
         fixed = HX_MAX(fixed, tuple ? HX_MIN(tuple->count, most) : 0);
-        if (most > 1 && hx_json_bool(hx_json_get(all->items[i], "uniqueItems"), false))
-            return hx_schema_refuse(compiler, "uniqueItems",
-                                    "cannot be enforced; use a list, and drop repeats afterwards");
+        is_set |= most > 1 && hx_json_bool(hx_json_get(all->items[i], "uniqueItems"), false);
     }
     if (least > most)
         return HX_NO_TEXT;
     hx_term close = hx_term_then(grammar, compiler->gap, hx_term_text(grammar, "]"));
+    if (is_set) {
+        hx_schemas item = fixed ? HX_NO_SCHEMAS : schemas_at(compiler, all, 0);
+        return enclose(compiler, "[", some_distinct(compiler, &item, least, most, close), least == 0 ? "]" : NULL);
+    }
     hx_term rest = some(compiler, item_at(compiler, all, fixed), less(least, fixed), less(most, fixed), close);
     for (size_t i = fixed; i-- > 0;) {
         hx_term after = comma_or_close(compiler, rest, i + 1 >= least ? close : HX_NO_TEXT);

@@ -39,14 +39,15 @@ const hx_json *hx_schemas_listed(const hx_schemas *all, size_t *count) {
     return constant ? constant : values ? values->items : NULL;
 }
 
-static bool are_equal(const hx_json *a, const hx_json *b) {
+bool hx_schema_values_equal(const hx_json *a, const hx_json *b) {
     double x, y;
     if (!b || a->kind != b->kind || a->count != b->count)
         return false;
     if (hx_json_double(a, &x) && hx_json_double(b, &y))
         return x == y && (fabs(x) < 0x1p53 || hx_string_equal(a->text, b->text));
     for (size_t i = 0; i < a->count; i++)
-        if (!are_equal(&a->items[i], a->kind == HX_JSON_ARRAY ? &b->items[i] : hx_schema_member(b, a->items[i].key)))
+        if (!hx_schema_values_equal(&a->items[i],
+                                    a->kind == HX_JSON_ARRAY ? &b->items[i] : hx_schema_member(b, a->items[i].key)))
             return false;
     return (a->kind != HX_JSON_STRING && a->kind != HX_JSON_BOOLEAN) || hx_string_equal(a->text, b->text);
 }
@@ -55,7 +56,7 @@ static bool enum_has(hx_schema_compiler *compiler, const hx_json *values, const 
     if ((uintptr_t)value - (uintptr_t)values->items < values->count * sizeof *value)
         return true;
     for (size_t i = 0; i < values->count && hx_schema_step(compiler, 1 + value->count * value->count); i++)
-        if (are_equal(value, &values->items[i]))
+        if (hx_schema_values_equal(value, &values->items[i]))
             return true;
     return false;
 }
@@ -68,7 +69,7 @@ bool hx_schemas_list(hx_schema_compiler *compiler, const hx_schemas *all, const 
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *constant = hx_schema_member(all->items[i], hx_string_of("const"));
         const hx_json *values = hx_json_get(all->items[i], "enum");
-        if ((constant && constant != value && !are_equal(value, constant)) ||
+        if ((constant && constant != value && !hx_schema_values_equal(value, constant)) ||
             (values && !enum_has(compiler, values, value)))
             return false;
     }

@@ -97,13 +97,20 @@ static void add_bound(hx_grammar *grammar, limits *limit, const hx_json *number,
     limit->leading_zeros = HX_MAX(limit->leading_zeros, zeros);
 }
 
+/* Validators divide in binary floating point, where 0.07 is no multiple of 0.01. Halves and quarters are exact. */
+static hx_term multiples_of(hx_schema_compiler *compiler, const hx_json *number) {
+    double divisor = 0;
+    hx_json_double(number, &divisor);
+    if (divisor == 0.5 || divisor == 0.25)
+        return regex(compiler->grammar, divisor == 0.5 ? "\\d+(\\.[05])?" : "\\d+(\\.([05]|[27]5))?");
+    if (divisor >= 1 && divisor <= LARGEST_DIVISOR && divisor == trunc(divisor))
+        return hx_term_multiple(compiler->grammar, (uint32_t)divisor);
+    return hx_schema_refuse(compiler, "multipleOf",
+                            "can be enforced only for 0.25, 0.5 and whole numbers from 1 to 10000; remove it");
+}
+
 static void add_divisor(hx_schema_compiler *compiler, limits *limit, const hx_json *number) {
-    int64_t divisor;
-    if (!hx_json_int(number, &divisor) || divisor < 1 || divisor > LARGEST_DIVISOR) {
-        hx_schema_refuse(compiler, "multipleOf", "can be enforced only for whole numbers from 1 to 10000; remove it");
-        return;
-    }
-    hx_term multiple = hx_term_multiple(compiler->grammar, (uint32_t)divisor);
+    hx_term multiple = multiples_of(compiler, number);
     for (size_t sign = 0; sign < 2; sign++)
         limit->of_sign[sign] = hx_term_and(compiler->grammar, limit->of_sign[sign], multiple);
     limit->has_any = true;

@@ -19,11 +19,11 @@
 #define IPV4 OCTET "(\\." OCTET "){3}"
 #define GROUP "[0-9a-fA-F]{1,4}"
 #define GROUPS(more) "(" GROUP "(:" GROUP "){0," #more "})?"
-#define IPV6                                                                                                     \
-    GROUP                                                                                                        \
-        "(:" GROUP                                                                                               \
-        "){7}|::" GROUPS(6) "|" GROUPS(0) "::" GROUPS(5) "|" GROUPS(1) "::" GROUPS(4) "|" GROUPS(2) "::" GROUPS( \
-            3) "|" GROUPS(3) "::" GROUPS(2) "|" GROUPS(4) "::" GROUPS(1) "|" GROUPS(5) "::" GROUPS(0) "|" GROUPS(6) "::"
+#define IPV6                                                                                                 \
+    GROUP                                                                                                    \
+    "(:" GROUP                                                                                               \
+    "){7}|::" GROUPS(6) "|" GROUPS(0) "::" GROUPS(5) "|" GROUPS(1) "::" GROUPS(4) "|" GROUPS(2) "::" GROUPS( \
+        3) "|" GROUPS(3) "::" GROUPS(2) "|" GROUPS(4) "::" GROUPS(1) "|" GROUPS(5) "::" GROUPS(0) "|" GROUPS(6) "::"
 #define URI_PART "([\\w.~!$&'()*+,;=:@-]|%[0-9a-fA-F]{2})"
 #define URI_END "(\\?(" URI_PART "|[/?])*)?(#(" URI_PART "|[/?])*)?"
 #define URI "[a-z][a-z0-9+.-]{0,15}://(" HOST "|" IPV4 ")(:[1-9]\\d{0,3})?(/" URI_PART "*)*" URI_END
