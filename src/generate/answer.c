@@ -55,13 +55,6 @@ hearth_error *hx_answer_history(hx_answer *answer, const hx_language *language, 
     return hx_reading_allowed(&answer->reading, &history->allowed);
 }
 
-static bool is_end(const hx_language *language, const hx_search *search, int32_t token) {
-    for (size_t i = 0; i < language->ends.count && !search->ignore_eos; i++)
-        if (token == language->ends.ids[i])
-            return true;
-    return false;
-}
-
 static void note_logprobs(hearth_logprob *row, size_t alternatives, size_t vocabulary, hx_choice choice) {
     hx_candidate likeliest[HX_MOST_ALTERNATIVES];
     size_t count = hx_highest_scores(choice.logits, vocabulary, alternatives, likeliest);
@@ -85,7 +78,7 @@ static hearth_error *add_token(hx_answer *answer, const hx_language *language, c
 
 hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search,
                              hx_choice choice) {
-    bool ends = is_end(language, search, choice.token);
+    bool ends = !search->ignore_eos && hx_is_end_token(language, choice.token);
     if (!ends)
         HX_TRY(add_token(answer, language, search, choice));
     answer->choices++;

@@ -43,8 +43,10 @@ typedef struct match {
     int32_t next;
 } match;
 
-/* The latest of the longest earlier places that end as the tokens do. */
-static match look_up(hx_token_span tokens) {
+/* The latest of the longest earlier places that end as the tokens do. A match of the whole answer counts as longer:
+ * an answer that starts by quoting mostly goes on. */
+static match look_up(hx_token_span tokens, size_t prompt_length) {
+    const size_t quoting_bonus = 7;
     match best = {0};
     const int32_t *last = tokens.ids + tokens.count - 1;
     for (size_t end = tokens.count - 1; end > 0 && best.length < HX_LONGEST_MATCH; end--) {
@@ -54,16 +56,18 @@ static match look_up(hx_token_span tokens) {
         if (length > best.length)
             best = (match){length, tokens.ids[end]};
     }
+    if (best.length > 1 && best.length >= tokens.count - prompt_length)
+        best.length = HX_MIN(best.length + quoting_bonus, HX_LONGEST_MATCH);
     return best;
 }
 
-static size_t draft_by_look_up(const hx_drafter *drafter, hx_tokens *tokens, size_t most) {
+static size_t draft_by_look_up(const hx_drafter *drafter, hx_tokens *tokens, size_t prompt_length, size_t most) {
     float chance = 1;
     size_t count = 0;
     for (; count < most; count++) {
-        match found = look_up((hx_token_span){tokens->ids, tokens->count + count});
+        match found = look_up((hx_token_span){tokens->ids, tokens->count + count}, prompt_length);
         chance *= found.length ? drafter->chances[found.length] : 0;
-        if (chance < least_chance(drafter))
+        if (chance < least_chance(drafter) || hx_is_end_token(drafter->language, found.next))
             break;
         tokens->ids[tokens->count + count] = found.next;
     }
@@ -91,13 +95,14 @@ size_t hx_draft(hx_drafter *drafter, const hx_search *search, hx_tokens *tokens,
                 const atomic_bool *cancelled) {
     const hx_language *language = drafter->language;
     if (!language->draft)
-        return draft_by_look_up(drafter, tokens, most);
+        return draft_by_look_up(drafter, tokens, prompt_length, most);
     float chance = drafter->chances[0], cost = HX_MIN(least_chance(drafter) + language->draft_cost, highest_model_cost);
     size_t count = 0;
     for (; count < most && chance >= cost; count++) {
         hx_history history = {{tokens->ids, tokens->count + count}, prompt_length, language->ends, NULL};
         if (!can_read(language->draft, history.sequence) ||
-            !hx_error_ignore(ask_model(drafter, search, &history, cancelled, &tokens->ids[tokens->count + count])))
+            !hx_error_ignore(ask_model(drafter, search, &history, cancelled, &tokens->ids[tokens->count + count])) ||
+            hx_is_end_token(language, tokens->ids[tokens->count + count]))
             break;
         chance *= drafter->chances[0];
     }
@@ -110,10 +115,10 @@ static void record(float *chance, bool was_right) {
     *chance += learning_rate * ((float)was_right - *chance);
 }
 
-/* A look-up is so cheap that it is judged at every token, drafted or not: learning that it does not pay costs nothing.
- */
-void hx_drafter_learn(hx_drafter *drafter, hx_token_span tokens, int32_t drafted, int32_t chosen) {
-    match found = drafter->language->draft ? (match){0, drafted} : look_up(tokens);
+/* A look-up is so cheap that it is judged at every token, drafted or not. */
+void hx_drafter_learn(hx_drafter *drafter, hx_token_span tokens, size_t prompt_length, int32_t drafted,
+                      int32_t chosen) {
+    match found = drafter->language->draft ? (match){0, drafted} : look_up(tokens, prompt_length);
     if (drafter->language->draft ? drafted != HEARTH_NO_TOKEN : found.length > 0)
         record(&drafter->chances[found.length], found.next == chosen);
 }

@@ -26,6 +26,6 @@ void hx_drafter_free(hx_drafter *drafter);
 size_t hx_draft(hx_drafter *drafter, const hx_search *search, hx_tokens *tokens, size_t prompt_length, size_t most,
                 const atomic_bool *cancelled);
 /* Hears that `chosen` follows the tokens, and what was drafted in its place: HEARTH_NO_TOKEN if nothing. */
-void hx_drafter_learn(hx_drafter *drafter, hx_token_span tokens, int32_t drafted, int32_t chosen);
+void hx_drafter_learn(hx_drafter *drafter, hx_token_span tokens, size_t prompt_length, int32_t drafted, int32_t chosen);
 
 #endif

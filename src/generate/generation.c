@@ -129,7 +129,8 @@ static hearth_error *step_alone(hx_generation *generation) {
     size_t count = answer->tokens.count;
     int32_t drafted = generation->rows_ahead ? answer->tokens.ids[count] : HEARTH_NO_TOKEN;
     if (generation->search.speculate)
-        hx_drafter_learn(&generation->drafter, (hx_token_span){answer->tokens.ids, count}, drafted, choice.token);
+        hx_drafter_learn(&generation->drafter, (hx_token_span){answer->tokens.ids, count}, answer->prompt_length,
+                         drafted, choice.token);
     hearth_error *error = hx_answer_push(answer, generation->language, &generation->search, choice);
     if (drafted == choice.token && answer->tokens.count > count) {
         generation->row++;

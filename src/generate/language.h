@@ -17,4 +17,11 @@ typedef struct hx_language {
     float draft_cost;                /* of one of its steps, in steps of this model */
 } hx_language;
 
+static inline bool hx_is_end_token(const hx_language *language, int32_t token) {
+    for (size_t i = 0; i < language->ends.count; i++)
+        if (token == language->ends.ids[i])
+            return true;
+    return false;
+}
+
 #endif
