@@ -10,7 +10,7 @@ hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t cont
         return hx_no_memory();
     for (size_t n = 0; n < graph->node_count; n++) {
         const hx_attention_attributes *attention = &graph->nodes[n].attributes.attention;
-        if (graph->nodes[n].op != HX_OP_ATTENTION)
+        if (graph->nodes[n].op != HX_OP_ATTENTION || graph->nodes[n].inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE)
             continue;
         hx_page_kind kind = attention->window && attention->window < context ? HX_WINDOW_PAGE : HX_FULL_PAGE;
         size_t bytes = 2 * attention->kv_heads * hx_tile_bytes(type, attention);

@@ -56,9 +56,20 @@ static hearth_error *same_shape_rule(const hx_node *node, hx_tensor *tensors) {
                    "it needs floats of one shape");
 }
 
-static hearth_error *norm_rule(const hx_node *node, hx_tensor *tensors) {
+static hearth_error *columns_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = input(node, tensors, 0);
-    return give_if(has_rows(x) && is_vector(input(node, tensors, 1), HX_F32, hx_columns(x)), node, tensors,
+    hx_column_runs runs = node->attributes.columns;
+    hx_shape shape = x->shape;
+    if (!has_rows(x) || !runs.count || runs.first + runs.count > runs.stride || hx_columns(x) % runs.stride)
+        return hx_node_refuse(node, tensors, "its rows do not hold those columns");
+    shape.dims[shape.rank - 1] = hx_columns(x) / runs.stride * runs.count;
+    return give(node, tensors, 0, shape);
+}
+
+static hearth_error *norm_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, 0), *scale = input(node, tensors, 1);
+    size_t size = node->attributes.norm.by_head ? hx_columns(scale) : hx_columns(x);
+    return give_if(has_rows(x) && is_vector(scale, HX_F32, size) && hx_columns(x) % HX_MAX(size, 1) == 0, node, tensors,
                    "it needs rows of floats as long as its scale");
 }
 
@@ -97,6 +108,24 @@ static hearth_error *low_rank_rule(const hx_node *node, hx_tensor *tensors) {
                    node, tensors, "it needs one row for each token");
 }
 
+static hearth_error *experts_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, HX_EXPERTS_INPUT), *scores = input(node, tensors, HX_EXPERTS_SCORES);
+    const hx_tensor *factors = hx_node_input(node, tensors, HX_EXPERTS_FACTORS);
+    size_t count = (node->input_count - HX_EXPERTS_WEIGHTS) / HX_EXPERT_PARTS, rows = hx_rows(x), width = hx_columns(x);
+    size_t inner = hx_rows(input(node, tensors, HX_EXPERTS_WEIGHTS));
+    bool fits = has_rows(x) && is_sized(scores, rows, count) && (!factors || is_vector(factors, HX_F32, count)) &&
+                node->attributes.experts.chosen <= count;
+    for (size_t i = 0; fits && i < HX_EXPERT_PARTS * count; i++) {
+        const size_t *sizes = input(node, tensors, HX_EXPERTS_WEIGHTS + i)->shape.dims;
+        bool is_down = i % HX_EXPERT_PARTS == HX_EXPERT_DOWN;
+        fits = sizes[is_down] == inner && sizes[!is_down] == width;
+    }
+    give(node, tensors, HX_EXPERTS_SHARES, hx_matrix(rows, count));
+    give(node, tensors, HX_EXPERTS_ROWS, hx_matrix(rows, width));
+    give(node, tensors, HX_EXPERTS_INNER, hx_matrix(rows, inner));
+    return give_if(fits, node, tensors, "its experts do not match its rows and scores");
+}
+
 static hearth_error *angles_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *positions = input(node, tensors, HX_ANGLES_POSITIONS);
     const hx_tensor *usual = input(node, tensors, HX_ANGLES_FREQUENCIES);
@@ -120,13 +149,14 @@ static hearth_error *rope_rule(const hx_node *node, hx_tensor *tensors) {
 
 static hearth_error *attention_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_attention_attributes *attention = &node->attributes.attention;
+    const hx_tensor *keys = hx_node_input(node, tensors, HX_ATTENTION_KEYS);
     const hx_tensor *table = input(node, tensors, HX_ATTENTION_PAGE_TABLE);
     size_t rows = hx_rows(input(node, tensors, HX_ATTENTION_QUERIES));
     size_t width = attention->heads * attention->head_size, kv_width = attention->kv_heads * attention->head_size;
     return give_if(width && kv_width && attention->heads % attention->kv_heads == 0 &&
                        is_sized(input(node, tensors, HX_ATTENTION_QUERIES), rows, width) &&
-                       is_sized(input(node, tensors, HX_ATTENTION_KEYS), rows, kv_width) &&
-                       is_sized(input(node, tensors, HX_ATTENTION_VALUES), rows, kv_width) &&
+                       (!keys || (is_sized(keys, rows, kv_width) &&
+                                  is_sized(input(node, tensors, HX_ATTENTION_VALUES), rows, kv_width))) &&
                        is_vector(input(node, tensors, HX_ATTENTION_POSITIONS), HX_I32, rows) &&
                        is_vector(input(node, tensors, HX_ATTENTION_SEQUENCES), HX_I32, rows) && table->type == HX_I32,
                    node, tensors, "they do not match its heads");
@@ -171,12 +201,15 @@ const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_NONE] = {.name = "none"},
     [HX_OP_EMBED] = {"embed", .rule = embed_rule},
     [HX_OP_SELECT_ROWS] = {"select_rows", .rule = select_rule},
+    [HX_OP_SELECT_COLUMNS] = {"select_columns", columns_rule, .row_wise = true},
+    [HX_OP_SCALE] = {"scale", same_shape_rule, .row_wise = true},
     [HX_OP_ADD] = {"add", same_shape_rule, .row_wise = true},
     [HX_OP_ACTIVATE] = {"activate", same_shape_rule, .row_wise = true},
     [HX_OP_GATE] = {"gate", same_shape_rule, .row_wise = true},
     [HX_OP_RMS_NORM] = {"rms_norm", norm_rule, .row_wise = true},
     [HX_OP_LINEAR] = {"linear", linear_rule, .row_wise = true},
     [HX_OP_LOW_RANK] = {"low_rank", low_rank_rule, .row_wise = true},
+    [HX_OP_EXPERTS] = {"experts", .rule = experts_rule},
     [HX_OP_ROPE_ANGLES] = {"rope_angles", .rule = angles_rule},
     [HX_OP_ROPE] = {"rope", .rule = rope_rule},
     [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},

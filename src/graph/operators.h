@@ -15,18 +15,21 @@ typedef int32_t hx_value_id;
 enum { HX_NO_VALUE = -1 };
 
 typedef enum hx_operator {
-    HX_OP_NONE,        /* a node that a pass has emptied */
-    HX_OP_EMBED,       /* weight [vocabulary, width], I32 or I64 ids [...] -> [..., width] */
-    HX_OP_SELECT_ROWS, /* F32 or I32 x [tokens, ...], I32 indices [count] -> [count, ...] */
-    HX_OP_ADD,         /* a, b of one shape -> a + b */
-    HX_OP_ACTIVATE,    /* x -> activation(x) */
-    HX_OP_GATE,        /* gate, up of one shape -> activation(gate) * up */
-    HX_OP_RMS_NORM,    /* x, scale [width] */
-    HX_OP_LINEAR,      /* see below */
-    HX_OP_LOW_RANK,    /* see graph/low_rank.h */
-    HX_OP_ROPE_ANGLES, /* see below -> [rows, 2 * pairs]: the cosines, then the sines */
-    HX_OP_ROPE,        /* x [..., heads * head_size], angles -> x with the start of each head turned */
-    HX_OP_ATTENTION,   /* see below -> the shape of the queries */
+    HX_OP_NONE,           /* a node that a pass has emptied */
+    HX_OP_EMBED,          /* weight [vocabulary, width], I32 or I64 ids [...] -> [..., width] */
+    HX_OP_SELECT_ROWS,    /* F32 or I32 x [tokens, ...], I32 indices [count] -> [count, ...] */
+    HX_OP_SELECT_COLUMNS, /* x -> some runs of each row */
+    HX_OP_SCALE,          /* x -> x * factor, softly capped */
+    HX_OP_ADD,            /* a, b of one shape -> a + b */
+    HX_OP_ACTIVATE,       /* x -> activation(x) */
+    HX_OP_GATE,           /* gate, up of one shape -> activation(gate) * up */
+    HX_OP_RMS_NORM,       /* x, scale [width] */
+    HX_OP_LINEAR,         /* see below */
+    HX_OP_LOW_RANK,       /* see graph/low_rank.h */
+    HX_OP_EXPERTS,        /* see below */
+    HX_OP_ROPE_ANGLES,    /* see below -> [rows, 2 * pairs]: the cosines, then the sines */
+    HX_OP_ROPE,           /* x [..., heads * head_size], angles -> x with the start of each head turned */
+    HX_OP_ATTENTION,      /* see below -> the shape of the queries */
     /* Likewise, but each token sees all of its own text, and nothing is cached. */
     HX_OP_TEXT_ATTENTION,
     HX_OP_BATCH_ATTENTION, /* likewise, for texts that are padded to one length */
@@ -47,13 +50,21 @@ typedef enum hx_operator {
  * The residual, of the same shape, is added to a lone output last. With I8 or U8 weights x is U8 coded rows. */
 enum { HX_LINEAR_INPUT, HX_LINEAR_RESIDUAL, HX_LINEAR_WEIGHT, HX_LINEAR_BIAS, HX_LINEAR_MAX_WEIGHTS = 3 };
 
+/* x [rows, width], the router's scores [rows, experts], optional factors [experts], then the weights of each expert,
+ * which is a gated feed-forward. A row's result is the sum of its highest-scoring experts' results, each times its
+ * factor and its share of the scores' softmax. The outputs after the first are room to work in. */
+enum { HX_EXPERTS_INPUT, HX_EXPERTS_SCORES, HX_EXPERTS_FACTORS, HX_EXPERTS_WEIGHTS };
+typedef enum hx_expert_part { HX_EXPERT_GATE, HX_EXPERT_UP, HX_EXPERT_DOWN, HX_EXPERT_PARTS } hx_expert_part;
+enum { HX_EXPERTS_RESULT, HX_EXPERTS_SHARES, HX_EXPERTS_ROWS, HX_EXPERTS_INNER, HX_EXPERTS_OUTPUT_COUNT };
+
 /* I32 positions and whole sequence lengths [rows], a constant, and optionally another for long sequences. A constant
  * holds frequencies [pairs], or the finished rows [positions, 2 * pairs] of which the last serves any later position.
  */
 enum { HX_ANGLES_POSITIONS, HX_ANGLES_LENGTHS, HX_ANGLES_FREQUENCIES, HX_ANGLES_LONG_FREQUENCIES };
 
 /* Causal attention over the paged cache, into which it first writes the keys and values. Each row has a position and a
- * sequence, which is a row of the page table [sequences, pages]. */
+ * sequence, which is a row of the page table [sequences, pages]. Without keys and values it reads those that an earlier
+ * node wrote for the same `layer`. */
 enum {
     HX_ATTENTION_QUERIES,
     HX_ATTENTION_KEYS,
@@ -79,6 +90,11 @@ typedef struct hx_attention_attributes {
     float scale;
     float softcap; /* a scaled score x becomes softcap * tanh(x / softcap); 0 for none */
 } hx_attention_attributes;
+
+/* Of every `stride` columns, `count` from `first` on. */
+typedef struct hx_column_runs {
+    size_t first, count, stride;
+} hx_column_runs;
 
 /* Nodes that run under a control node. They share the graph's values, and live in its arena. */
 typedef struct hx_body {
@@ -112,7 +128,18 @@ typedef union hx_attributes {
     hx_activation activation;
     struct {
         float epsilon;
+        bool by_head; /* a row is several runs as long as the scale, each normalised by itself */
     } norm;
+    hx_column_runs columns;
+    struct {
+        float factor;
+        float cap; /* as attention's `softcap` */
+    } scale;
+    struct {
+        size_t chosen;
+        bool normalises; /* the softmax is over the chosen ones only */
+        hx_activation activation;
+    } experts;
     struct {
         hx_activation activation;
         bool gated;

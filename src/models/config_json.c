@@ -2,153 +2,301 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "models/config.h"
 
-static double number_of(const hx_json *object, const char *key, double otherwise) {
-    const hx_json *value = hx_json_get(object, key);
-    double number = value ? NAN : otherwise;
-    hx_json_double(value, &number);
-    return number;
+typedef struct reader {
+    const hx_model_files *files;
+    const hx_json *json; /* of the text model */
+    hx_decoder_config *config;
+} reader;
+
+/* What some families call a key. */
+static const char *const other_spellings[][2] = {
+    {"num_hidden_layers", "n_layer"},
+    {"hidden_size", "n_embd"},
+    {"intermediate_size", "n_inner"},
+    {"max_position_embeddings", "n_positions"},
+    {"num_attention_heads", "n_head"},
+    {"rms_norm_eps", "layer_norm_epsilon"},
+    {"rms_norm_eps", "norm_eps"},
+    {"num_experts", "num_local_experts"},
+    {"num_experts_per_tok", "top_k_experts"},
+    {"tie_word_embeddings", "tie_embedding"},
+    {"hidden_activation", "activation_function"},
+    {"hidden_activation", "hidden_act"},
+};
+
+static const char *spelling_of(const reader *in, const char *key) {
+    for (size_t i = 0; !hx_json_get(in->json, key) && i < HX_COUNT(other_spellings); i++)
+        if (strcmp(key, other_spellings[i][0]) == 0 && hx_json_get(in->json, other_spellings[i][1]))
+            return other_spellings[i][1];
+    return key;
 }
 
-static hearth_error *read_size(const hx_json *object, const char *key, double otherwise, size_t *size) {
-    return hx_config_size(key, number_of(object, key, otherwise), otherwise != 0, size);
+static bool is_listed(const reader *in, const char *key) {
+    return hx_family_default(in->config->family, key);
 }
 
-static hearth_error *read_positive(const hx_json *object, const char *key, double otherwise, double *number) {
-    return hx_config_positive(key, number_of(object, key, otherwise), number);
+static bool is_null(const reader *in, const char *key) {
+    for (size_t i = 0; hx_json_is(in->json, HX_JSON_OBJECT) && i < in->json->count; i++)
+        if (hx_string_is(in->json->items[i].key, key))
+            return !hx_json_get(in->json, key);
+    return false;
 }
 
-static hearth_error *read_sizes(const hx_json *json, hx_decoder_config *config) {
-    HX_TRY(read_size(json, "num_hidden_layers", NAN, &config->layers));
-    HX_TRY(read_size(json, "hidden_size", NAN, &config->width));
-    HX_TRY(read_size(json, "intermediate_size", NAN, &config->feed_forward));
-    HX_TRY(read_size(json, "vocab_size", NAN, &config->vocabulary));
-    HX_TRY(read_size(json, "max_position_embeddings", (double)config->family->default_context, &config->context));
-    HX_TRY(read_size(json, "num_attention_heads", NAN, &config->heads));
-    HX_TRY(read_size(json, "num_key_value_heads", (double)config->heads, &config->kv_heads));
+/* A null sets the family's default aside. */
+static double number_of(const reader *in, const char *key, double otherwise) {
+    return hx_number_or(in->json, spelling_of(in, key),
+                        is_null(in, key) ? otherwise : hx_default_or(in->config->family, key, otherwise));
+}
+
+static hearth_error *read_size(const reader *in, const char *key, double otherwise, size_t *size) {
+    return hx_config_size(spelling_of(in, key), number_of(in, key, otherwise), otherwise != 0, size);
+}
+
+static hearth_error *read_listed_size(const reader *in, const char *key, size_t *size) {
+    return is_listed(in, key) ? read_size(in, key, 0, size) : NULL;
+}
+
+static bool flag_of(const reader *in, const char *key) {
+    return hx_json_bool(hx_json_get(in->json, spelling_of(in, key)), hx_default_or(in->config->family, key, 0) != 0);
+}
+
+static bool listed_flag_of(const reader *in, const char *key, bool unlisted) {
+    return is_listed(in, key) ? flag_of(in, key) : unlisted;
+}
+
+static bool lists_layer(const hx_json *list, size_t layer) {
+    int64_t item;
+    for (size_t i = 0; hx_json_is(list, HX_JSON_ARRAY) && i < list->count; i++)
+        if (hx_json_int(&list->items[i], &item) && item == (int64_t)layer)
+            return true;
+    return false;
+}
+
+/* NULL, and no failure, where it is absent. */
+static hearth_error *find_layer_list(const reader *in, const char *key, const hx_json **list) {
+    *list = hx_json_get(in->json, key);
+    if (*list && (!hx_json_is(*list, HX_JSON_ARRAY) || (*list)->count < in->config->layers))
+        return hx_error(HEARTH_DAMAGED, "the setting %s must list %zu layers; download the model again", key,
+                        in->config->layers);
+    return NULL;
+}
+
+/* ---- The whole model ---- */
+
+static hearth_error *read_sizes(const reader *in) {
+    hx_decoder_config *config = in->config;
+    HX_TRY(read_size(in, "num_hidden_layers", NAN, &config->layers));
+    HX_TRY(read_size(in, "hidden_size", NAN, &config->width));
+    HX_TRY(read_size(in, "vocab_size", NAN, &config->vocabulary));
+    HX_TRY(read_size(in, "max_position_embeddings", NAN, &config->context));
+    HX_TRY(read_size(in, "num_attention_heads", NAN, &config->heads));
     size_t even_share = config->width / config->heads;
-    HX_TRY(read_size(json, "head_dim", even_share ? (double)even_share : NAN, &config->head_size));
-    if (config->family->sliding_window)
-        HX_TRY(read_size(json, "sliding_window", 0, &config->window));
-    return read_positive(json, "rms_norm_eps", config->family->default_epsilon, &config->epsilon);
+    HX_TRY(read_size(in, "head_dim", even_share ? (double)even_share : NAN, &config->head_size));
+    config->local_head_size = config->head_size;
+    HX_TRY(read_listed_size(in, "linear_value_head_dim", &config->delta_value_size));
+    return hx_config_positive(spelling_of(in, "rms_norm_eps"), number_of(in, "rms_norm_eps", 1e-6), &config->epsilon);
 }
 
-/* Where the top level has the original context too, that one counts. */
-static hearth_error *read_original_context(const hx_json *json, const hx_json *scaling, size_t context, size_t *size) {
-    const char *key = "original_max_position_embeddings";
-    return read_size(json, key, number_of(scaling, key, (double)context), size);
-}
-
-static hearth_error *scale_linearly(const hx_json *scaling, hx_rope_config *rope) {
-    double factor;
-    HX_TRY(read_positive(scaling, "factor", NAN, &factor));
-    for (size_t i = 0; i < rope->dimensions / 2; i++)
-        rope->divisors[i] = (float)factor;
+static hearth_error *read_family_settings(const reader *in) {
+    hx_decoder_config *config = in->config;
+    for (const hx_setting *setting = hx_settings; setting->json_key; setting++)
+        if (is_listed(in, setting->json_key))
+            HX_TRY(hx_config_set(config, setting, setting->json_key, number_of(in, setting->json_key, 0)));
+    if (!listed_flag_of(in, "use_sliding_window", true))
+        config->window = 0;
+    if (!listed_flag_of(in, "enable_moe_block", true))
+        config->experts = config->chosen_experts = config->expert_size = 0;
+    config->normalises_experts = listed_flag_of(in, "norm_topk_prob", true);
+    const char *key = "query_pre_attn_scalar";
+    if (is_listed(in, key))
+        HX_TRY(hx_config_positive(key, 1 / sqrt(number_of(in, key, NAN)), &config->score_scale));
     return NULL;
 }
 
-/* Slows the pairs that turn only a few times within the original context, and blends towards those that turn often. */
-static hearth_error *scale_as_llama3(const hx_json *json, const hx_json *scaling, hx_decoder_config *config) {
-    hx_rope_config *rope = &config->rope;
-    double factor, few_turns, many_turns;
-    size_t original;
-    HX_TRY(read_positive(scaling, "factor", NAN, &factor));
-    HX_TRY(read_positive(scaling, "low_freq_factor", NAN, &few_turns));
-    HX_TRY(read_positive(scaling, "high_freq_factor", NAN, &many_turns));
-    HX_TRY(read_original_context(json, scaling, config->context, &original));
-    for (size_t i = 0; i < rope->dimensions / 2; i++) {
-        double wavelength = 2 * acos(-1) * pow(rope->base, 2 * (double)i / (double)rope->dimensions);
-        double turns = (double)original / wavelength;
-        double kept = turns <= few_turns ? 0 : turns >= many_turns ? 1 : (turns - few_turns) / (many_turns - few_turns);
-        rope->divisors[i] = (float)(1 / ((1 - kept) / factor + kept));
+/* ---- The layers ---- */
+
+static hearth_error *read_rope_layers(const reader *in) {
+    const hx_json *list = NULL;
+    size_t period = 0;
+    HX_TRY(read_listed_size(in, "no_rope_layer_interval", &period));
+    hx_config_skip_rope(in->config, period);
+    if (period)
+        HX_TRY(find_layer_list(in, "no_rope_layers", &list));
+    for (size_t i = 0; list && i < in->config->layers; i++) /* despite the name, 1 means RoPE */
+        in->config->layer[i].has_rope = !hx_string_is(list->items[i].text, "0");
+    return NULL;
+}
+
+static hearth_error *read_layer_type(const hx_decoder_config *config, const hx_json *type, hx_mixer *mixer) {
+    static const char *const names[] = {"full_attention", "sliding_attention", "conv", "linear_attention"};
+    hx_mixer recurrent = config->family->recurrent_mixer, other = recurrent ? recurrent : HX_MIXER_LOCAL;
+    if (hx_string_is(type->text, names[other]))
+        *mixer = recurrent || config->window ? other : HX_MIXER_FULL;
+    else if (!hx_string_is(type->text, names[HX_MIXER_FULL]))
+        return hx_error(HEARTH_UNSUPPORTED, "the layer type \"%.*s\" is not supported; use a model with %s and %s",
+                        HX_QUOTE(type->text), names[HX_MIXER_FULL], names[other]);
+    return NULL;
+}
+
+/* What each family said before there was layer_types. */
+static hearth_error *derive_mixers(const reader *in) {
+    hx_decoder_config *config = in->config;
+    const hx_json *attending = hx_json_get(in->json, "full_attn_idxs");
+    size_t period = 0, first_local = 0;
+    HX_TRY(read_listed_size(in, "sliding_window_pattern", &period));
+    HX_TRY(read_listed_size(in, "full_attention_interval", &period));
+    HX_TRY(read_listed_size(in, "max_window_layers", &first_local));
+    hx_config_alternate_mixers(config, period);
+    for (size_t i = 0; i < config->layers; i++)
+        if (i < first_local || (is_listed(in, "no_rope_layer_interval") && config->layer[i].has_rope) ||
+            (config->layer[i].mixer == HX_MIXER_CONVOLUTION && (!attending || lists_layer(attending, i))))
+            config->layer[i].mixer = HX_MIXER_FULL;
+    return NULL;
+}
+
+static hearth_error *read_mixers(const reader *in) {
+    hx_decoder_config *config = in->config;
+    const hx_json *types = NULL;
+    if (config->window || config->family->recurrent_mixer)
+        HX_TRY(find_layer_list(in, "layer_types", &types));
+    for (size_t i = 0; types && i < config->layers; i++)
+        HX_TRY(read_layer_type(config, &types->items[i], &config->layer[i].mixer));
+    return types ? NULL : derive_mixers(in);
+}
+
+/* Gemma 4's layers of full attention have heads of their own, and it always ends with one. */
+static hearth_error *read_full_heads(const reader *in, size_t *kv_heads) {
+    hx_decoder_config *config = in->config;
+    const hx_json *overrides = hx_json_get(in->json, "per_layer_config");
+    config->layer[config->layers - 1].mixer = HX_MIXER_FULL;
+    if (hx_json_is(overrides, HX_JSON_OBJECT)) {
+        const hx_json *first = overrides->count ? overrides->items : NULL;
+        HX_TRY(hx_config_size("head_dim", hx_number_or(first, "head_dim", (double)config->head_size), 1,
+                              &config->head_size));
+        return hx_config_size("num_key_value_heads", hx_number_or(first, "num_key_value_heads", (double)*kv_heads), 1,
+                              kv_heads);
+    }
+    if (flag_of(in, "attention_k_eq_v"))
+        HX_TRY(read_size(in, "num_global_key_value_heads", (double)*kv_heads, kv_heads));
+    return read_size(in, "global_head_dim", NAN, &config->head_size);
+}
+
+static hearth_error *read_heads(const reader *in) {
+    hx_decoder_config *config = in->config;
+    size_t local;
+    HX_TRY(read_size(in, "num_key_value_heads", (double)config->heads, &local));
+    size_t full = local;
+    if (is_listed(in, "global_head_dim"))
+        HX_TRY(read_full_heads(in, &full));
+    for (hx_layer_config *layer = config->layer; layer < config->layer + config->layers; layer++) {
+        layer->kv_heads = layer->mixer == HX_MIXER_LOCAL ? local : full;
+        layer->keys_are_values = layer->mixer == HX_MIXER_FULL && listed_flag_of(in, "attention_k_eq_v", false);
     }
     return NULL;
 }
 
-static hearth_error *read_divisors(const hx_json *scaling, const char *key, hx_decoder_config *config,
-                                   float **divisors) {
-    const hx_json *list = hx_json_get(scaling, key);
-    size_t pairs = config->rope.dimensions / 2;
-    if (!hx_json_is(list, HX_JSON_ARRAY) || list->count != pairs)
-        return hx_error(HEARTH_DAMAGED, "the setting %s must list %zu numbers; download the model again", key, pairs);
-    *divisors = hx_arena_alloc(&config->arena, pairs, sizeof **divisors);
-    if (!*divisors)
-        return hx_no_memory();
-    for (size_t i = 0; i < pairs; i++) {
-        double divisor = NAN;
-        hx_json_double(&list->items[i], &divisor);
-        HX_TRY(hx_config_positive(key, divisor, &divisor));
-        (*divisors)[i] = (float)divisor;
+static hearth_error *read_feed_forward_size(const reader *in, size_t *size) {
+    const hx_decoder_config *config = in->config;
+    const hx_stored_tensor *gate = hx_find_weight(in->files, &config->naming, HX_ROLE_GATE, 0);
+    /* LFM2's setting is only where a rule starts, which has changed between releases. */
+    if (config->family->recurrent_mixer == HX_MIXER_CONVOLUTION && gate && gate->shape.rank == 2)
+        return hx_config_size(gate->name, (double)gate->shape.dims[0], 1, size);
+    return read_size(in, "intermediate_size", config->family->ungated_feed_forward ? 4 * (double)config->width : NAN,
+                     size);
+}
+
+static hearth_error *read_feed_forwards(const reader *in) {
+    hx_decoder_config *config = in->config;
+    size_t size, period = 1;
+    HX_TRY(read_feed_forward_size(in, &size));
+    HX_TRY(read_listed_size(in, "decoder_sparse_step", &period));
+    for (size_t i = 0; i < config->layers; i++) {
+        bool is_doubled =
+            i + config->shared_layers >= config->layers && listed_flag_of(in, "use_double_wide_mlp", false);
+        config->layer[i].feed_forward = is_doubled ? 2 * size : size;
+        config->layer[i].has_experts = config->experts && period && (i + 1) % period == 0 &&
+                                       !lists_layer(hx_json_get(in->json, "mlp_only_layers"), i);
     }
     return NULL;
 }
 
-static hearth_error *scale_as_long_rope(const hx_json *json, const hx_json *scaling, hx_decoder_config *config) {
-    hx_rope_config *rope = &config->rope;
-    double factor;
-    HX_TRY(read_divisors(scaling, "short_factor", config, &rope->divisors));
-    HX_TRY(read_divisors(scaling, "long_factor", config, &rope->long_divisors));
-    HX_TRY(read_original_context(json, scaling, config->context, &rope->long_above));
-    HX_TRY(read_positive(scaling, "factor", (double)config->context / (double)rope->long_above, &factor));
-    return read_positive(scaling, "attention_factor", hx_long_rope_magnitude(factor, rope->long_above),
-                         &rope->magnitude);
+/* ---- The files ---- */
+
+/* MLX's conversion is told by its shapes: it turns GPT-2's matrices, and moves a convolution's taps as it adds 1 to
+ * the norms. */
+static void read_storage(const reader *in) {
+    hx_decoder_config *config = in->config;
+    const hx_stored_tensor *fused = hx_find_weight(in->files, &config->naming, HX_ROLE_QUERY_KEY_VALUE, 0);
+    config->transposed_linears = config->family->transposed_linears && fused && fused->shape.dims[0] == config->width;
+    config->norms_less_one = config->family->norms_less_one;
+    for (size_t i = 0; i < config->layers; i++) {
+        const hx_stored_tensor *taps = hx_find_weight(in->files, &config->naming, HX_ROLE_DELTA_TAPS, i);
+        config->norms_less_one &= !taps || taps->shape.rank != 3 || taps->shape.dims[1] == 1;
+    }
+    config->is_multimodal = in->json != in->files->config;
+    /* Around a text_config, the outer settings, the inner ones and their defaults often disagree. */
+    config->tied = config->is_multimodal ? !hx_find_weight(in->files, &config->naming, HX_ROLE_OUTPUT, 0)
+                                         : flag_of(in, "tie_word_embeddings");
+    /* Embedding models are saved without the wrapper that generates. */
+    config->is_headless = !config->tied && !*config->naming.trunk;
+    config->tied |= config->is_headless;
 }
 
-static hearth_error *read_scaling(const hx_json *json, const hx_json *scaling, hx_decoder_config *config) {
-    const char *type = hx_json_text(hx_json_get(scaling, hx_json_get(scaling, "rope_type") ? "rope_type" : "type"));
-    /* Dynamic scaling sets in only past max_position_embeddings, which is the context here. */
-    if (!type || strcmp(type, "default") == 0 || strcmp(type, "dynamic") == 0)
-        return NULL;
-    if (strcmp(type, "linear") == 0)
-        return scale_linearly(scaling, &config->rope);
-    if (strcmp(type, "llama3") == 0)
-        return scale_as_llama3(json, scaling, config);
-    /* The first Phi-3 releases called LongRoPE "su" or "yarn". */
-    if (strcmp(type, "longrope") == 0 || strcmp(type, "su") == 0 ||
-        (strcmp(type, "yarn") == 0 && hx_json_get(scaling, "long_factor")))
-        return scale_as_long_rope(json, scaling, config);
-    return hx_error(HEARTH_UNSUPPORTED,
-                    "the RoPE scaling \"%.200s\" is not supported; use a model with none, linear, llama3 or longrope",
-                    type);
+static hearth_error *refuse_activation(const reader *in) {
+    const char *given = hx_json_text(hx_json_get(in->json, spelling_of(in, "hidden_activation")));
+    bool is_silu = in->config->family->activation == HX_SILU;
+    const char *usual = is_silu ? "silu" : "gelu_pytorch_tanh", *synonym = is_silu ? "swish" : "gelu_new";
+    if (given && strcmp(given, usual) != 0 && strcmp(given, synonym) != 0)
+        return hx_error(HEARTH_UNSUPPORTED, "the activation \"%.200s\" is not supported; use a model with %s", given,
+                        usual);
+    return NULL;
 }
 
-static hearth_error *read_rope(const hx_json *json, hx_decoder_config *config) {
-    const hx_json *scaling = hx_json_get(json, hx_json_get(json, "rope_scaling") ? "rope_scaling" : "rope_parameters");
-    const char *part_key = "partial_rotary_factor";
-    double part;
-    HX_TRY(read_positive(scaling, "rope_theta", number_of(json, "rope_theta", 10000), &config->rope.base));
-    HX_TRY(read_positive(scaling, part_key, number_of(json, part_key, 1), &part));
-    HX_TRY(hx_config_size(part_key, floor((double)config->head_size * part), 1, &config->rope.dimensions));
-    HX_TRY(hx_config_start_rope(config));
-    return read_scaling(json, scaling, config);
+static hearth_error *refuse_variants(const reader *in) {
+    static const char *const unsupported[][2] = {
+        {"use_bidirectional_attention", "true"},
+        {"use_bidirectional_attention", "all"},
+        {"scale_attn_by_inverse_layer_idx", "true"},
+        {"scale_attn_weights", "false"},
+        {"add_cross_attention", "true"},
+        {"is_causal", "false"},
+    };
+    for (size_t i = 0; i < HX_COUNT(unsupported); i++) {
+        const hx_json *value = hx_json_get(in->json, unsupported[i][0]);
+        if (value && hx_string_is(value->text, unsupported[i][1]))
+            return hx_error(HEARTH_UNSUPPORTED,
+                            "the setting %s: %s is not supported; use a standard model, or an ONNX export of this one",
+                            unsupported[i][0], unsupported[i][1]);
+    }
+    return refuse_activation(in);
 }
 
-static hearth_error *refuse_variants(const hx_json *json) {
+static hearth_error *refuse_quantisation(const hx_json *json) {
     const hx_json *quantisation = hx_json_get(json, "quantization_config");
     const char *method = hx_json_text(hx_json_get(quantisation, "quant_method"));
-    const char *activation = hx_json_text(hx_json_get(json, "hidden_act"));
     if (quantisation || hx_json_get(json, "quantization"))
         return hx_error(HEARTH_UNSUPPORTED,
                         "weights quantised by %.200s are not supported; use the float weights or a GGUF of this model",
                         method ? method : "MLX");
-    if (!hx_json_bool(hx_json_get(json, "is_causal"), true))
-        return hx_error(
-            HEARTH_UNSUPPORTED,
-            "a decoder that attends both ways (is_causal) is not supported; use an ONNX export of this model");
-    if (activation && strcmp(activation, "silu") != 0 && strcmp(activation, "swish") != 0)
-        return hx_error(HEARTH_UNSUPPORTED, "the activation \"%.200s\" is not supported; use a model with silu",
-                        activation);
     return NULL;
 }
 
-hearth_error *hx_config_from_json(const hx_json *json, hx_decoder_config *config) {
-    const char *type = hx_json_text(hx_json_get(json, "model_type"));
-    if (!type)
-        return hx_error(HEARTH_DAMAGED, "config.json names no model_type; download the model again");
-    HX_TRY(hx_family_find(hx_string_of(type), &config->family));
-    HX_TRY(refuse_variants(json));
-    HX_TRY(read_sizes(json, config));
-    config->tied = hx_json_bool(hx_json_get(json, "tie_word_embeddings"), false);
-    return read_rope(json, config);
+hearth_error *hx_config_from_json(const hx_model_files *files, hx_decoder_config *config) {
+    reader in = {files, NULL, config};
+    HX_TRY(hx_family_of_json(files->config, &config->family, &in.json));
+    config->naming = hx_naming_of(files, config->family->names);
+    HX_TRY(refuse_quantisation(files->config));
+    HX_TRY(refuse_variants(&in));
+    HX_TRY(read_sizes(&in));
+    HX_TRY(read_family_settings(&in));
+    HX_TRY(hx_config_start_layers(config));
+    HX_TRY(read_rope_layers(&in));
+    HX_TRY(read_mixers(&in));
+    HX_TRY(read_heads(&in));
+    HX_TRY(read_feed_forwards(&in));
+    read_storage(&in);
+    return config->family->learned_positions ? NULL : hx_rope_from_json(in.json, config);
 }

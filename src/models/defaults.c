@@ -63,6 +63,8 @@ hearth_error *hx_read_end_tokens(const hx_model_files *files, size_t vocabulary,
     const hx_gguf_value *listed = hx_gguf_find(&files->gguf, "tokenizer.ggml.eos_token_ids"); /* Ollama's */
     for (hx_gguf_value ids = listed ? *listed : (hx_gguf_value){0}; hx_gguf_next_int(&ids, &id);)
         HX_TRY(hx_token_set_add(end_tokens, id, vocabulary));
+    HX_TRY(add_json_end_tokens(hx_json_get(hx_json_get(files->config, "text_config"), "eos_token_id"), vocabulary,
+                               end_tokens));
     return add_json_end_tokens(hx_json_get(files->generation_config, "eos_token_id"), vocabulary, end_tokens);
 }
 

@@ -1,17 +1,24 @@
 #include "models/weight_reader.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
-#include "models/config.h"
 #include "tensor/encoding.h"
 
 hx_weight_reader hx_weight_reader_start(const hx_model_files *files, hx_graph *graph) {
     hx_weight_reader reader = {.files = files, .graph = graph, .used = hx_alloc(files->tensors.count, sizeof(bool))};
     reader.error = reader.used ? NULL : hx_no_memory();
     return reader;
+}
+
+/* Files add and drop dimensions of 1, and stack experts along one more. */
+static hx_shape simplified(const hx_shape *shape) {
+    hx_shape simple = {0};
+    for (size_t i = 0; i < shape->rank; i++)
+        if (shape->dims[i] != 1)
+            simple.dims[simple.rank++] = shape->dims[i];
+    return simple.rank == 3 ? hx_matrix(simple.dims[0] * simple.dims[1], simple.dims[2]) : simple;
 }
 
 static hearth_error *check(const hx_stored_tensor *tensor, const char *name, const hx_shape *shape) {
@@ -22,9 +29,8 @@ static hearth_error *check(const hx_stored_tensor *tensor, const char *name, con
                         "tensor %s has the weight type %s, which is not supported; use a file with F32, F16, BF16, "
                         "Q8_0, Q4_0 or Q6_K weights",
                         name, tensor->type_name);
-    /* GGUF drops a dimension of 1. */
-    hx_shape lone_row = shape->rank == 2 && shape->dims[0] == 1 ? hx_vector(shape->dims[1]) : *shape;
-    if (!hx_shape_equal(&tensor->shape, shape) && !hx_shape_equal(&tensor->shape, &lone_row))
+    hx_shape stored = simplified(&tensor->shape), wanted = simplified(shape);
+    if (!hx_shape_equal(&stored, &wanted))
         return hx_error(HEARTH_DAMAGED,
                         "tensor %s has the shape %s, but the model's settings call for %s; download the model again",
                         name, hx_format_shape(&tensor->shape).text, hx_format_shape(shape).text);
@@ -44,10 +50,7 @@ static const hx_stored_tensor *take(hx_weight_reader *reader, hx_tensor_name nam
 }
 
 static hx_tensor_name name_of(const hx_weight_reader *reader, hx_role role, const char *suffix) {
-    hx_tensor_name name = hx_tensor_name_of(reader->files->format, role, reader->layer, suffix);
-    if (hx_string_starts_with(hx_string_of(name.text), HX_WRAPPER) && hx_is_saved_bare(reader->files))
-        memmove(name.text, name.text + strlen(HX_WRAPPER), sizeof name.text - strlen(HX_WRAPPER));
-    return name;
+    return hx_tensor_name_of(&reader->config->naming, role, reader->layer, suffix);
 }
 
 static hx_tensor_name name_of_rows(const hx_stored_tensor *tensor, hx_row_range rows) {
@@ -57,22 +60,47 @@ static hx_tensor_name name_of_rows(const hx_stored_tensor *tensor, hx_row_range 
     return name;
 }
 
-hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range rows, size_t columns,
-                           hx_type quantised) {
-    return hx_read_named_matrix(reader, name_of(reader, role, "weight"), rows, columns, quantised);
-}
-
-hx_value_id hx_read_named_matrix(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows, size_t columns,
-                                 hx_type quantised) {
-    const hx_stored_tensor *tensor = take(reader, name, hx_matrix(rows.total, columns));
+static hx_value_id read_matrix(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows, size_t columns,
+                               hx_type quantised, bool transposed) {
+    const hx_stored_tensor *tensor =
+        take(reader, name, transposed ? hx_matrix(columns, rows.total) : hx_matrix(rows.total, columns));
     if (!tensor)
         return HX_NO_VALUE;
     bool quantise = quantised != HX_NO_TYPE && hx_type_is_float(tensor->type) &&
                     columns % hx_type_info_of(quantised)->block_values == 0;
     reader->quantised_any |= quantise;
-    const uint8_t *data = tensor->data + rows.first * hx_type_bytes(tensor->type, columns);
+    hx_stored_matrix stored = {tensor->data, .type = tensor->type, .transposed = transposed, .rows_before = rows.first,
+                               .rows_after = rows.total - rows.first - rows.count};
     return hx_graph_add_weight(reader->graph, name_of_rows(tensor, rows).text, quantise ? quantised : tensor->type,
-                               hx_matrix(rows.count, columns), (hx_stored_matrix){data, .type = tensor->type});
+                               hx_matrix(rows.count, columns), stored);
+}
+
+hx_value_id hx_read_matrix(hx_weight_reader *reader, hx_role role, hx_row_range rows, size_t columns,
+                           hx_type quantised) {
+    return read_matrix(reader, name_of(reader, role, "weight"), rows, columns, quantised,
+                       reader->config->transposed_linears && role >= HX_FIRST_LAYER_ROLE);
+}
+
+hx_value_id hx_read_named_matrix(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows, size_t columns,
+                                 hx_type quantised) {
+    return read_matrix(reader, name, rows, columns, quantised, false);
+}
+
+hx_value_id hx_read_expert(hx_weight_reader *reader, size_t expert, hx_expert_part part, hx_type quantised) {
+    const hx_decoder_config *config = reader->config;
+    bool is_down = part == HX_EXPERT_DOWN;
+    size_t rows = is_down ? config->width : config->expert_size,
+           columns = is_down ? config->expert_size : config->width;
+    hx_role stack = HX_ROLE_STACKED_GATE + part, fused = is_down ? HX_ROLE_FUSED_DOWN : HX_ROLE_FUSED_GATE_UP;
+    if (hx_has_weight(reader, stack))
+        return hx_read_matrix(reader, stack, (hx_row_range){expert * rows, rows, config->experts * rows}, columns,
+                              quantised);
+    if (hx_has_weight(reader, fused)) {
+        size_t each = is_down ? rows : 2 * rows, first = expert * each + (part == HX_EXPERT_UP ? rows : 0);
+        return hx_read_matrix(reader, fused, (hx_row_range){first, rows, config->experts * each}, columns, quantised);
+    }
+    hx_tensor_name name = hx_expert_name_of(&config->naming, HX_ROLE_EXPERT_GATE + part, reader->layer, expert);
+    return hx_read_named_matrix(reader, name, hx_all_rows(rows), columns, quantised);
 }
 
 hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, hx_row_range rows) {
@@ -85,8 +113,33 @@ hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, 
                                                         .tensor = {HX_F32, hx_vector(rows.count), values}});
 }
 
-hx_value_id hx_read_scale(hx_weight_reader *reader, hx_role role, size_t size) {
+float *hx_read_floats(hx_weight_reader *reader, hx_role role, hx_shape shape) {
+    const hx_stored_tensor *tensor = take(reader, name_of(reader, role, "weight"), shape);
+    float *values = tensor ? hx_graph_alloc(reader->graph, hx_shape_count(&shape), sizeof *values) : NULL;
+    if (values)
+        hx_dequantize(tensor->type, tensor->data, hx_shape_count(&shape), values);
+    return values;
+}
+
+hx_value_id hx_read_vector(hx_weight_reader *reader, hx_role role, size_t size) {
     return hx_read_named_vector(reader, name_of(reader, role, "weight"), hx_all_rows(size));
+}
+
+hx_value_id hx_read_scale(hx_weight_reader *reader, hx_role role, size_t size) {
+    hx_value_id scale = hx_read_vector(reader, role, size);
+    for (size_t i = 0; reader->config->norms_less_one && scale != HX_NO_VALUE && i < size; i++)
+        ((float *)reader->graph->values[scale].tensor.data)[i] += 1;
+    return scale;
+}
+
+bool hx_has_weight(const hx_weight_reader *reader, hx_role role) {
+    return hx_find_weight(reader->files, &reader->config->naming, role, reader->layer);
+}
+
+void hx_pass_over(hx_weight_reader *reader, hx_role role) {
+    const hx_stored_tensor *tensor = hx_find_weight(reader->files, &reader->config->naming, role, reader->layer);
+    if (tensor && reader->used)
+        reader->used[tensor - reader->files->tensors.tensors] = true;
 }
 
 hx_value_id hx_read_bias(hx_weight_reader *reader, hx_role role, hx_row_range rows) {
@@ -95,10 +148,25 @@ hx_value_id hx_read_bias(hx_weight_reader *reader, hx_role role, hx_row_range ro
                                                                     : HX_NO_VALUE;
 }
 
-/* Settings that were read elsewhere, buffers that follow from them, and the copy of a tied embedding. */
+static bool is_of_draft_layer(const hx_decoder_config *config, hx_string name) {
+    char prefix[32];
+    for (size_t i = 0; i < HX_MIN(config->draft_layers, config->layers); i++) {
+        snprintf(prefix, sizeof prefix, "blk.%zu.", config->layers + i);
+        if (hx_string_starts_with(name, prefix))
+            return true;
+    }
+    return hx_string_starts_with(name, "mtp.") || hx_string_starts_with(name, "model.mtp.");
+}
+
+/* Settings that were read elsewhere, buffers that follow from them, the copy of a tied embedding, and the parts that
+ * generating text does not run. */
 static bool is_redundant(const hx_weight_reader *reader, hx_string name) {
-    return hx_string_starts_with(name, HX_GGUF_ROPE_PREFIX) || hx_string_ends_with(name, ".inv_freq") ||
-           hx_string_is(name, name_of(reader, HX_ROLE_OUTPUT, "weight").text);
+    const hx_decoder_config *config = reader->config;
+    if (hx_string_starts_with(name, HX_GGUF_ROPE_PREFIX) || hx_string_ends_with(name, ".inv_freq") ||
+        hx_string_ends_with(name, ".attn.bias") || hx_string_ends_with(name, ".attn.masked_bias"))
+        return true;
+    return config && (hx_string_is(name, name_of(reader, HX_ROLE_OUTPUT, "weight").text) ||
+                      hx_is_of_other_medium(&config->naming, name.data) || is_of_draft_layer(config, name));
 }
 
 static hearth_error *report_unread(const hx_weight_reader *reader, const hearth_options *options) {

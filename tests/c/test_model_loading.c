@@ -44,8 +44,8 @@ TEST(an_unknown_or_inconsistent_model_is_refused_by_name) {
     gguf_add_tensor(&builder, "blk.0.attn_q_norm.weight", HX_F32, hx_vector(20), NULL);
     assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "blk.0.attn_q_norm.weight has no place");
     builder = tiny_builder((tiny_spec){0});
-    gguf_add_string(&builder, "phi3.rope.scaling.type", "yarn");
-    assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "\"yarn\"");
+    gguf_add_string(&builder, "phi3.rope.scaling.type", "spiral");
+    assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "\"spiral\"");
 }
 
 TEST(a_provider_that_is_missing_is_a_notice_or_an_error) {

@@ -63,11 +63,17 @@ def add_rope(writer: gguf.GGUFWriter, config: Config) -> dict[str, Floats]:
         writer.add_rope_scaling_orig_ctx_len(original)
     scaling = config.get("rope_scaling") or {}
     match scaling.get("rope_type", scaling.get("type")):
-        case None:
+        case None | "default":
             return {}
         case "linear":
             writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
             writer.add_rope_scaling_factor(scaling["factor"])
+            return {}
+        case "yarn":
+            writer.add_rope_scaling_type(gguf.RopeScalingType.YARN)
+            writer.add_rope_scaling_factor(scaling["factor"])
+            if not original:
+                writer.add_rope_scaling_orig_ctx_len(scaling["original_max_position_embeddings"])
             return {}
         case "llama3":
             return {"rope_freqs.weight": llama3_divisors(config)}

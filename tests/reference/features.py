@@ -1,7 +1,7 @@
 """Small models with one feature each, and the mistakes that an engine might make with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,6 +17,9 @@ class Feature:
     config: dict
     mistakes: list[Callable[[Checkpoint], Checkpoint]]
     length: int = 150
+    # "GGUF" where the converter has no keys for the feature, "llama.cpp" where that ignores them, and "MLX".
+    lacking: tuple[str, ...] = ()
+    for_mlx: dict = field(default_factory=dict)
 
 
 def reads(**changes):
@@ -48,6 +51,26 @@ def swap_two_heads(values):
     return np.roll(values, len(values) // 2, axis=0)
 
 
+def family(name, without=(), **changes):
+    """A config.json that leaves what it can to the family's defaults."""
+    config = small_config(name, **{"num_key_value_heads": 2} | changes)
+    left_out = {"architectures", "hidden_act", "rope_theta", "tie_word_embeddings", "rms_norm_eps", *without}
+    return {key: value for key, value in config.items() if key in changes or key not in left_out}
+
+
+def flat(suffix):
+    """The mistake of ignoring a norm's weights."""
+    return alters(suffix, lambda values: np.full_like(values, values.mean().round()))
+
+
+def doubled(suffix):
+    return alters(suffix, lambda values: 2 * values)
+
+
+def reversed_along(suffix, axis):
+    return alters(suffix, lambda values: np.flip(values, axis).copy())
+
+
 def long_rope(pairs):
     return {
         "type": "longrope",
@@ -56,12 +79,12 @@ def long_rope(pairs):
     }
 
 
-def long_rope_feature(length, wrong_side):
+def long_rope_feature(length, wrong_side, lacking=()):
     scaling = long_rope(16)
     wrong = dict.fromkeys(["short_factor", "long_factor"], scaling[f"{wrong_side}_factor"])
     mistakes = [reads(rope_scaling=changed) for changed in (None, scaling | wrong, scaling | {"attention_factor": 1.0})]
     return Feature(
-        small_config("phi3", rope_scaling=scaling, original_max_position_embeddings=SWITCH), mistakes, length
+        small_config("phi3", rope_scaling=scaling, original_max_position_embeddings=SWITCH), mistakes, length, lacking
     )
 
 
@@ -74,6 +97,27 @@ LLAMA3 = {
 }
 PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 RAGGED = {"vocab_size": 397, "hidden_size": 108, "intermediate_size": 203, "num_attention_heads": 6}
+YARN = {"rope_type": "yarn", "factor": 8.0, "original_max_position_embeddings": 128}
+TUNED_YARN = YARN | {"beta_fast": 8, "beta_slow": 2, "mscale": 2.0, "mscale_all_dim": 0.5}
+LOCAL, FULL = "sliding_attention", "full_attention"
+GRANITE = {"embedding_multiplier": 6.0, "residual_multiplier": 0.4, "attention_multiplier": 0.1, "logits_scaling": 2.0}
+GEMMA = {"head_dim": 48, "query_pre_attn_scalar": 48, "sliding_window": 20}
+GEMMA_NORMS = ["input", "post_attention", "pre_feedforward", "post_feedforward"]
+GEMMA4 = {
+    "num_hidden_layers": 6,
+    "layer_types": [LOCAL, LOCAL, FULL] * 2,
+    "head_dim": 32,
+    "global_head_dim": 64,
+    "sliding_window": 20,
+    "vocab_size_per_layer_input": 384,
+    "rope_parameters": {
+        LOCAL: {"rope_type": "default", "rope_theta": 1e4},
+        FULL: {"rope_type": "proportional", "partial_rotary_factor": 0.25, "rope_theta": 1e6},
+    },
+}
+ALL_TURN = GEMMA4["rope_parameters"] | {FULL: {"rope_type": "default", "rope_theta": 1e6}}
+EXPERTS = {"num_experts": 6, "num_experts_per_tok": 2, "moe_intermediate_size": 64, "head_dim": 32}
+GPT2 = {"model_type": "gpt2", "vocab_size": 384, "n_embd": 128, "n_layer": 2, "n_head": 4, "n_positions": 160}
 
 FEATURES = {
     "untied": Feature(small_config("llama"), [outputs_through(lambda embedding: embedding)]),
@@ -110,11 +154,15 @@ FEATURES = {
         small_config("phi3", sliding_window=SWITCH, num_key_value_heads=2),
         [reads(sliding_window=window) for window in (None, SWITCH - 1, SWITCH + 1)],
         length=300,
+        lacking=("llama.cpp",),
     ),
     "phi3-narrow-window": Feature(
-        small_config("phi3", sliding_window=11), [reads(sliding_window=window) for window in (None, 10, 12)]
+        small_config("phi3", sliding_window=11),
+        [reads(sliding_window=window) for window in (None, 10, 12)],
+        lacking=("llama.cpp",),
     ),
-    "phi3-longrope-before": long_rope_feature(SWITCH, wrong_side="long"),
+    # llama.cpp chooses LongRoPE's factors by the size of its context.
+    "phi3-longrope-before": long_rope_feature(SWITCH, wrong_side="long", lacking=("llama.cpp",)),
     "phi3-longrope-after": long_rope_feature(SWITCH + 1, wrong_side="short"),
     "phi3-partial-rotary": Feature(
         small_config("phi3", partial_rotary_factor=0.75), [reads(partial_rotary_factor=1.0)]
@@ -124,5 +172,113 @@ FEATURES = {
             "phi3", partial_rotary_factor=0.75, rope_scaling=long_rope(12), original_max_position_embeddings=SWITCH
         ),
         [reads(rope_scaling=None)],
+    ),
+    "yarn": Feature(
+        small_config("llama", rope_scaling=YARN),
+        [reads(rope_scaling=YARN | wrong) for wrong in ({"rope_type": "linear"}, {"attention_factor": 1.0})],
+    ),
+    "tuned-yarn": Feature(
+        family("qwen2", rope_scaling=TUNED_YARN),
+        [reads(rope_scaling=TUNED_YARN | {key: None}) for key in ("beta_fast", "beta_slow", "mscale")],
+        lacking=("GGUF",),
+    ),
+    "mistral": Feature(family("mistral", sliding_window=None, head_dim=48), [reads(sliding_window=SWITCH)]),
+    "mistral-window": Feature(
+        family("mistral", sliding_window=20),
+        [reads(sliding_window=window) for window in (None, 19, 21)],
+        lacking=("llama.cpp",),
+    ),
+    "smollm3": Feature(
+        family("smollm3", num_hidden_layers=5), [reads(no_rope_layers=[1] * 5), reads(rope_theta=10000.0)]
+    ),
+    "smollm3-own-layers": Feature(
+        family("smollm3", no_rope_layers=[0, 1], use_sliding_window=True, sliding_window=20),
+        [reads(no_rope_layers=[1, 0]), reads(use_sliding_window=False)],
+        lacking=("GGUF",),
+    ),
+    "granite": Feature(family("granite", **GRANITE), [reads(**{key: 1.0}) for key in GRANITE]),
+    "qwen2": Feature(
+        family("qwen2", sliding_window=20, max_window_layers=1),
+        [reads(use_sliding_window=True), *(alters(f"{part}_proj.bias", np.zeros_like) for part in "qkv")],
+    ),
+    "qwen2-window": Feature(
+        family("qwen2", sliding_window=20, max_window_layers=1, use_sliding_window=True),
+        [reads(max_window_layers=count) for count in (0, 2)],
+        lacking=("GGUF",),
+    ),
+    "qwen3": Feature(
+        family("qwen3", head_dim=48, tie_word_embeddings=True), [flat("q_norm.weight"), flat("k_norm.weight")]
+    ),
+    "gemma2": Feature(
+        family("gemma2", **GEMMA, num_hidden_layers=3, attn_logit_softcapping=3.0, final_logit_softcapping=5.0),
+        [
+            reads(attn_logit_softcapping=None),
+            reads(final_logit_softcapping=None),
+            reads(hidden_activation="silu"),
+            reads(layer_types=[FULL, LOCAL, FULL]),
+            *(flat(f"{place}_layernorm.weight") for place in GEMMA_NORMS),
+        ],
+    ),
+    "gemma2-own-scale": Feature(
+        family("gemma2", **GEMMA | {"query_pre_attn_scalar": 32}), [reads(query_pre_attn_scalar=48)], lacking=("GGUF",)
+    ),
+    "gemma3": Feature(
+        family("gemma3_text", **GEMMA, num_hidden_layers=7, rope_scaling={"rope_type": "linear", "factor": 8.0}),
+        [
+            reads(rope_scaling=None),
+            reads(rope_theta=1e4),
+            reads(rope_local_base_freq=1e6),
+            reads(sliding_window_pattern=2),
+            flat("k_norm.weight"),
+        ],
+    ),
+    "gemma4": Feature(
+        family(
+            "gemma4_text",
+            **GEMMA4,
+            hidden_size_per_layer_input=32,
+            num_kv_shared_layers=3,
+            use_double_wide_mlp=True,
+            final_logit_softcapping=5.0,
+        ),
+        [
+            reads(rope_parameters=ALL_TURN),
+            reads(sliding_window=21),
+            reads(final_logit_softcapping=None),
+            alters("layer_scalar", np.ones_like),
+            doubled("embed_tokens_per_layer.weight"),
+            reversed_along("per_layer_model_projection.weight", 0),
+        ],
+    ),
+    "gemma4-experts": Feature(
+        family(
+            "gemma4_text",
+            **GEMMA4,
+            hidden_size_per_layer_input=0,
+            num_kv_shared_layers=0,
+            attention_k_eq_v=True,
+            num_global_key_value_heads=1,
+            enable_moe_block=True,
+            num_experts=4,
+            top_k_experts=2,
+            moe_intermediate_size=32,
+        ),
+        [reads(top_k_experts=3), flat("per_expert_scale"), flat("router.scale"), flat("layernorm_2.weight")],
+    ),
+    "gpt2": Feature(
+        GPT2 | {"bos_token_id": 1, "eos_token_id": 383},
+        [reads(activation_function="silu"), alters("ln_1.bias", np.zeros_like), alters("wpe.weight", np.zeros_like)],
+        for_mlx={"n_ctx": 160},
+    ),
+    "mixtral": Feature(
+        family("mixtral", num_local_experts=4), [reads(num_experts_per_tok=3), reversed_along("gate_up_proj", 1)]
+    ),
+    "qwen3-moe": Feature(
+        family("qwen3_moe", **EXPERTS, norm_topk_prob=True), [reads(norm_topk_prob=False), reads(num_experts_per_tok=3)]
+    ),
+    "qwen3-moe-partly-dense": Feature(
+        family("qwen3_moe", **EXPERTS, num_hidden_layers=4, decoder_sparse_step=2, mlp_only_layers=[3]),
+        [reads(norm_topk_prob=True)],
+        lacking=("GGUF",),
     ),
 }

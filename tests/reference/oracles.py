@@ -6,7 +6,7 @@ from contextlib import closing
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from tests.makers.checkpoint import EMBEDDING, OUTPUT
+from tests.makers.checkpoint import OUTPUT
 from tests.support.llama_cpp_model import LlamaCppModel
 
 # Bounds on mean KL divergence. The loose one pays for int8 activations and would hide real faults, so whatever is
@@ -20,9 +20,8 @@ def transformers_model(checkpoint):
     config = AutoConfig.for_model(**copy.deepcopy(checkpoint.config))
     model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation="eager")
     weights = {name: torch.tensor(values) for name, values in checkpoint.weights.items()}
-    if config.tie_word_embeddings:
-        weights[OUTPUT] = weights[EMBEDDING]
-    model.load_state_dict(weights)
+    missing, _ = model.load_state_dict(weights, strict=False)
+    assert set(missing) <= ({OUTPUT} if config.tie_word_embeddings else set())
     return model.eval()
 
 
@@ -35,8 +34,8 @@ def transformers_logits(checkpoint, tokens):
     return forward(transformers_model(checkpoint), tokens)
 
 
-def llama_cpp_logits(path, tokens, adapter=None):
-    with closing(LlamaCppModel(path, len(tokens))) as model:
+def llama_cpp_logits(path, tokens, adapter=None, **settings):
+    with closing(LlamaCppModel(path, len(tokens), **settings)) as model:
         if adapter:
             model.use_adapter(adapter)
         return model.score(tokens)

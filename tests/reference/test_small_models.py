@@ -1,5 +1,6 @@
-"""Small random llama and Phi-3 models against transformers: one feature at a time, then each weight type."""
+"""Small random models against transformers: one feature at a time, then each weight type."""
 
+import functools
 from dataclasses import dataclass
 
 import gguf
@@ -11,6 +12,7 @@ from tests.makers.checkpoint import Checkpoint
 from tests.makers.gguf_file import read_gguf, rounded
 from tests.makers.small import random_model, random_tokens, save_folder, save_gguf, small_config
 from tests.makers.vocabulary import SentencePiece
+from tests.reference.families import as_gguf, as_mlx, as_transformers_saves, random_checkpoint
 from tests.reference.features import FEATURES, SWITCH, Feature
 from tests.reference.oracles import (
     FLOAT_BOUND,
@@ -27,8 +29,9 @@ from tests.support.logits import Logits, mean_kl, score
 EXACT = ["--kv-type", "f32", "--activations", "f32"]
 EXACT_BOUND = 1e-9
 
-# llama.cpp ignores Phi-3's window, and chooses LongRoPE's factors by the size of its context.
-UNLIKE_LLAMA_CPP = {"phi3-window", "phi3-narrow-window", "phi3-longrope-before"}
+
+def features_in(*forms):
+    return [name for name, feature in FEATURES.items() if not set(forms) & set(feature.lacking)]
 
 
 @dataclass(frozen=True)
@@ -39,42 +42,51 @@ class Case:
     reference: Logits
 
 
+@functools.cache
+def case_of(name):
+    feature = FEATURES[name]
+    model, tokens = random_checkpoint(feature.config), random_tokens(feature.config, feature.length)
+    return Case(feature, model, tokens, transformers_logits(model, tokens))
+
+
 @pytest.fixture
 def case(name):
-    feature = FEATURES[name]
-    model, tokens = random_model(feature.config), random_tokens(feature.config, feature.length)
-    return Case(feature, model, tokens, transformers_logits(model, tokens))
+    return case_of(name)
 
 
 @pytest.mark.parametrize("name", FEATURES)
 def test_a_mistake_would_show(case):
-    for mistake in case.feature.mistakes:
-        assert mean_kl(case.reference, transformers_logits(mistake(case.model), case.tokens)) > 10 * FLOAT_BOUND
+    for index, mistake in enumerate(case.feature.mistakes):
+        assert mean_kl(case.reference, transformers_logits(mistake(case.model), case.tokens)) > 10 * FLOAT_BOUND, index
 
 
 @pytest.mark.parametrize("name", FEATURES)
 def test_feature(hearth, case, tmp_path, assert_close):
-    resaved = tmp_path / "resaved"
-    transformers_model(case.model).save_pretrained(resaved, max_shard_size="400KB")
-    SentencePiece(case.model.config["vocab_size"]).write_to_folder(resaved)
     forms = {
         "safetensors": save_folder(case.model, tmp_path / "whole"),
         "shards": save_folder(case.model, tmp_path / "shards", shards=3),
-        "as transformers saves it": resaved,
-        "GGUF": save_gguf(case.model, tmp_path / "model.gguf"),
+        "as transformers saves it": as_transformers_saves(case.model, tmp_path / "resaved", max_shard_size="400KB"),
     }
+    if "GGUF" not in case.feature.lacking:
+        forms["GGUF"] = as_gguf(case.model, tmp_path / "model.gguf")
     for form, path in forms.items():
         assert mean_kl(case.reference, score(hearth, path, case.tokens, *EXACT)) < EXACT_BOUND, form
-    assert mean_kl(case.reference, score(hearth, forms["GGUF"], case.tokens, *EXACT, "--kernels", "c")) < EXACT_BOUND
-    for form in ("safetensors", "GGUF"):
+    assert mean_kl(case.reference, score(hearth, path, case.tokens, *EXACT, "--kernels", "c")) < EXACT_BOUND
+    for form in sorted(forms.keys() & {"safetensors", "GGUF"}):
         assert_close(case.reference, score(hearth, forms[form], case.tokens), FLOAT_BOUND, form)
 
 
-@pytest.mark.parametrize("name", [name for name in FEATURES if name not in UNLIKE_LLAMA_CPP])
-def test_llama_cpp_reads_the_made_gguf_alike(case, tmp_path):
+@pytest.mark.parametrize("name", features_in("GGUF", "llama.cpp"))
+def test_llama_cpp_reads_the_made_gguf_alike(case, tmp_path, assert_close):
     """Otherwise Hearth and the maker could share a misreading of the format."""
-    logits = llama_cpp_logits(save_gguf(case.model, tmp_path / "model.gguf"), case.tokens)
-    assert mean_kl(case.reference, logits) < FLOAT_BOUND
+    logits = llama_cpp_logits(as_gguf(case.model, tmp_path / "model.gguf"), case.tokens, threads=1, float_cache=True)
+    assert_close(case.reference, logits, FLOAT_BOUND)
+
+
+@pytest.mark.parametrize("name", features_in("MLX"))
+def test_mlx_conversion(hearth, case, tmp_path, assert_close):
+    folder = as_mlx(case.model, tmp_path / "mlx", case.feature.for_mlx)
+    assert_close(case.reference, score(hearth, folder, case.tokens, *EXACT), EXACT_BOUND)
 
 
 @pytest.mark.parametrize("name", ["phi3-window", "phi3-longrope-after", "ragged-llama"])

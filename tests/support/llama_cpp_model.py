@@ -24,7 +24,14 @@ class LlamaCppModel:
     """One model with one sequence. Close it, or leave it to the end of the process."""
 
     def __init__(
-        self, path: Path, context_length: int, threads: int = 2, flash_attention: bool = False, repack: bool = True
+        self,
+        path: Path,
+        context_length: int,
+        threads: int = 2,
+        flash_attention: bool = False,
+        repack: bool = True,
+        *,
+        float_cache: bool = False,
     ) -> None:
         llama_cpp.llama_backend_init()
         loading = llama_cpp.llama_model_default_params()
@@ -36,6 +43,8 @@ class LlamaCppModel:
         settings.n_ctx = context_length
         settings.n_threads = settings.n_threads_batch = threads
         settings.flash_attn_type = int(flash_attention)
+        if float_cache:
+            settings.type_k = settings.type_v = llama_cpp.GGML_TYPE_F32
         self.context = llama_cpp.llama_init_from_model(self.model, settings)
         if not self.context:
             raise RuntimeError(f"llama.cpp could not make a context for {path}")

@@ -34,9 +34,8 @@ typedef struct module {
 
 bool hx_lora_interleaves_heads(const hx_model_files *files) {
     const hx_family *family;
-    hx_string architecture;
-    return files->format == HX_FORMAT_GGUF && hx_gguf_string(&files->gguf, "general.architecture", &architecture) &&
-           hx_error_ignore(hx_family_find(architecture, &family)) && family->gguf_adjacent_rope;
+    return files->format == HX_FORMAT_GGUF && hx_error_ignore(hx_family_of_gguf(&files->gguf, &family)) &&
+           family->gguf_adjacent_rope;
 }
 
 /* ---- Matching tensors with sites ---- */
@@ -52,7 +51,8 @@ static const hx_stored_tensor *find(const reader *in, const module *found, const
 
 static void find_tensors(const reader *in, size_t layer, hx_role role, module *found) {
     bool is_embedding = role == HX_ROLE_EMBEDDING;
-    found->name = hx_tensor_name_of(in->files->format, role, layer, "");
+    found->name =
+        hx_tensor_name_of(&(hx_naming){in->files->format, NULL, in->is_gguf ? "" : INNER_MODEL, ""}, role, layer, "");
     char *name = found->name.text;
     if (in->is_headless && hx_string_starts_with(hx_string_of(name), INNER_MODEL))
         memmove(name, name + strlen(INNER_MODEL), strlen(name) + 1 - strlen(INNER_MODEL));

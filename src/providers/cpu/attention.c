@@ -98,7 +98,7 @@ static void read_head(const attention_job *job, size_t input, size_t row, size_t
 
 static void store_block(const attention_job *job, const block *tokens, size_t kv_head, const workspace *space) {
     float *key = space->merged.heads, *value = space->part.heads;
-    for (size_t t = 0; t < tokens->tokens; t++) {
+    for (size_t t = 0; t < tokens->tokens && hx_cpu_input_data(job->call, HX_ATTENTION_KEYS); t++) {
         size_t position = tokens->position + t;
         uint8_t *tile = key_tile(job, tokens, kv_head, position);
         read_head(job, HX_ATTENTION_KEYS, tokens->first_row + t, kv_head, 1, key);
@@ -113,15 +113,6 @@ static void read_queries(const attention_job *job, const block *tokens, size_t k
                   kv_head * job->group + query % job->group, job->attention->scale, queries + query * job->head_size);
 }
 
-static void cap_scores(const attention_job *job, float *scores, size_t count) {
-    float cap = job->attention->softcap;
-    for (size_t i = 0; i < count; i++)
-        scores[i] /= cap;
-    job->call->cpu->kernels.activate[HX_TANH](scores, NULL, count, scores);
-    for (size_t i = 0; i < count; i++)
-        scores[i] *= cap;
-}
-
 /* Turns the scores of positions `start` up to `end` into weights. A query that sees none of them gets no weight. */
 static void weigh(const attention_job *job, const block *tokens, size_t start, size_t end, float *scores,
                   partial result) {
@@ -134,7 +125,7 @@ static void weigh(const attention_job *job, const block *tokens, size_t start, s
             continue;
         }
         if (job->attention->softcap > 0)
-            cap_scores(job, scores + (first - start), last - first);
+            hx_cpu_cap(job->call->cpu, job->attention->softcap, scores + (first - start), last - first);
         for (size_t i = 0; i < first - start; i++)
             scores[i] = -INFINITY;
         for (size_t i = last - start; i < end - start; i++)

@@ -40,13 +40,15 @@ typedef struct hx_cpu_call {
 
 typedef hearth_error *hx_cpu_operator(const hx_cpu_call *call);
 hx_cpu_operator hx_cpu_linear, hx_cpu_low_rank, hx_cpu_attention, hx_cpu_text_attention, hx_cpu_batch_attention,
-    hx_cpu_embed, hx_cpu_row_by_row;
+    hx_cpu_embed, hx_cpu_experts, hx_cpu_row_by_row;
 /* Each group of operators fills in its own rows. */
 extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT], *const hx_cpu_ml_operators[HX_OP_COUNT],
                                                                         *const hx_cpu_exported_operators[HX_OP_COUNT];
 extern hx_cpu_operator *const hx_cpu_quantised_operators[HX_OP_COUNT];
 extern hx_cpu_operator *const hx_cpu_spatial_operators[HX_OP_COUNT];
 
+/* Each value becomes cap * tanh(value / cap). */
+void hx_cpu_cap(const hx_cpu *cpu, float cap, float *values, size_t count);
 /* Refuses offsets that do not divide the rows into texts. */
 hearth_error *hx_cpu_check_offsets(const hx_cpu_call *call, const hx_tensor *offsets, size_t rows);
 /* For an operator without a shape rule. */

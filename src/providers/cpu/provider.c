@@ -115,6 +115,7 @@ static hx_cpu_operator *operator_of(hx_operator op) {
     static hx_cpu_operator *const network[HX_OP_COUNT] = {[HX_OP_EMBED] = hx_cpu_embed,
                                                           [HX_OP_LINEAR] = hx_cpu_linear,
                                                           [HX_OP_LOW_RANK] = hx_cpu_low_rank,
+                                                          [HX_OP_EXPERTS] = hx_cpu_experts,
                                                           [HX_OP_ATTENTION] = hx_cpu_attention,
                                                           [HX_OP_BATCH_ATTENTION] = hx_cpu_batch_attention,
                                                           [HX_OP_TEXT_ATTENTION] = hx_cpu_text_attention};

@@ -50,6 +50,25 @@ static void select_row(const hx_cpu_call *call, size_t row, size_t width, float 
     memcpy(output, input_row(call, 0, source), width * sizeof *output);
 }
 
+static void select_columns(const hx_cpu_call *call, size_t row, size_t width, float *output) {
+    hx_column_runs runs = call->node->attributes.columns;
+    const float *source = input_row(call, 0, row) + runs.first;
+    for (size_t run = 0; run < width / runs.count; run++)
+        memcpy(output + run * runs.count, source + run * runs.stride, runs.count * sizeof *output);
+}
+
+void hx_cpu_cap(const hx_cpu *cpu, float cap, float *values, size_t count) {
+    cpu->kernels.scale(values, 1 / cap, count, values);
+    cpu->kernels.activate[HX_TANH](values, NULL, count, values);
+    cpu->kernels.scale(values, cap, count, values);
+}
+
+static void scale(const hx_cpu_call *call, size_t row, size_t width, float *output) {
+    call->cpu->kernels.scale(input_row(call, 0, row), call->node->attributes.scale.factor, width, output);
+    if (call->node->attributes.scale.cap > 0)
+        hx_cpu_cap(call->cpu, call->node->attributes.scale.cap, output, width);
+}
+
 static void add(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     call->cpu->kernels.add(input_row(call, 0, row), input_row(call, 1, row), width, output);
 }
@@ -60,8 +79,10 @@ static void activate(const hx_cpu_call *call, size_t row, size_t width, float *o
 }
 
 static void rms_norm(const hx_cpu_call *call, size_t row, size_t width, float *output) {
-    call->cpu->kernels.rms_norm(input_row(call, 0, row), input_row(call, 1, 0), width,
-                                call->node->attributes.norm.epsilon, output);
+    size_t size = hx_columns(hx_cpu_input(call, 1));
+    for (size_t start = 0; start < width; start += size)
+        call->cpu->kernels.rms_norm(input_row(call, 0, row) + start, input_row(call, 1, 0), size,
+                                    call->node->attributes.norm.epsilon, output + start);
 }
 
 static void rope_angles(const hx_cpu_call *call, size_t row, size_t width, float *output) {
@@ -97,6 +118,8 @@ static void rope(const hx_cpu_call *call, size_t row, size_t width, float *outpu
 static row_maker *const row_makers[HX_OP_COUNT] = {
     [HX_OP_EMBED] = embed,
     [HX_OP_SELECT_ROWS] = select_row,
+    [HX_OP_SELECT_COLUMNS] = select_columns,
+    [HX_OP_SCALE] = scale,
     [HX_OP_ADD] = add,
     [HX_OP_ACTIVATE] = activate,
     [HX_OP_GATE] = activate,
