@@ -36,6 +36,12 @@ static void visit(hx_graph *graph, const hx_use *uses, const hx_body *body, hx_n
     }
 }
 
+hx_value_id hx_add_constant(hx_graph *graph, hx_tensor tensor) {
+    tensor.data = hx_arena_copy(&graph->arena, tensor.data, 1, hx_tensor_bytes(&tensor));
+    graph->failed |= !tensor.data;
+    return hx_graph_add_value(graph, (hx_value){HX_VALUE_CONSTANT, .tensor = tensor});
+}
+
 void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_value_id *inputs, size_t input_count,
                      hx_attributes attributes) {
     hx_value_id *copy = hx_graph_alloc(graph, input_count, sizeof *copy);
@@ -95,6 +101,11 @@ hearth_error *hx_fuse(hx_graph *graph) {
                   {.whole = hx_join_linears}};
     HX_TRY(hx_graph_verify(graph));
     hx_graph_prune(graph);
+    if (hx_graph_has(graph, HX_OP_SOFTMAX) && hx_graph_has(graph, HX_OP_MATMUL)) {
+        hx_run_pass(graph, hx_simplify_views);
+        hx_run_pass(graph, hx_fuse_attention);
+        hx_run_pass(graph, hx_simplify_views);
+    }
     for (size_t i = 0; i < HX_COUNT(passes); i++)
         run_either(graph, passes[i].each, passes[i].whole);
     return hx_graph_verify(graph);

@@ -1,5 +1,5 @@
-/* Rewrites that make a graph cheaper, done once for every provider. Only the fusion of decomposed norms and
- * activations changes a result, by rounding. */
+/* Rewrites that make a graph cheaper, done once for every provider. Only the fusion of decomposed norms,
+ * activations and attention changes a result, by rounding. */
 #ifndef HX_PASSES_PASSES_H
 #define HX_PASSES_PASSES_H
 
@@ -45,12 +45,18 @@ void hx_rebuild(hx_graph *graph, void (*change)(void *context, hx_node *node), v
 /* Outside bodies. */
 bool hx_graph_has(const hx_graph *graph, hx_operator op);
 
+/* Copies the data. */
+hx_value_id hx_add_constant(hx_graph *graph, hx_tensor tensor);
 /* Makes the node another of the same output. */
 void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_value_id *inputs, size_t input_count,
                      hx_attributes attributes);
 
 /* Each replaces the last node of a decomposed function with the function. */
 hx_node_pass hx_fuse_norm, hx_fuse_activation;
+/* Removes reshapes and transpositions that undo each other, and makes shapes constant where it can. */
+hx_pass hx_simplify_views;
+/* Recognises attention that is spelled out in products and a softmax. */
+hx_pass hx_fuse_attention;
 /* Recognises dynamic quantisation, and products of dequantised values. */
 hx_pass hx_fuse_integers;
 /* Makes a constant vector that is added to a linear node or a layer norm its bias. */
