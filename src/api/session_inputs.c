@@ -124,7 +124,7 @@ static hearth_error *check_data(const hearth_port *port, const hearth_tensor *gi
         return refuse(port, given, "no tensor can have these sizes");
     if (bytes && !given->data)
         return refuse(port, given, "its data is NULL");
-    size_t alignment = tensor->type == HX_STRING ? alignof(hearth_string) : hx_type_bytes(tensor->type, 1);
+    size_t alignment = tensor->type == HX_STRING ? _Alignof(hearth_string) : hx_type_bytes(tensor->type, 1);
     if (bytes && (uintptr_t)given->data & (alignment - 1))
         return refuse(port, given, "align its data to %zu bytes", alignment);
     const hearth_string *strings = given->data;

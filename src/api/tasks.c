@@ -19,7 +19,7 @@ static hearth_error *create_backbone(hearth_model *model) {
         return hx_packed_backbone_create(&model->encoder, model->provider, model->step_tokens, &model->backbone);
     if (model->is_encoder)
         return hx_exported_backbone_create(&model->encoder, &model->encoder_roles, model->as_exported.executor,
-                                           &model->backbone);
+                                           model->step_tokens, &model->backbone);
     hx_scheduler_settings settings = {model->step_tokens, .cache_bytes = model->cache_bytes};
     return hx_decoder_backbone_create(&model->decoder, &model->page_layout, model->provider, settings,
                                       &model->backbone);

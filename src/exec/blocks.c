@@ -5,6 +5,7 @@
 #include "base/os/machine.h"
 
 enum {
+    CACHE_LINE = 64,
     SMALLEST_BLOCK = 256,
     NEGLIGIBLE_BYTES = 1 << 20, /* spare memory that is not worth a look after each run */
     RISKY_BYTES = 1 << 28       /* the system may promise this much without having it, and kill the process later */
@@ -83,13 +84,14 @@ hearth_error *hx_block_take(hx_block_store *store, size_t size, hx_block **taken
     } else {
         HX_TRY(check_available(store, size));
         HX_TRY(hx_block_store_charge(store, capacity));
-        block = hx_realloc(NULL, 1, sizeof *block + capacity);
+        block = hx_realloc(NULL, 1, sizeof *block + CACHE_LINE + capacity);
     }
     if (!block) {
         hx_budget_refund(store->budget, capacity);
         return hx_no_memory();
     }
     *block = (hx_block){.users = 1, .capacity = capacity, .size_class = size_class};
+    block->data = (uint8_t *)(block + 1) + (0 - (uintptr_t)(block + 1)) % CACHE_LINE;
     *taken = block;
     return NULL;
 }

@@ -2,7 +2,6 @@
 #ifndef HX_EXEC_BLOCKS_H
 #define HX_EXEC_BLOCKS_H
 
-#include <stdalign.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
@@ -19,7 +18,7 @@ typedef struct hx_block {
     size_t users, capacity;
     size_t size_class;
     size_t round; /* of the store, when it came back */
-    alignas(max_align_t) uint8_t data[];
+    uint8_t *data; /* just after the block, on a cache line: a vector that straddles two takes twice as long */
 } hx_block;
 
 enum { HX_SIZE_CLASSES = 4 * 64 };

@@ -111,21 +111,25 @@ void hx_execution_release(hx_execution *execution, const hx_value_id *values, si
         set_block(execution, values[i], NULL);
 }
 
-static hearth_error *measure(const hx_tensor *tensor, size_t *bytes) {
+hearth_error *hx_measure_tensor(const hx_tensor *tensor, size_t *bytes) {
     if (hx_tensor_size(tensor, bytes))
         return NULL;
     return hx_error(HEARTH_OUT_OF_MEMORY, "a tensor of shape %s is too large for any memory; check the inputs",
                     hx_format_shape(&tensor->shape).text);
 }
 
+void hx_execution_place(hx_execution *execution, hx_value_id value, hx_block *block, size_t offset) {
+    set_block(execution, value, block);
+    execution->run.tensors[value].data = block->data + offset;
+}
+
 static hearth_error *allocate(hx_run *run, hx_value_id value) {
     hx_execution *execution = (hx_execution *)run;
     size_t bytes;
     hx_block *block;
-    HX_TRY(measure(&run->tensors[value], &bytes));
+    HX_TRY(hx_measure_tensor(&run->tensors[value], &bytes));
     HX_TRY(hx_block_take(&execution->store, bytes, &block));
-    set_block(execution, value, block);
-    run->tensors[value].data = block->data;
+    hx_execution_place(execution, value, block, 0);
     return NULL;
 }
 
@@ -159,26 +163,35 @@ static hearth_error *charge_strings(hx_execution *execution) {
     return NULL;
 }
 
+hearth_error *hx_execution_compute(hx_execution *execution, const hx_node *node) {
+    hx_provider *provider = execution->executor->provider;
+    HX_TRY(provider->calls->run(provider, node, 1, &execution->run));
+    return charge_strings(execution);
+}
+
 static hearth_error *run_operator(hx_execution *execution, const hx_node *node) {
     const hx_operator_info *info = hx_operator_info_of(node->op);
-    hx_provider *provider = execution->executor->provider;
     if (info->rule)
         HX_TRY(info->rule(node, execution->run.tensors));
     if (info->is_view) {
         size_t bytes;
         share_data(execution, node->outputs[0], node->inputs[0]);
-        return measure(&execution->run.tensors[node->outputs[0]], &bytes);
+        return hx_measure_tensor(&execution->run.tensors[node->outputs[0]], &bytes);
     }
     for (size_t i = 0; info->rule && i < node->output_count; i++)
         HX_TRY(allocate(&execution->run, node->outputs[i]));
-    HX_TRY(provider->calls->run(provider, node, 1, &execution->run));
-    return charge_strings(execution);
+    return hx_execution_compute(execution, node);
 }
 
 static void release_spent(hx_execution *execution, const hx_node *node, const hx_value_id *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (values[i] != HX_NO_VALUE && execution->executor->last_users[values[i]] == node)
             set_block(execution, values[i], NULL);
+}
+
+void hx_execution_release_spent(hx_execution *execution, const hx_node *node) {
+    release_spent(execution, node, node->inputs, node->input_count);
+    release_spent(execution, node, node->outputs, node->output_count);
 }
 
 hearth_error *hx_execution_run_nodes(hx_execution *execution, const hx_node *nodes, size_t count) {
@@ -188,8 +201,7 @@ hearth_error *hx_execution_run_nodes(hx_execution *execution, const hx_node *nod
             return hx_error(HEARTH_CANCELLED, "interrupted");
         if (node->op != HX_OP_NONE)
             HX_TRY(is_control(node) ? hx_run_control(execution, node) : run_operator(execution, node));
-        release_spent(execution, node, node->inputs, node->input_count);
-        release_spent(execution, node, node->outputs, node->output_count);
+        hx_execution_release_spent(execution, node);
     }
     return NULL;
 }
@@ -205,7 +217,7 @@ static hearth_error *create_execution(hx_executor *executor, hx_execution **crea
     execution->graph = graph;
     execution->store.budget = executor->budget;
     execution->run = (hx_run){.allocate = allocate, .strings = &execution->strings};
-    execution->run.tensors = hx_alloc(graph->value_count, sizeof(hx_tensor));
+    execution->run.tensors = hx_alloc(graph->value_count + 1, sizeof(hx_tensor));
     execution->blocks = hx_alloc(graph->value_count, sizeof(hx_block *));
     if (!execution->run.tensors || !execution->blocks) {
         free_execution(execution);

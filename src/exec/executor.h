@@ -50,5 +50,7 @@ void hx_execution_end(hx_execution *execution);
 
 /* False if the size overflows, or would if the dimensions of 0 were 1. */
 bool hx_tensor_size(const hx_tensor *tensor, size_t *bytes);
+/* Likewise, with an error. */
+hearth_error *hx_measure_tensor(const hx_tensor *tensor, size_t *bytes);
 
 #endif

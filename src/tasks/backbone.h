@@ -29,7 +29,7 @@ hearth_error *hx_packed_backbone_create(const hx_encoder *encoder, hx_provider *
 hearth_error *hx_packed_step_bytes(const hx_encoder *encoder, size_t tokens, size_t *bytes);
 
 hearth_error *hx_exported_backbone_create(const hx_encoder *encoder, const hx_exported_encoder *roles,
-                                          hx_executor *executor, hx_backbone **backbone);
+                                          hx_executor *executor, size_t step_tokens, hx_backbone **backbone);
 
 /* The width of a paged decoder's last hidden state; 0 if its graph does not end in an output layer. */
 size_t hx_decoder_state_width(const hx_decoder *decoder);

@@ -80,22 +80,32 @@ static hearth_error *encode(runner *run, size_t row) {
     return hx_check_text_tokens(&run->encoded.tokens, job->model->backbone->vocabulary);
 }
 
-static hearth_error *run_step(runner *run) {
+/* A graph may refuse one text, or lack the memory for all at once. Then each runs alone, and fails only its own row. */
+static hearth_error *run_inputs(runner *run, size_t first, size_t end) {
     const hx_text_job *job = run->job;
     hx_backbone *backbone = job->model->backbone;
-    size_t width = job->model->recipe->width;
-    if (!run->count)
-        return NULL;
-    if (!HX_RESERVE(run->results, run->results_capacity, run->wanted * width))
-        return hx_no_memory();
-    hearth_error *error = backbone->run(backbone, run->inputs, run->count, run->results);
+    hearth_error *error = backbone->run(backbone, run->inputs + first, end - first, run->results);
     const float *rows = run->results;
-    for (size_t i = 0; !error && i < run->count; rows += run->inputs[i++].wanted * width) {
+    for (size_t i = first; !error && i < end; rows += run->inputs[i++].wanted * job->model->recipe->width) {
         job->finish(job->context, &run->inputs[i], rows, hx_batch_row(run->batch, run->rows[i]));
         run->batch->tokens[run->rows[i]] = run->inputs[i].count;
     }
-    if (run->count == 1)
-        error = hx_batch_blame(run->batch, run->rows[0], error);
+    if (end - first == 1)
+        return hx_batch_blame(run->batch, run->rows[first], error);
+    if (hearth_error_status(error) != HEARTH_INVALID_INPUT && hearth_error_status(error) != HEARTH_OUT_OF_MEMORY)
+        return error;
+    hearth_error_free(error);
+    for (size_t i = first; i < end; i++)
+        HX_TRY(run_inputs(run, i, i + 1));
+    return NULL;
+}
+
+static hearth_error *run_step(runner *run) {
+    if (!run->count)
+        return NULL;
+    if (!HX_RESERVE(run->results, run->results_capacity, run->wanted * run->job->model->recipe->width))
+        return hx_no_memory();
+    hearth_error *error = run_inputs(run, 0, run->count);
     run->count = run->tokens = run->wanted = 0;
     hx_arena_free(&run->arena);
     return error;

@@ -42,6 +42,10 @@ class RawPort(ctypes.Structure):
     )
 
 
+class Rows(ctypes.Structure):
+    _fields_ = (("count", c_size_t), ("width", c_size_t), ("values", POINTER(ctypes.c_float)))
+
+
 @dataclass
 class Port:
     name: str
@@ -119,6 +123,15 @@ class Session:
             return {tensor.name.decode(): to_array(tensor) for tensor in outputs[:count]}
         finally:
             self.library.hearth_free(outputs)
+
+    def embed(self, texts: list[str]) -> Any:
+        """The model's vectors; NaN for a text that failed."""
+        keep: list[Any] = []
+        strings, rows = c_void_p(to_tensor("", texts, keep).data), POINTER(Rows)()
+        self._call("embed", self.model, strings, c_size_t(len(texts)), None, byref(rows))
+        vectors = np.ctypeslib.as_array(rows.contents.values, (rows.contents.count, rows.contents.width)).copy()
+        self.library.hearth_free(rows)
+        return vectors
 
     def describe(self) -> Any:
         text = c_char_p()
