@@ -29,6 +29,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
     if (hx_cpu_has_avx512() && strcmp(kernels.name, "avx2") == 0 && strcmp(ceiling, "avx2") != 0) {
         kernels.name = "avx512";
         hx_install_avx512_float_products(&kernels);
+        hx_install_avx512_elementwise(&kernels);
         hx_install_avx512_integers(&kernels);
         hx_install_avx512_rounding(&kernels);
         hx_install_avx512_codes(&kernels);

@@ -193,6 +193,7 @@ void hx_install_avx2_elementwise(hx_kernels *kernels);
 void hx_install_avx2_spatial(hx_kernels *kernels);
 
 void hx_install_avx512_float_products(hx_kernels *kernels);
+void hx_install_avx512_elementwise(hx_kernels *kernels);
 void hx_install_avx512_integers(hx_kernels *kernels);
 void hx_install_avx512_rounding(hx_kernels *kernels);
 void hx_install_avx512_codes(hx_kernels *kernels);

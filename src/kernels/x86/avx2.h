@@ -77,6 +77,9 @@ INLINE __m256 polynomial(const float *coefficients, size_t count, __m256 x) {
     return sum;
 }
 
+/* For half of ln 2 either way. */
+static const float exponential_series[] = {0.0083125249F, 0.041890113F, 0.16667114F, 0.49999232F, 1, 1};
+
 /* exp(x) within 2e-7; exactly 0 below -80, so that no product with it is subnormal; exp(88) above that. */
 INLINE __m256 exponential(__m256 x) {
     __m256 vanishes = _mm256_cmp_ps(x, _mm256_set1_ps(-80), _CMP_LT_OQ);
@@ -86,8 +89,7 @@ INLINE __m256 exponential(__m256 x) {
     __m256 n = _mm256_sub_ps(shifted, _mm256_set1_ps(0x1.8p23F + 127));
     __m256 r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.62e4p-1F), x);
     r = _mm256_fnmadd_ps(n, _mm256_set1_ps(0x1.7f7d1cp-20F), r);
-    static const float coefficients[] = {0.0083125249F, 0.041890113F, 0.16667114F, 0.49999232F, 1, 1};
-    __m256 series = polynomial(coefficients, HX_COUNT(coefficients), r);
+    __m256 series = polynomial(exponential_series, HX_COUNT(exponential_series), r);
     __m256 power = _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(shifted), 23));
     return _mm256_andnot_ps(vanishes, _mm256_mul_ps(series, power));
 }
