@@ -17,7 +17,7 @@ typedef struct hx_block {
     struct hx_block *next;
     size_t users, capacity;
     size_t size_class;
-    size_t round; /* of the store, when it came back */
+    size_t round;  /* of the store, when it came back */
     uint8_t *data; /* just after the block, on a cache line: a vector that straddles two takes twice as long */
 } hx_block;
 

@@ -105,6 +105,7 @@ hearth_error *hx_fuse(hx_graph *graph) {
         hx_run_pass(graph, hx_simplify_views);
         hx_run_pass(graph, hx_fuse_attention);
         hx_run_pass(graph, hx_simplify_views);
+        hx_run_pass(graph, hx_transpose_shapes);
     }
     for (size_t i = 0; i < HX_COUNT(passes); i++)
         run_either(graph, passes[i].each, passes[i].whole);

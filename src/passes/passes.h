@@ -55,6 +55,8 @@ void hx_rewrite_node(hx_graph *graph, hx_node *node, hx_operator op, const hx_va
 hx_node_pass hx_fuse_norm, hx_fuse_activation;
 /* Removes reshapes and transpositions that undo each other, and makes shapes constant where it can. */
 hx_pass hx_simplify_views;
+/* Takes the shape of a transposed value from the value itself, which then need not be transposed for that alone. */
+hx_pass hx_transpose_shapes;
 /* Recognises attention that is spelled out in products and a softmax. */
 hx_pass hx_fuse_attention;
 /* Recognises dynamic quantisation, and products of dequantised values. */

@@ -1,5 +1,6 @@
-/* Runs an ONNX encoder as it was exported. Each text has an execution of its own, so no padding is computed, and a graph
- * that scales by a whole tensor's range sees no other text. The executions run in step, and share each product. */
+/* Runs an ONNX encoder as it was exported. Each text has an execution of its own, so no padding is computed, and a
+ * graph that scales by a whole tensor's range sees no other text. The executions run in step, and share each product.
+ */
 
 #include "exec/together.h"
 #include "generate/decoder_inputs.h"
