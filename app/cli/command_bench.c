@@ -99,6 +99,8 @@ static hearth_error *run_once(benchmark *bench, size_t new_tokens, size_t run) {
 
 static hearth_error *run_all(hx_call *call, hearth_model *model, benchmark *bench) {
     size_t context, needed = bench->depth + HX_MAX(bench->prompt_tokens, bench->new_tokens + 1);
+    for (size_t i = 0; i < bench->batch; i++)
+        HX_TRY(hearth_generator_create(model, call->options, &bench->lanes[i].generator));
     HX_TRY(hx_model_count(model, "context_length", &context));
     HX_TRY(hx_model_count(model, "vocabulary_size", &bench->vocabulary_size));
     if (needed > context)
@@ -106,8 +108,6 @@ static hearth_error *run_all(hx_call *call, hearth_model *model, benchmark *benc
                         "the benchmark needs %zu tokens, but the model's context holds %zu; lower --depth, "
                         "--prompt-tokens or --new-tokens",
                         needed, context);
-    for (size_t i = 0; i < bench->batch; i++)
-        HX_TRY(hearth_generator_create(model, call->options, &bench->lanes[i].generator));
 
     hx_progress_show("warming up", 0, 0, HX_PROGRESS_ITEMS);
     double unused;

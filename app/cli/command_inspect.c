@@ -107,6 +107,28 @@ static void print_execution(const hx_json *model) {
     }
 }
 
+static void print_task(const hx_json *model) {
+    enum { MOST_LABELS = 8 };
+    const hx_json *embedding = hx_json_get(model, "embedding");
+    size_t count;
+    const hx_json *items = hx_member_items(model, "labels", &count);
+    print_member("task", model, "task", "");
+    if (count > 1)
+        print_label("labels");
+    for (size_t i = 0; count > 1 && i < count && i < MOST_LABELS; i++)
+        hx_print("%s%s", items[i].text.data, i + 1 == count ? "\n" : ", ");
+    if (count > MOST_LABELS)
+        hx_print("and %zu more\n", count - MOST_LABELS);
+    if (!embedding || strcmp(hx_member_text(model, "task"), "embed") != 0)
+        return;
+    print_label("vectors");
+    hx_print("%s values", hx_member_text(embedding, "dimensions"));
+    items = hx_member_items(embedding, "pooling", &count);
+    for (size_t i = 0; i < count; i++)
+        hx_print("%s%s", i ? " and " : ", pooled by ", items[i].text.data);
+    hx_print("%s\n", hx_json_bool(hx_json_get(embedding, "normalize"), false) ? ", normalised" : "");
+}
+
 static void print_model(const hx_json *model) {
     print_member("format", model, "format", "");
     print_member("architecture", model, "architecture", "");
@@ -114,6 +136,7 @@ static void print_model(const hx_json *model) {
     print_member("layers", model, "layers", "");
     print_member("vocabulary", model, "vocabulary_size", " tokens");
     print_member("context", model, "context_length", " tokens");
+    print_task(model);
     print_ports(model, "inputs");
     print_ports(model, "outputs");
     print_memory(model);

@@ -1,6 +1,7 @@
 #include "cli/text_task.h"
 
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "cli/input.h"
 #include "cli/locate.h"
 #include "cli/output.h"
@@ -67,6 +68,9 @@ static hearth_error *gather_texts(performer *p) {
 
 static hearth_error *run_texts(const performer *p) {
     hearth_rows *results;
+    const char *first = p->call->operand_count > p->task->first_text ? p->call->operands[p->task->first_text] : NULL;
+    if (first && hx_path_kind_of(first) == HX_PATH_FILE)
+        hx_note("taking \"%s\" as the text itself; to read that file, use --file", first);
     hx_progress_show("reading the texts", 0, 0, HX_PROGRESS_ITEMS);
     HX_TRY(p->task->run(p->call, p->model, p->texts, p->count, &results));
     hx_progress_clear();

@@ -142,7 +142,8 @@ hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
         put_size(&out, "vocabulary_size", model->encoder.vocabulary);
     } else {
         put_decoder_count(&out, model, "layers", model->layers);
-        put_decoder_count(&out, model, "context_length", model->decoder.context);
+        put_decoder_count(&out, model, "context_length",
+                          model->recipe.names_pooling ? model->recipe.limit : model->decoder.context);
         put_decoder_count(&out, model, "vocabulary_size", model->decoder.vocabulary);
     }
     put_recipe(&out, model);

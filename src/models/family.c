@@ -104,8 +104,9 @@ static hearth_error *refuse(hx_string name) {
         hx_buffer_format(&known, "%s%s", i ? ", " : "", families[i].name);
     for (size_t i = 0; hx_encoder_family_at(i); i++)
         hx_buffer_format(&known, ", %s", hx_encoder_family_at(i)->name);
-    hearth_error *error = hx_error(HEARTH_UNSUPPORTED, "the model family \"%.*s\" is not supported; use a model of: %s",
-                                   HX_QUOTE(name), hx_buffer_text(&known));
+    hearth_error *error = hx_error(
+        HEARTH_UNSUPPORTED, "the model family \"%.*s\" is not supported; use an ONNX export of it, or a model of: %s",
+        HX_QUOTE(name), hx_buffer_text(&known));
     hx_buffer_free(&known);
     return error;
 }

@@ -124,7 +124,8 @@ class FirstOutput(torch.nn.Module):  # type: ignore[misc]
         self.model = model
 
     def forward(self, input_ids: Any, attention_mask: Any, token_type_ids: Any = None) -> Any:
-        return self.model(input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)[0]
+        types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        return self.model(input_ids, attention_mask=attention_mask, **types)[0]
 
 
 def write_onnx(source: Path | str, folder: Path, dynamo: bool = False, length: int = 0) -> Path:

@@ -70,6 +70,15 @@ def test_piped_text_is_one_text(hearth, model):
     assert len(json.loads(expected)) == 128
 
 
+def test_a_files_name_as_the_text_gets_a_hint(hearth, model):
+    assert "use --file" in hearth("embed", model, "config.json", cwd=model).stderr
+
+
+def test_inspect_says_how_it_embeds(hearth, model):
+    shown = hearth("inspect", model).stdout
+    assert f"{LIMIT} tokens\ntask          embed\nvectors       128 values, pooled by last\n" in shown
+
+
 def test_what_is_printed(hearth, model):
     rows = hearth("classify", model, *JOBS["classify"], *TEXTS, "--json").json
     lines = hearth("classify", model, *JOBS["classify"], *TEXTS).stdout.splitlines()

@@ -104,6 +104,20 @@ def test_a_pretraining_checkpoint_from_tensorflow(hearth, folder):
     assert hearth("embed", folder, "Hi").stderr == ""
 
 
+@pytest.mark.parametrize(
+    ("family", "changes"),
+    [
+        ("mpnet", {}),
+        ("deberta-v2", {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_buckets": 16}),
+        ("modernbert", {"local_attention": 8}),
+    ],
+)
+def test_other_families_run_from_onnx(hearth, folder, family, changes):
+    save_small_encoder(folder, family, **changes)
+    assert "use an ONNX export" in refusal(hearth, "embed", folder, "Hi", expect=3)
+    assert_equal(embeddings(hearth, in_container(folder, "onnx"), TEXTS), mean_vectors(folder, TEXTS))
+
+
 def test_an_export_of_one_length_is_padded(hearth, folder):
     model = write_onnx(save_small_encoder(folder, "roberta"), folder.with_suffix(".export"), length=40)
     assert_equal(embeddings(hearth, model, TEXTS[:4]), mean_vectors(folder, TEXTS[:4]))
@@ -249,6 +263,8 @@ def test_a_model_made_for_another_job_says_which(hearth, tmp_path, bert):
     for model, task in ((bert, "embed"), (classifier, "classify"), (reranker, "rerank")):
         assert hearth("inspect", model, "--json").json["task"] == task
         assert f"use hearth {task}" in refusal(hearth, "run", model, "Hi", expect=3)
+    assert "use hearth embed" in refusal(hearth, "bench", bert, expect=3)
+    assert "labels        class 0, class 1, class 2\n" in hearth("inspect", classifier).stdout
     assert "use it to rerank" in refusal(hearth, "embed", reranker, "Hi", expect=3)
     assert "use it to classify" in refusal(hearth, "rerank", classifier, "Who?", "Hi", expect=3)
     assert "its own labels" in refusal(hearth, "classify", classifier, "Hi", "--label", "a", "--label", "b", expect=2)
