@@ -72,8 +72,8 @@ static hearth_error *set_chat_prompt(hx_answerer *answerer, hx_string prompt) {
 
 /* Which of several answers is the best shows only at their end. */
 static void take_the_best(hx_answerer *answerer, bool prints) {
-    const hearth_answer *answer;
-    for (size_t rank = 0; (answer = hx_ranked_answer(answerer->generator, rank)); rank++) {
+    const hearth_answer *answer = NULL;
+    for (size_t rank = 0; (answer = hx_next_best(answerer->generator, answer)); rank++) {
         if (!rank)
             hx_buffer_append(&answerer->text, answer->text.data, answer->text.size);
         if (prints && rank)
@@ -182,10 +182,9 @@ void hx_answer_put_json(const hx_answerer *answerer) {
     hx_json_writer *json = &answerer->call->result;
     const hearth_result *result = &answerer->result;
     hx_json_begin_object(json, NULL);
-    hx_sequence_put_json(json, hx_ranked_answer(answerer->generator, 0));
+    hx_sequence_put_json(json, hx_next_best(answerer->generator, NULL));
     hx_json_begin_array(json, "sequences");
-    const hearth_answer *answer;
-    for (size_t rank = 0; (answer = hx_ranked_answer(answerer->generator, rank)); rank++) {
+    for (const hearth_answer *answer = NULL; (answer = hx_next_best(answerer->generator, answer));) {
         hx_json_begin_object(json, NULL);
         hx_sequence_put_json(json, answer);
         if (answer->score != 0)

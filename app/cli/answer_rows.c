@@ -48,7 +48,7 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
     if (answerer->conversation.tools)
-        hx_tool_calls_put_json(&row->result, NULL, hx_ranked_answer(answerer->generator, 0));
+        hx_tool_calls_put_json(&row->result, NULL, hx_next_best(answerer->generator, NULL));
     return NULL;
 }
 

@@ -3,16 +3,17 @@
 #include "cli/output.h"
 #include "cli/token_list.h"
 
-const hearth_answer *hx_ranked_answer(const hearth_generator *generator, size_t rank) {
-    const hearth_answer *answer, *other;
+/* Of equal scores the lower index comes first. */
+const hearth_answer *hx_next_best(const hearth_generator *generator, const hearth_answer *previous) {
+    const hearth_answer *answer, *best = NULL;
+    bool has_passed = false;
     for (size_t i = 0; (answer = hearth_generator_answer(generator, i)); i++) {
-        size_t better = 0;
-        for (size_t j = 0; (other = hearth_generator_answer(generator, j)); j++)
-            better += other->score > answer->score || (other->score == answer->score && j < i);
-        if (better == rank)
-            break;
+        bool is_left = !previous || answer->score < previous->score || (has_passed && answer->score == previous->score);
+        if (is_left && (!best || answer->score > best->score))
+            best = answer;
+        has_passed |= answer == previous;
     }
-    return answer;
+    return best;
 }
 
 static void begin_logprob(hx_json_writer *json, hearth_logprob entry) {

@@ -4,8 +4,8 @@
 
 #include "base/json_writer.h"
 
-/* The answer at `rank`, from 0; NULL past the last. */
-const hearth_answer *hx_ranked_answer(const hearth_generator *generator, size_t rank);
+/* The best answer after `previous`, or of all if that is NULL; NULL past the last. */
+const hearth_answer *hx_next_best(const hearth_generator *generator, const hearth_answer *previous);
 /* The members of one answer: text, tokens, finish_reason, tool_calls, and any reasoning and logprobs. */
 void hx_sequence_put_json(hx_json_writer *json, const hearth_answer *answer);
 /* As OpenAI's array, which a message takes back. */

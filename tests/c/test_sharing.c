@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/os/file.h"
+#include "base/os/machine.h"
 #include "base/os/thread.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -194,6 +195,38 @@ TEST(every_mixture_gives_the_bits_of_a_plain_solo_run) {
     mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .long_above = 200}, "f16");
 }
 
+static void pester(void *generator) {
+    for (size_t i = 0; i < 300; i++) {
+        hearth_generator_cancel(generator);
+        for (double until = hx_seconds() + 5e-5; hx_seconds() < until;)
+            hx_spin_pause();
+    }
+}
+
+TEST(cancellations_at_any_moment_change_no_search) {
+    hearth_model *model = open_model_with(tiny_file((tiny_spec){0}), "{\"threads\": 1, \"draft\": \"none\"}");
+    hearth_model *drafting = open_model_with(tiny_file((tiny_spec){0}), "{\"threads\": 1}");
+    for (size_t i = 0; i < JOBS; i++) {
+        job wanted;
+        outcome actual;
+        hx_thread *thread;
+        make_job(model, i, &wanted);
+        hearth_generator *generator = generator_with(drafting, wanted.options);
+        assert_ok(hearth_generator_append(generator, wanted.prompt, wanted.length));
+        hearth_generator_cancel(generator);
+        assert_ok(hx_thread_start(pester, generator, &thread));
+        size_t tries = 1;
+        while (!note_outcome(generator, &actual, &(totals){0}))
+            assert_true(++tries < 303);
+        hx_thread_join(thread);
+        assert_true(tries > 1);
+        assert_memory_equal(&actual, &wanted.expected, sizeof actual);
+        hearth_generator_free(generator);
+    }
+    hearth_model_free(model);
+    hearth_model_free(drafting);
+}
+
 /* ---- What is reused ---- */
 
 static size_t cached_of(hearth_model *model, const char *options, const int32_t *tokens, size_t count) {
@@ -333,6 +366,7 @@ TEST(the_store_keeps_to_its_limit_and_spares_other_files) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_mixture_gives_the_bits_of_a_plain_solo_run),
+        cmocka_unit_test(cancellations_at_any_moment_change_no_search),
         cmocka_unit_test(a_prefix_outlives_its_generator_unless_the_call_keeps_to_itself),
         cmocka_unit_test(prompts_that_come_together_compute_their_common_start_once),
         cmocka_unit_test(a_window_holds_memory_flat),

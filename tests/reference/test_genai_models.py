@@ -170,6 +170,16 @@ def test_only_quantised_weights_go_to_the_pack_cache(hearth, tmp_path):
     assert pack.stat().st_size == pytest.approx(describe(hearth, folder)["encodings"]["INT4"], rel=0.01)
 
 
+def test_a_paged_folder_stores_prompts_and_speculates(hearth, tmp_path):
+    folder = write_folder(small_config("phi3"), tmp_path / "model")
+    arguments = ["run", folder, QUESTION * 5, "--max-tokens", 30, "--ignore-eos", "--logprobs", 0, "--json"]
+    quick = [*arguments, "--prompt-cache", tmp_path / "prompts", "--draft", folder]
+    plain, _, again = (hearth(*words).json for words in ([*arguments, "--no-speculate"], quick, quick))
+    assert again["logprobs"] == plain["logprobs"]
+    assert again["cached_tokens"] >= 32
+    assert again["accepted_tokens"] > 10
+
+
 def test_the_form_of_the_published_phi3(hearth, tmp_path, assert_close):
     config = small_config("phi3", vocab_size=512, hidden_size=192, num_attention_heads=2, num_key_value_heads=2)
     check_small_model(hearth, assert_close, write_folder(config, tmp_path / "exact", 1), ["paged", "exported"])
