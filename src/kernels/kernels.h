@@ -197,5 +197,6 @@ void hx_install_avx512_elementwise(hx_kernels *kernels);
 void hx_install_avx512_integers(hx_kernels *kernels);
 void hx_install_avx512_rounding(hx_kernels *kernels);
 void hx_install_avx512_codes(hx_kernels *kernels);
+void hx_install_avx512_spatial(hx_kernels *kernels);
 
 #endif

@@ -38,12 +38,26 @@ typedef struct hx_depthwise_run {
     float *output;
 } hx_depthwise_run;
 
+/* Winograd's F(2x2, 3x3) gets 2 x 2 outputs from a patch of 4 x 4 inputs with 16 products, where windows take 36. Each
+ * of the 16 terms is a matrix product over the channels. Channel counts are multiples of 16. */
+enum { HX_PATCH_SIDE = 4, HX_PATCH_TERMS = 16, HX_PATCH_STEP = 2, HX_PATCH_OUTPUTS = 4 };
+
+typedef struct hx_winograd_kernels {
+    /* Terms lie `term_stride` floats apart. */
+    void (*spread_patch)(const float *const pixels[HX_PATCH_TERMS], size_t channels, float *terms, size_t term_stride);
+    /* From a panel of nine taps, the panels of the four terms in one row of the patch. */
+    void (*spread_weights)(const float *panel, size_t channels, size_t row, float *terms, size_t term_stride);
+    /* Replaces the first four terms with the outputs, row by row. */
+    void (*join_terms)(float *terms, size_t term_stride, size_t count);
+} hx_winograd_kernels;
+
 typedef struct hx_spatial_kernels {
     void (*finish)(const hx_pixel_rows *rows, const hx_finish *finish);
     void (*depthwise)(const hx_depthwise_run *run, const hx_finish *finish);
     /* Each takes `count` pixels, `stride` floats apart, into `result` in order. The largest ignores NaN. */
     void (*add_pixels)(const float *first, size_t stride, size_t count, size_t channels, float *result);
     void (*keep_largest)(const float *first, size_t stride, size_t count, size_t channels, float *result);
+    hx_winograd_kernels winograd;
 } hx_spatial_kernels;
 
 #endif

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 from tests.support.session import HearthError, Session
 
-LEVELS = ["auto", "c"]
+LEVELS = ["auto", "avx2", "c"]
 
 
 class Net:
@@ -131,6 +131,19 @@ def test_conv(compare):
         bias = net.pick("", net.floats(weight[0]))
         y = net("Conv", net.input(net.floats(*shape)), stored_or_fed(net, net.floats(*weight)), bias, **window)
         compare(net, net("Mul", y := net("HardSwish", y), net("Sigmoid", y)) if seed % 2 else y)
+
+
+def test_wide_three_by_three_conv(compare):
+    """These take Winograd's form. The other convolution is added to it, or it to that, with or without broadcasting."""
+    for seed in range(24):
+        net = Net(seed)
+        channels, outputs, batch = net.pick(32, 48, 80), *net.ints(32, 150, 1), net.pick(1, 1, 3)
+        x = net.input(net.floats(batch, channels, *net.ints(12, net.pick(14, 27), 2)))
+        weight = stored_or_fed(net, net.floats(outputs, channels, 3, 3) / channels)
+        y = net("Conv", x, weight, net.floats(outputs), pads=net.ints(0, 3, 4))
+        other = net.conv(net.input(net.floats(net.pick(1, 3), 2, 1, 1)), 2, outputs, 1)
+        y = net("Add", *net.pick((y, other), (other, y))) if seed % 2 else y
+        compare(net, net(net.pick("Relu", "Tanh"), y), net("Add", net.conv(x, channels, 40), net.conv(x, channels, 40)))
 
 
 def test_conv_transpose(compare):

@@ -1,6 +1,9 @@
 /* Convolution and pooling in plain C. */
 #include "kernels/kernels.h"
 
+typedef float vector __attribute__((vector_size(16)));
+#include "kernels/winograd.h"
+
 static inline float clamp(float x, float lowest, float highest) {
     x = x < lowest ? lowest : x;
     return x > highest ? highest : x;
@@ -51,5 +54,5 @@ static void keep_largest(const float *first, size_t stride, size_t count, size_t
 }
 
 void hx_install_c_spatial(hx_kernels *kernels) {
-    kernels->spatial = (hx_spatial_kernels){finish, depthwise, add_pixels, keep_largest};
+    kernels->spatial = (hx_spatial_kernels){finish, depthwise, add_pixels, keep_largest, HX_WINOGRAD_KERNELS};
 }

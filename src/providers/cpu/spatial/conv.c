@@ -49,6 +49,23 @@ static void prepare_codes(hx_conv *conv, float *scales) {
     conv->input = (const uint8_t *)(zeros + lanes);
 }
 
+typedef struct method {
+    size_t (*scratch)(const hx_conv *conv);
+    void (*run)(const hx_conv *conv);
+} method;
+
+static method choose_method(const hx_conv *conv) {
+    const hx_cpu_call *call = conv->call;
+    const hx_geometry *geometry = &conv->geometry;
+    bool is_float = hx_cpu_input(call, HX_CONV_INPUT)->type == HX_F32;
+    if (is_float && geometry->groups > 1 && geometry->groups == geometry->channels &&
+        geometry->groups == geometry->outputs && !hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL))
+        return (method){hx_depthwise_scratch, hx_run_depthwise};
+    if (is_float && hx_suits_winograd(conv))
+        return (method){hx_winograd_scratch, hx_run_winograd};
+    return (method){hx_conv_product_scratch, hx_run_conv_product};
+}
+
 static hearth_error *convolve(const hx_cpu_call *call) {
     hx_cpu *cpu = call->cpu;
     const hx_tensor *x = hx_cpu_input(call, HX_CONV_INPUT), *weight = hx_cpu_input(call, HX_CONV_WEIGHT);
@@ -62,12 +79,13 @@ static hearth_error *convolve(const hx_cpu_call *call) {
     conv.columns = geometry->taps * (geometry->channels / geometry->groups);
     conv.panel_bytes = hx_panel_bytes(weight->type, conv.columns);
 
-    bool is_depthwise = geometry->groups > 1 && geometry->groups == geometry->channels &&
-                        geometry->groups == geometry->outputs && x->type == HX_F32 &&
-                        !hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
+    const hx_tensor *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
+    conv.repeats_residual = residual && hx_rows(residual) != hx_rows(hx_cpu_output(call, 0));
+
+    method chosen = choose_method(&conv);
     size_t panels = hx_panel_count(geometry->outputs);
     size_t packed_bytes = weight->data ? hx_round_up(panels * conv.panel_bytes, ALIGNMENT) : 0;
-    size_t thread_bytes = is_depthwise ? hx_depthwise_scratch(&conv) : hx_conv_product_scratch(&conv);
+    size_t thread_bytes = chosen.scratch(&conv);
     HX_TRY(hx_cpu_reserve_scratch(cpu, packed_bytes + coding_bytes(&conv),
                                   HX_MAX(thread_bytes, weight->data ? conv.panel_bytes : 0)));
     if (weight->data)
@@ -75,7 +93,7 @@ static hearth_error *convolve(const hx_cpu_call *call) {
     conv.panels = weight->data ? cpu->scratch : hx_cpu_panels(cpu, call->node->inputs[HX_CONV_WEIGHT]);
     if (x->type != HX_F32)
         prepare_codes(&conv, (float *)(cpu->scratch + packed_bytes));
-    (is_depthwise ? hx_run_depthwise : hx_run_conv_product)(&conv);
+    chosen.run(&conv);
     return NULL;
 }
 

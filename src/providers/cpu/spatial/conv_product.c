@@ -73,23 +73,32 @@ static void end_coded_row(const hx_conv *conv, uint8_t *row) {
     *hx_coding_of(row, conv->columns) = (hx_coding){1, conv->input_zero};
 }
 
-static void gather(const product_job *job, const band *at, uint8_t *row) {
-    const uint8_t *input = group_input(job, at->group);
+/* Of neighbouring windows that the edges cut alike. */
+static void gather_run(const product_job *job, const uint8_t *input, const hx_window_walk *walk, size_t pixels,
+                       uint8_t *rows) {
+    const hx_slide *axis = &job->geometry.axes[HX_WIDTH];
     size_t pixel_bytes = job->geometry.channels * job->element_bytes, tap_bytes = pixel_bytes / job->geometry.groups;
-    size_t step = (size_t)job->geometry.axes[HX_WIDTH].dilation * pixel_bytes,
-           row_bytes = job->row_stride * job->element_bytes;
+    size_t tap_step = (size_t)axis->dilation * pixel_bytes, window_step = (size_t)axis->stride * pixel_bytes;
+    size_t row_bytes = job->row_stride * job->element_bytes, count = hx_taps_inside(walk);
+    size_t joined = tap_step == tap_bytes ? count : 1;
+    for (size_t i = 0; job->conv->unit_scales && i < pixels; i++)
+        end_coded_row(job->conv, rows + i * row_bytes);
+    for (size_t i = 0, cut = is_inside(walk) ? 0 : pixels; i < cut; i++)
+        memset(rows + i * row_bytes, job->conv->input_zero, job->geometry.taps * tap_bytes);
+    for (hx_tap_line line = {0}; hx_next_line(walk, &line);)
+        for (size_t tap = 0; tap < count; tap += joined)
+            for (size_t i = 0; i < pixels; i++)
+                memcpy(rows + i * row_bytes + (line.tap + tap) * tap_bytes,
+                       input + line.pixel * pixel_bytes + tap * tap_step + i * window_step, joined * tap_bytes);
+}
+
+static void gather(const product_job *job, const band *at, uint8_t *rows) {
     hx_window_walk walk = hx_walk_from(&job->geometry, at->first);
-    for (size_t i = 0; i < at->pixels; i++, row += row_bytes, hx_walk_on(&walk)) {
-        size_t count = hx_taps_inside(&walk), joined = step == tap_bytes ? count : 1;
+    for (size_t done = 0, pixels; done < at->pixels; done += pixels, hx_walk_on(&walk)) {
+        pixels = HX_MIN(hx_run_length(&walk), at->pixels - done);
         walk.image = job->repeats_image ? 0 : walk.image;
-        if (job->conv->unit_scales)
-            end_coded_row(job->conv, row);
-        if (!is_inside(&walk))
-            memset(row, job->conv->input_zero, job->geometry.taps * tap_bytes);
-        for (hx_tap_line line = {0}; hx_next_line(&walk, &line);)
-            for (size_t tap = 0; tap < count; tap += joined)
-                memcpy(row + (line.tap + tap) * tap_bytes, input + line.pixel * pixel_bytes + tap * step,
-                       joined * tap_bytes);
+        gather_run(job, group_input(job, at->group), &walk, pixels, rows + done * job->row_stride * job->element_bytes);
+        walk.at[HX_WIDTH] += (int64_t)pixels - 1;
     }
 }
 
@@ -106,38 +115,6 @@ static void multiply(const product_job *job, const band *at, size_t first_panel,
             &(hx_product){weights, panels, conv->panel_bytes, conv->columns, at->rows, at->pixels, sums, at->stride});
 }
 
-/* Where a pixel of `whole` lies in a tensor that broadcasts to it. */
-static size_t pixel_in(const hx_shape *part, const hx_shape *whole, size_t pixel) {
-    size_t index = 0, stride = 1;
-    for (size_t i = whole->rank - 1; i--; stride *= part->dims[i]) {
-        index += part->dims[i] == 1 ? 0 : pixel % whole->dims[i] * stride;
-        pixel /= whole->dims[i];
-    }
-    return index;
-}
-
-static void write_floats(const product_job *job, const band *at, size_t channel, hx_pixel_rows rows) {
-    const hx_cpu_call *call = job->conv->call;
-    const hx_tensor *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
-    hx_activation activation = call->node->attributes.spatial.finish.activation;
-    hx_finish how = job->conv->finish;
-    size_t pixels = rows.pixels;
-    how.scales = how.scales ? how.scales + channel : NULL;
-    how.biases = how.biases ? how.biases + channel : NULL;
-    rows.pixels = activation || (residual && hx_rows(residual) != job->pixels) ? 1 : pixels;
-    for (size_t i = 0; i < pixels; i += rows.pixels) {
-        hx_pixel_rows part = rows;
-        part.sums += i * rows.sum_stride;
-        part.output += i * rows.stride;
-        if (residual)
-            part.residual = (const float *)residual->data + channel +
-                            pixel_in(&residual->shape, &hx_cpu_output(call, 0)->shape, at->first + i) * rows.stride;
-        call->cpu->kernels.spatial.finish(&part, &how);
-        if (activation)
-            call->cpu->kernels.activate[activation](part.output, NULL, rows.channels, part.output);
-    }
-}
-
 /* The integer product gives floats, which hold a sum exactly only up to 2^24. Larger ones are rare, and summed anew. */
 static int32_t whole_sum(const hx_conv *conv, const uint8_t *codes, size_t output, float rounded) {
     if (fabsf(rounded) < 0x1p24F)
@@ -152,10 +129,11 @@ static int32_t whole_sum(const hx_conv *conv, const uint8_t *codes, size_t outpu
 }
 
 static void write_sums(const product_job *job, const band *at, size_t channel, hx_pixel_rows rows) {
-    for (size_t pixel = 0; pixel < rows.pixels; pixel++)
+    int32_t *output = (int32_t *)hx_cpu_output(job->conv->call, 0)->data + at->first * job->geometry.outputs + channel;
+    for (size_t pixel = 0; pixel < rows.pixels; pixel++, output += job->geometry.outputs)
         for (size_t i = 0; i < rows.channels; i++)
-            ((int32_t *)rows.output)[pixel * rows.stride + i] = whole_sum(
-                job->conv, at->rows + pixel * at->stride, channel + i, rows.sums[pixel * rows.sum_stride + i]);
+            output[i] = whole_sum(job->conv, at->rows + pixel * at->stride, channel + i,
+                                  rows.sums[pixel * rows.sum_stride + i]);
 }
 
 /* A group's outputs need not fill whole panels: the lanes of its neighbours are computed and dropped. */
@@ -163,17 +141,17 @@ static void multiply_band(const product_job *job, const band *at, size_t part, f
     size_t outputs = job->geometry.outputs, per_group = outputs / job->geometry.groups, lowest = at->group * per_group;
     size_t start = lowest / HX_PANEL_ROWS, count = hx_panel_count(lowest + per_group) - start;
     size_t end = start + hx_part_start(count, job->parts, part + 1), most = TILE_FLOATS / HX_PANEL_ROWS / at->pixels;
-    float *output = hx_cpu_output(job->conv->call, 0)->data;
     bool gives_sums = hx_cpu_output(job->conv->call, 0)->type == HX_I32;
     for (size_t panel = start + hx_part_start(count, job->parts, part), panels; panel < end; panel += panels) {
         panels = HX_MIN(most, end - panel);
         multiply(job, at, panel, panels, sums);
         size_t first = HX_MAX(lowest, panel * HX_PANEL_ROWS);
         size_t channels = HX_MIN(lowest + per_group, (panel + panels) * HX_PANEL_ROWS) - first;
-        (gives_sums ? write_sums : write_floats)(job, at, first,
-                                                 (hx_pixel_rows){at->pixels, channels, sums + first % HX_PANEL_ROWS,
-                                                                 panels * HX_PANEL_ROWS, NULL,
-                                                                 output + at->first * outputs + first, outputs});
+        hx_pixel_rows rows = {at->pixels, channels, sums + first % HX_PANEL_ROWS, .sum_stride = panels * HX_PANEL_ROWS};
+        if (gives_sums)
+            write_sums(job, at, first, rows);
+        else
+            hx_finish_pixels(job->conv, at->first, first, rows);
     }
 }
 

@@ -20,15 +20,6 @@ static void list_taps(const hx_window_walk *walk, hx_tap *taps, hx_depthwise_run
     run->taps = taps;
 }
 
-/* How many windows from this one on lie whole inside their line; 1 if it does not itself. */
-static size_t run_length(const hx_window_walk *walk) {
-    const hx_slide *axis = &walk->geometry->axes[HX_WIDTH];
-    if ((int64_t)hx_taps_inside(walk) < axis->kernel)
-        return 1;
-    int64_t room = axis->pixels - 1 - walk->reach[HX_WIDTH].origin - (axis->kernel - 1) * axis->dilation;
-    return (size_t)HX_MIN(room / axis->stride + 1, axis->windows - walk->at[HX_WIDTH]);
-}
-
 static void run_task(const void *context, size_t task, size_t thread) {
     const depthwise_job *job = context;
     const hx_conv *conv = job->conv;
@@ -42,7 +33,7 @@ static void run_task(const void *context, size_t task, size_t thread) {
             .step = (size_t)conv->geometry.axes[HX_WIDTH].stride * channels,
             .weights = (const float *)conv->panels,
             .panel_floats = conv->panel_bytes / sizeof(float),
-            .pixels = HX_MIN(run_length(&walk), end - pixel),
+            .pixels = HX_MIN(hx_run_length(&walk), end - pixel),
             .channels = channels,
             .output = (float *)hx_cpu_output(call, 0)->data + pixel * channels,
         };

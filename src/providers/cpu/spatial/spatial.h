@@ -59,6 +59,15 @@ static inline size_t hx_taps_inside(const hx_window_walk *walk) {
     return (size_t)(walk->reach[HX_WIDTH].end - walk->reach[HX_WIDTH].first);
 }
 
+/* How many windows from this one on lie whole inside their line; 1 if it does not itself. */
+static inline size_t hx_run_length(const hx_window_walk *walk) {
+    const hx_slide *axis = &walk->geometry->axes[HX_WIDTH];
+    if ((int64_t)hx_taps_inside(walk) < axis->kernel || !axis->stride)
+        return 1;
+    int64_t room = axis->pixels - 1 - walk->reach[HX_WIDTH].origin - (axis->kernel - 1) * axis->dilation;
+    return (size_t)HX_MIN(room / axis->stride + 1, axis->windows - walk->at[HX_WIDTH]);
+}
+
 /* The taps of a window that lie inside the input come in lines along the width. */
 typedef struct hx_tap_line {
     int64_t depth, height;
@@ -92,17 +101,26 @@ typedef struct hx_conv {
     const uint8_t *panels;
     size_t panel_bytes;
     hx_finish finish;
-    const uint8_t *input; /* floats, or else unsigned codes */
+    bool repeats_residual; /* it has fewer pixels than the output */
+    const uint8_t *input;  /* floats, or else unsigned codes */
     /* For codes, as the integer product wants them; else NULL. */
     const float *unit_scales;
     const int16_t *weight_zeros;
     uint8_t input_zero;
 } hx_conv;
 
+/* Scales, adds and activates sums, and writes them as the output's pixels from `pixel` on and its channels from
+ * `channel` on. It fills in the residual, output and stride of `rows`. */
+void hx_finish_pixels(const hx_conv *conv, size_t pixel, size_t channel, hx_pixel_rows rows);
+/* The answer does not depend on the threads or the batch, so neither do the result's bits. */
+bool hx_suits_winograd(const hx_conv *conv);
+
 /* Each says how much scratch a thread needs, and then runs. */
 size_t hx_depthwise_scratch(const hx_conv *conv);
 void hx_run_depthwise(const hx_conv *conv);
 size_t hx_conv_product_scratch(const hx_conv *conv);
 void hx_run_conv_product(const hx_conv *conv);
+size_t hx_winograd_scratch(const hx_conv *conv);
+void hx_run_winograd(const hx_conv *conv);
 
 #endif
