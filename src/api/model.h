@@ -11,6 +11,7 @@
 #include "graph/exported_decoder.h"
 #include "graph/port.h"
 #include "models/defaults.h"
+#include "models/tensor_names.h"
 #include "tasks/backbone.h"
 #include "tasks/images.h"
 
@@ -84,8 +85,8 @@ struct hearth_model {
 /* The stages of opening, on a model that has its options and files. */
 hearth_error *hx_model_read(hearth_model *model);
 hearth_error *hx_model_load(hearth_model *model);
-/* A part of reading, before the graph is fused. */
-hearth_error *hx_model_add_adapters(hearth_model *model);
+/* A part of reading, before the graph is fused. `names` are the family's own, or NULL. */
+hearth_error *hx_model_add_adapters(hearth_model *model, const hx_role_name *names);
 /* The adapter that the options or else the model's defaults name, as HX_DECODER_ADAPTERS has it. */
 hearth_error *hx_model_choose_adapter(const hearth_model *model, const hearth_options *options, uint32_t *adapter);
 /* Parts of loading. The store is NULL unless the options name its folder; `fingerprint` is as in hx_weight_source. A

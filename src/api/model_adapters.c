@@ -38,7 +38,7 @@ static hearth_error *read_adapter(hx_string entry, size_t number, hx_lora_target
     return error;
 }
 
-hearth_error *hx_model_add_adapters(hearth_model *model) {
+hearth_error *hx_model_add_adapters(hearth_model *model, const hx_role_name *names) {
     size_t count;
     const hx_string *entries = hx_option_list(model->options, HX_OPTION_ADAPTER, &count);
     if (!count)
@@ -51,7 +51,7 @@ hearth_error *hx_model_add_adapters(hearth_model *model) {
                         "adapter into it, or use a decoder's GGUF or safetensors form",
                         hearth_error_message(model->not_paged));
     hx_lora_sites sites;
-    hx_lora_target target = {&sites, hx_lora_interleaves_heads(model->files), count, &model->adapter_arena, 0};
+    hx_lora_target target = {&sites, names, hx_lora_interleaves_heads(model->files), count, &model->adapter_arena, 0};
     hearth_error *error = hx_lora_sites_find(&model->decoder.graph, model->layers, &sites);
     for (size_t i = 0; i < count && !error; i++)
         error =

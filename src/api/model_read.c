@@ -45,7 +45,7 @@ static hearth_error *build_encoder(hearth_model *model, const hx_encoder_family 
     model->layers = config.layers;
     model->not_decoder = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
     model->not_paged = hx_error(HEARTH_UNSUPPORTED, "it is an encoder");
-    HX_TRY(hx_model_add_adapters(model));
+    HX_TRY(hx_model_add_adapters(model, NULL));
     HX_TRY(hx_build_encoder(model->files, &config, model->options, &model->encoder, &model->parameters));
     model->imported_nodes = model->encoder.graph.node_count;
     HX_TRY(hx_optimise(&model->encoder.graph, NULL));
@@ -54,6 +54,7 @@ static hearth_error *build_encoder(hearth_model *model, const hx_encoder_family 
 
 static hearth_error *build_graph(hearth_model *model) {
     const hx_encoder_family *encoder_family = hx_encoder_family_of(model->files);
+    const hx_role_name *names = NULL;
     hx_decoder_config config;
     if (hx_option_is(model->options, HX_OPTION_TIER, "exported"))
         return hx_error(HEARTH_INVALID_INPUT, "only an ONNX model can run as exported; leave `tier` at auto");
@@ -62,6 +63,7 @@ static hearth_error *build_graph(hearth_model *model) {
     hearth_error *error = hx_decoder_config_read(model->files, &config);
     if (!error) {
         model->architecture = config.family->name;
+        names = config.family->names;
         model->is_headless = config.is_headless;
         model->layers = config.layers;
         error = hx_build_decoder(model->files, &config, model->options, &model->decoder, &model->parameters);
@@ -69,7 +71,7 @@ static hearth_error *build_graph(hearth_model *model) {
     hx_decoder_config_free(&config);
     HX_TRY(error);
     model->imported_nodes = model->decoder.graph.node_count;
-    HX_TRY(hx_model_add_adapters(model));
+    HX_TRY(hx_model_add_adapters(model, names));
     HX_TRY(hx_optimise(&model->decoder.graph, NULL));
     return add_ports(model);
 }

@@ -98,7 +98,7 @@ hearth_error *hx_read_onnx_graph(hearth_model *model) {
     if (model->not_paged && hx_option_is(model->options, HX_OPTION_TIER, "paged"))
         return hx_error(HEARTH_UNSUPPORTED, "the model cannot run in the paged tier (%s); leave `tier` at auto",
                         hearth_error_message(model->not_paged));
-    HX_TRY(hx_model_add_adapters(model));
+    HX_TRY(hx_model_add_adapters(model, NULL));
     HX_TRY(hx_fuse(model->not_paged ? &model->as_exported.graph : &model->decoder.graph));
     model->parameters = count_parameters(hx_model_graph(model), !model->not_decoder);
     return NULL;

@@ -107,22 +107,29 @@ const hx_stored_tensor *hx_find_weight(const hx_model_files *files, const hx_nam
     return hx_tensor_index_find(&files->tensors, hx_tensor_name_of(naming, role, layer, "weight").text);
 }
 
-hx_naming hx_naming_of(const hx_model_files *files, const hx_role_name *own) {
+bool hx_naming_at(hx_format format, const hx_role_name *own, size_t index, hx_naming *naming) {
     static const char *const prefixes[][2] = {{"model.", ""},
                                               {"model.language_model.", ""},
                                               {"language_model.model.", "language_model."},
                                               {"transformer.", ""},
                                               {"", ""}};
-    if (files->format == HX_FORMAT_GGUF)
-        return (hx_naming){files->format, own, "", ""};
-    for (size_t i = 0; i < HX_COUNT(prefixes); i++) {
-        hx_naming naming = {files->format, own, prefixes[i][0], prefixes[i][1]};
-        hx_naming usual = {files->format, NULL, prefixes[i][0], prefixes[i][1]};
+    bool is_gguf = format == HX_FORMAT_GGUF;
+    if (index >= (is_gguf ? 1 : HX_COUNT(prefixes)))
+        return false;
+    *naming = (hx_naming){format, own, is_gguf ? "" : prefixes[index][0], prefixes[index][1]};
+    return true;
+}
+
+hx_naming hx_naming_of(const hx_model_files *files, const hx_role_name *own) {
+    hx_naming naming;
+    for (size_t i = 0; files->format != HX_FORMAT_GGUF && hx_naming_at(files->format, own, i, &naming); i++) {
+        hx_naming usual = {files->format, NULL, naming.trunk, naming.head};
         /* transformers renames Mixtral's experts as it loads them, and can be told to save them so. */
         if (hx_find_weight(files, &naming, HX_ROLE_EMBEDDING, 0))
             return hx_find_weight(files, &usual, HX_ROLE_ROUTER, 0) ? usual : naming;
     }
-    return (hx_naming){files->format, own, prefixes[0][0], prefixes[0][1]};
+    hx_naming_at(files->format, own, 0, &naming);
+    return naming;
 }
 
 bool hx_is_of_other_medium(const hx_naming *naming, const char *name) {

@@ -92,6 +92,8 @@ typedef struct hx_tensor_name {
     char text[128];
 } hx_tensor_name;
 
+/* Lists the ways that a format may spell the names, the usual one first. False past the last. */
+bool hx_naming_at(hx_format format, const hx_role_name *own, size_t index, hx_naming *naming);
 /* Finds the prefixes by the embedding's name. */
 hx_naming hx_naming_of(const hx_model_files *files, const hx_role_name *own);
 

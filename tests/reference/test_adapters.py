@@ -15,6 +15,8 @@ from transformers import AutoModelForCausalLM
 from tests.makers.genai import build, save_random
 from tests.makers.gguf_file import read_gguf, row_order, tensor_names
 from tests.makers.small import random_model, random_tokens, save_folder, save_gguf, small_config
+from tests.reference.families import as_gguf, as_transformers_saves, random_checkpoint
+from tests.reference.features import FEATURES
 from tests.reference.oracles import FLOAT_BOUND, INT8_BOUND, forward, llama_cpp_logits, transformers_model
 from tests.reference.test_genai_models import FAMILIES
 from tests.support.logits import mean_kl, score
@@ -124,6 +126,29 @@ def test_exports_with_more_norms(hearth, tmp_path, assert_close, name):
     assert_close(forward(adapted, tokens), logits, FLOAT_BOUND)
 
 
+@pytest.mark.parametrize(
+    "name", ["smollm3", "granite", "qwen2", "gemma3", "gemma4", "gemma4-experts", "gpt2", "mixtral"]
+)
+def test_other_families(hearth, tmp_path, name):
+    base, tokens = random_checkpoint(FEATURES[name].config), random_tokens(FEATURES[name].config, 40)
+    models = [as_transformers_saves(base, tmp_path / "base"), as_gguf(base, tmp_path / "base.gguf")]
+    modules = r".*\.(embed_tokens|wte|c_attn|c_fc|c_proj|[qkvo]_proj|mlp\.(gate|up|down)_proj)"
+    expected = forward(trained(transformers_model(base), tmp_path / "peft", target_modules=modules), tokens)
+    assert mean_kl(expected, score(hearth, models[0], tokens)) > 100 * FLOAT_BOUND
+    for model in models:
+        assert mean_kl(expected, score(hearth, model, tokens, *EXACT, *using(tmp_path / "peft"))) < EXACT_BOUND, model
+
+
+def test_an_adapter_of_a_multimodal_model(hearth, base, adapter):
+    """Its text part has a longer prefix, and the rest changes nothing in a text."""
+    expected, weights = score(hearth, base, TOKENS, *using(adapter)), adapter / "adapter_model.safetensors"
+    tensors = safetensors.numpy.load_file(weights)
+    parts = [".language_model.layers.", ".vision_tower.layers."]
+    renamed = {name.replace(".layers.", part): values for name, values in tensors.items() for part in parts}
+    safetensors.numpy.save_file(renamed, weights)
+    assert score(hearth, base, TOKENS, *using(adapter)).tobytes() == expected.tobytes()
+
+
 def test_half_precision_on_a_quantised_model(hearth, tmp_path, assert_close):
     model = save_gguf(random_model(LLAMA), tmp_path / "base.gguf", "Q4_0")
     adapted = trained(transformers_model(read_gguf(model, LLAMA)), tmp_path / "peft", target_modules="all-linear")
@@ -202,7 +227,7 @@ def test_a_graph_as_exported_takes_none(hearth, libhearth, base, adapter, tmp_pa
     ("changes", "settings", "code", "words"),
     [
         ({"hidden_size": 64}, {}, 2, "q_proj: it takes 64 values to 64, but the model's takes 128 to 128"),
-        ({"num_hidden_layers": 3}, {}, 2, "has no place in this model of 2 layers"),
+        ({"num_hidden_layers": 3}, {}, 2, "projection of this model's 2 layers"),
         ({"vocab_size": 522}, {"target_modules": ["lm_head"]}, 2, "lm_head: it takes 128 values to 522"),
         ({}, {"use_dora": True}, 3, "sets use_dora"),
         ({}, {"modules_to_save": ["lm_head"]}, 3, "replaces the whole tensor base_model.model.lm_head"),

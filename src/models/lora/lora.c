@@ -9,7 +9,6 @@
 #include "tensor/encoding.h"
 
 #define PEFT_PREFIX "base_model.model."
-#define INNER_MODEL "model."
 #define USE_ITS_MODEL "; use the model that the adapter was trained on"
 
 enum { MOST_PARTS = 3 };
@@ -19,7 +18,7 @@ typedef struct reader {
     hx_lora_target *target;
     size_t number;
     bool is_gguf, interleaves_heads;
-    bool is_headless; /* PEFT adapted the model inside the one with a head, so the names lack INNER_MODEL */
+    hx_naming naming; /* that found modules; zeroed until one has */
     bool *used;       /* by tensor */
 } reader;
 
@@ -40,22 +39,21 @@ bool hx_lora_interleaves_heads(const hx_model_files *files) {
 
 /* ---- Matching tensors with sites ---- */
 
+/* Gives each tensor once, though two roles or namings may spell it alike. */
 static const hx_stored_tensor *find(const reader *in, const module *found, const char *suffix) {
     char name[2 * sizeof found->name];
     snprintf(name, sizeof name, "%s%s%s", in->is_gguf ? "" : PEFT_PREFIX, found->name.text, suffix);
     const hx_stored_tensor *tensor = hx_tensor_index_find(&in->files->tensors, name);
-    if (tensor)
-        in->used[tensor - in->files->tensors.tensors] = true;
+    if (!tensor || in->used[tensor - in->files->tensors.tensors])
+        return NULL;
+    in->used[tensor - in->files->tensors.tensors] = true;
     return tensor;
 }
 
-static void find_tensors(const reader *in, size_t layer, hx_role role, module *found) {
+static void find_tensors(const reader *in, const hx_naming *naming, size_t layer, hx_role role, module *found) {
     bool is_embedding = role == HX_ROLE_EMBEDDING;
-    found->name =
-        hx_tensor_name_of(&(hx_naming){in->files->format, NULL, in->is_gguf ? "" : INNER_MODEL, ""}, role, layer, "");
+    found->name = hx_tensor_name_of(naming, role, layer, "");
     char *name = found->name.text;
-    if (in->is_headless && hx_string_starts_with(hx_string_of(name), INNER_MODEL))
-        memmove(name, name + strlen(INNER_MODEL), strlen(name) + 1 - strlen(INNER_MODEL));
     found->is_down_transposed = in->is_gguf && is_embedding;
     found->down = find(in, found, in->is_gguf ? "weight.lora_a" : is_embedding ? "lora_embedding_A" : "lora_A.weight");
     found->up = find(in, found, in->is_gguf ? "weight.lora_b" : is_embedding ? "lora_embedding_B" : "lora_B.weight");
@@ -198,7 +196,7 @@ static hearth_error *add_module(const reader *in, size_t layer, hx_role role, mo
     return add_pairs(in, found);
 }
 
-static hearth_error *add_modules(const reader *in) {
+static hearth_error *add_modules(reader *in, const hx_naming *naming) {
     static const hx_role roles[] = {HX_ROLE_EMBEDDING,
                                     HX_ROLE_OUTPUT,
                                     HX_ROLE_QUERY,
@@ -213,11 +211,13 @@ static hearth_error *add_modules(const reader *in) {
     for (size_t layer = 0; layer < in->target->sites->layers; layer++)
         for (const hx_role *role = roles; role < roles + HX_COUNT(roles); role++) {
             module found = {0};
-            if ((layer && *role < HX_FIRST_LAYER_ROLE) || (in->is_gguf && *role == HX_ROLE_GATE_UP))
+            if (layer && *role < HX_FIRST_LAYER_ROLE)
                 continue;
-            find_tensors(in, layer, *role, &found);
-            if (found.down || found.up)
-                HX_TRY(hx_error_context(add_module(in, layer, *role, &found), "%s", found.name.text));
+            find_tensors(in, naming, layer, *role, &found);
+            if (!found.down && !found.up)
+                continue;
+            HX_TRY(hx_error_context(add_module(in, layer, *role, &found), "%s", found.name.text));
+            in->naming = *naming;
         }
     return NULL;
 }
@@ -228,22 +228,19 @@ static hearth_error *refuse_unused(const reader *in) {
         return hx_error(HEARTH_DAMAGED, "it holds no tensors; save the adapter again");
     for (size_t i = 0; i < tensors->count; i++) {
         const char *name = tensors->tensors[i].name;
-        if (in->used[i])
+        size_t prefix = hx_string_starts_with(hx_string_of(name), PEFT_PREFIX) ? strlen(PEFT_PREFIX) : 0;
+        if (in->used[i] || (in->naming.trunk && hx_is_of_other_medium(&in->naming, name + prefix)))
             continue;
         if (strstr(name, ".lora_"))
-            return hx_error(HEARTH_INVALID_INPUT, "%.200s has no place in this model of %zu layers" USE_ITS_MODEL, name,
-                            in->target->sites->layers);
+            return hx_error(
+                HEARTH_INVALID_INPUT,
+                "%.200s is no attention or dense feed-forward projection of this model's %zu layers" USE_ITS_MODEL
+                ", or merge the two",
+                name, in->target->sites->layers);
         return hx_error(HEARTH_UNSUPPORTED, "it replaces the whole tensor %.200s, which is more than LoRA" HX_MERGE_IT,
                         name);
     }
     return NULL;
-}
-
-static bool is_headless(const hx_tensor_index *tensors) {
-    for (size_t i = 0; i < tensors->count; i++)
-        if (hx_string_starts_with(hx_string_of(tensors->tensors[i].name), PEFT_PREFIX INNER_MODEL))
-            return false;
-    return true;
 }
 
 hearth_error *hx_lora_read(const hx_model_files *adapter, size_t number, hx_lora_target *target) {
@@ -253,9 +250,11 @@ hearth_error *hx_lora_read(const hx_model_files *adapter, size_t number, hx_lora
                  number,
                  .is_gguf = adapter->format == HX_FORMAT_GGUF,
                  .interleaves_heads = hx_lora_interleaves_heads(adapter),
-                 .is_headless = is_headless(&adapter->tensors),
                  .used = hx_alloc(adapter->tensors.count, sizeof(bool))};
-    hearth_error *error = in.used ? add_modules(&in) : hx_no_memory();
+    hearth_error *error = in.used ? NULL : hx_no_memory();
+    hx_naming naming;
+    for (size_t i = 0; !error && hx_naming_at(adapter->format, target->names, i, &naming); i++)
+        error = add_modules(&in, &naming);
     if (!error)
         error = refuse_unused(&in);
     hx_free(in.used);

@@ -6,7 +6,8 @@
 
 typedef struct hx_lora_target {
     const hx_lora_sites *sites;
-    bool interleaves_heads; /* see hx_lora_interleaves_heads */
+    const hx_role_name *names; /* the family's own, or NULL */
+    bool interleaves_heads;    /* see hx_lora_interleaves_heads */
     size_t adapter_count;
     hx_arena *arena; /* for the matrices; it must outlive the graph's use */
     uint64_t hash;   /* of all that the adapters so far compute */

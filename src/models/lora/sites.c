@@ -5,7 +5,8 @@
 typedef struct finder {
     const hx_graph *graph;
     hx_lora_sites *sites;
-    const hx_node **origins; /* by value: the last product, attention or gate on the way to it, along first inputs */
+    const hx_node *
+        *origins; /* by value: the last product, attention or activation on the way to it, along first inputs */
     size_t attentions;
 } finder;
 
@@ -38,6 +39,20 @@ static const hx_node *origin_of(const finder *find, const hx_node *node, size_t 
     return input < node->input_count && node->inputs[input] != HX_NO_VALUE ? find->origins[node->inputs[input]] : NULL;
 }
 
+static bool is_attention(const hx_node *node) {
+    return node && node->op == HX_OP_ATTENTION;
+}
+
+static void name_reader(const finder *find, const hx_node *linear, const hx_node *origin) {
+    bool is_ungated = origin->op == HX_OP_ACTIVATE && origin->outputs[0] == linear->inputs[HX_LINEAR_INPUT];
+    if (is_attention(origin))
+        name_site(find, linear, HX_ROLE_ATTENTION_OUTPUT, 0);
+    if (is_ungated)
+        name_site(find, origin_of(find, origin, 0), HX_ROLE_UP, 0);
+    if (is_ungated || origin->op == HX_OP_GATE)
+        name_site(find, linear, HX_ROLE_DOWN, 0);
+}
+
 /* Returns the origin of the node's outputs. */
 static const hx_node *visit(finder *find, const hx_node *node) {
     const hx_node *first = origin_of(find, node, 0);
@@ -51,13 +66,17 @@ static const hx_node *visit(finder *find, const hx_node *node) {
         name_site(find, origin_of(find, node, HX_ATTENTION_KEYS), HX_ROLE_KEY, node->attributes.attention.head_size);
         name_site(find, origin_of(find, node, HX_ATTENTION_VALUES), HX_ROLE_VALUE, 0);
         return node;
+    case HX_OP_ACTIVATE:
+        return node;
     case HX_OP_GATE:
+        if (is_attention(origin_of(find, node, 1))) /* its heads are gated */
+            return origin_of(find, node, 1);
         name_site(find, first, HX_ROLE_GATE, 0);
         name_site(find, origin_of(find, node, 1), HX_ROLE_UP, 0);
         return node;
     case HX_OP_LINEAR:
-        if (first && (first->op == HX_OP_ATTENTION || first->op == HX_OP_GATE))
-            name_site(find, node, first->op == HX_OP_GATE ? HX_ROLE_DOWN : HX_ROLE_ATTENTION_OUTPUT, 0);
+        if (first)
+            name_reader(find, node, first);
         return node;
     default:
         return node->output_count == 1 ? first : NULL;
