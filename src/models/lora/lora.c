@@ -251,7 +251,9 @@ hearth_error *hx_lora_read(const hx_model_files *adapter, size_t number, hx_lora
                  .is_gguf = adapter->format == HX_FORMAT_GGUF,
                  .interleaves_heads = hx_lora_interleaves_heads(adapter),
                  .used = hx_alloc(adapter->tensors.count, sizeof(bool))};
-    hearth_error *error = in.used ? NULL : hx_no_memory();
+    if (!in.used)
+        return hx_no_memory();
+    hearth_error *error = NULL;
     hx_naming naming;
     for (size_t i = 0; !error && hx_naming_at(adapter->format, target->names, i, &naming); i++)
         error = add_modules(&in, &naming);
