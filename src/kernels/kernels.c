@@ -7,6 +7,7 @@
 hx_kernels hx_kernels_choose(const char *ceiling) {
     hx_kernels kernels = {.name = "c"};
     hx_install_c_products(&kernels);
+    hx_install_c_codes(&kernels);
     hx_install_c_integers(&kernels);
     hx_install_c_attention(&kernels);
     hx_install_c_elementwise(&kernels);
@@ -18,9 +19,8 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         kernels.name = "avx2";
         hx_install_avx2_float_products(&kernels);
         hx_install_avx2_rounding(&kernels);
-        hx_install_avx2_four_bits(&kernels);
-        hx_install_avx2_eight_bits(&kernels);
-        hx_install_avx2_q6_k(&kernels);
+        hx_install_avx2_narrow_codes(&kernels);
+        hx_install_avx2_wide_codes(&kernels);
         hx_install_avx2_integers(&kernels);
         hx_install_avx2_attention(&kernels);
         hx_install_avx2_elementwise(&kernels);

@@ -10,14 +10,7 @@
 /* ---- Matrix products ---- */
 
 /* The form in which a product wants its input rows. */
-typedef enum hx_input_form {
-    HX_INPUT_F32,
-    HX_INPUT_I8,
-    HX_INPUT_I16,
-    HX_INPUT_DOT_4, /* hx_dot_block, for weights of 4 or 6 bits */
-    HX_INPUT_DOT_8, /* likewise for 8 bits, with the middle two of every four values swapped as a panel's are */
-    HX_INPUT_FORM_COUNT
-} hx_input_form;
+typedef enum hx_input_form { HX_INPUT_F32, HX_INPUT_I8, HX_INPUT_I16, HX_INPUT_DOT, HX_INPUT_FORM_COUNT } hx_input_form;
 
 enum {
     HX_INPUT_BLOCK = 32, /* values that share a scale */
@@ -25,27 +18,32 @@ enum {
     HX_EXPAND_COLUMNS = 256
 };
 
-/* For 4- and 6-bit weights. Their codes are multiplied unsigned, and these sums take the codes' offset back out. Index
- * [0] sums the values whose position modulo 4 is 0 or 1, and [1] the others: one 16-bit lane each. */
+/* Levels are multiplied unsigned. The whole sums in these blocks take their zero back out, and `sum`, which is that of
+ * the values times the scale, meets the weights' offsets. */
+
+/* For narrow weights. Index [0] sums the values whose position modulo 4 is 0 or 1, and [1] the others: one 16-bit lane
+ * each. */
 typedef struct hx_i8_block {
     int8_t values[HX_INPUT_BLOCK];
     int16_t half_sums_by_minus_32[2][2];
     int16_t sums_by_minus_8[2];
-    float scale;
+    float scale, sum;
 } hx_i8_block;
 
-/* For 8-bit weights, whose products with bytes would saturate. It costs no more than working around that. */
+/* For wide weights, whose products with bytes would saturate. It costs no more than working around that. The middle two
+ * of every four values swap places, to meet the low and then the high bytes of a run's 16-bit halves. */
 typedef struct hx_i16_block {
     int16_t values[HX_INPUT_BLOCK];
-    float scale;
+    int32_t sum_by_minus_128;
+    float scale, sum;
 } hx_i16_block;
 
 /* For instructions that add products of bytes straight into 32 bits. */
 typedef struct hx_dot_block {
     int8_t values[HX_INPUT_BLOCK];
-    int32_t centring_sum; /* the values' sum, times minus the middle code */
+    int32_t sum_by_minus_8, sum_by_minus_128;
     int16_t negated_half_sums[2];
-    float scale;
+    float scale, sum;
 } hx_dot_block;
 
 static inline size_t hx_input_block_bytes(hx_input_form form) {
@@ -96,7 +94,7 @@ typedef void hx_expand_kernel(const void *panel, size_t first, size_t count, flo
 
 typedef struct hx_weight_kernels {
     hx_input_form input;
-    void (*multiply)(const hx_product *product);
+    void (*multiply)(const hx_product *product); /* NULL where `multiply_expanded` does it */
     hx_expand_kernel *expand;
 } hx_weight_kernels;
 
@@ -177,6 +175,7 @@ typedef struct hx_kernels {
 hx_kernels hx_kernels_choose(const char *ceiling);
 
 void hx_install_c_products(hx_kernels *kernels);
+void hx_install_c_codes(hx_kernels *kernels);
 void hx_install_c_integers(hx_kernels *kernels);
 void hx_install_c_attention(hx_kernels *kernels);
 void hx_install_c_elementwise(hx_kernels *kernels);
@@ -184,9 +183,8 @@ void hx_install_c_spatial(hx_kernels *kernels);
 
 void hx_install_avx2_float_products(hx_kernels *kernels);
 void hx_install_avx2_rounding(hx_kernels *kernels);
-void hx_install_avx2_four_bits(hx_kernels *kernels);
-void hx_install_avx2_eight_bits(hx_kernels *kernels);
-void hx_install_avx2_q6_k(hx_kernels *kernels);
+void hx_install_avx2_narrow_codes(hx_kernels *kernels);
+void hx_install_avx2_wide_codes(hx_kernels *kernels);
 void hx_install_avx2_integers(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);

@@ -1,6 +1,6 @@
-/* How the kernels want a weight matrix: in panels of 16 rows, one row per SIMD lane. A panel holds the same bytes as
- * its rows did, in another order, so packing changes no value. The last panel is filled up with zero rows.
- * Float panels are [column][row]. I8 and U8 ones are an hx_byte_panel. Quantised ones are a run of the blocks below. */
+/* How the kernels want a weight matrix: in panels of 16 rows, one row per SIMD lane. Packing changes no value.
+ * The last panel is filled up with zero rows. Float panels are [column][row]. I8 and U8 ones are an
+ * hx_byte_panel. Those of the rare encodings are [block][row], and the others a run of the spans below. */
 #ifndef HX_KERNELS_PANEL_H
 #define HX_KERNELS_PANEL_H
 
@@ -12,43 +12,85 @@
 
 enum {
     HX_PANEL_ROWS = 16,
-    HX_PANEL_LAYOUT_VERSION = 2 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
+    HX_PANEL_LAYOUT_VERSION = 3 /* keys the pack cache: raise it with any change to this file or to hx_quantize */
 };
 
-/* A block of an hx_code_format becomes scales[group][row], zeros[group][row] and codes[j][row][4], where word j of a
- * row is word j of its codes. Of eight-bit codes the middle two swap places, so that the low and the high bytes of a
- * word's 16-bit halves are each two neighbouring columns. Doing that again undoes it. */
-static inline void hx_copy_code_word(hx_code_format format, const uint8_t *from, uint8_t *to) {
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    if (format.bits == 8)
-        word = (word & 0xFF0000FF) | (word >> 8 & 0xFF00) | (word << 8 & 0xFF0000);
-    memcpy(to, &word, sizeof word);
+/* A span of an hx_code_format is its head, then its blocks. A block is a signed byte of factor for each group, the
+ * same of offset factor, a byte of zero for each group, and `bits` words of codes. It has only the fields that its
+ * format has, and each field is followed by that of the next row. Q2_K's two factors are the nibbles of one byte. */
+static inline bool hx_has_nibble_factors(const hx_code_format *format) {
+    return format->bits == 2;
 }
 
-static inline const uint8_t *hx_panel_block(hx_code_format format, const void *panel, size_t index) {
-    return (const uint8_t *)panel + index * HX_PANEL_ROWS * hx_code_block_bytes(format);
+static inline size_t hx_factor_bytes(const hx_code_format *format) {
+    return format->has_factors * format->groups * (format->has_offsets && !hx_has_nibble_factors(format) ? 2 : 1);
 }
 
-static inline const uint8_t *hx_panel_zeros(hx_code_format format, const uint8_t *block, size_t group) {
-    return block + HX_PANEL_ROWS * (hx_zeros_offset(format) + group);
+static inline size_t hx_codes_offset(const hx_code_format *format) {
+    return hx_factor_bytes(format) + format->has_zeros * format->groups;
 }
 
-static inline const uint8_t *hx_panel_codes(hx_code_format format, const uint8_t *block, size_t j, size_t row) {
-    return block + HX_PANEL_ROWS * hx_codes_offset(format) + (j * HX_PANEL_ROWS + row) * 4;
+static inline size_t hx_block_bytes(const hx_code_format *format) {
+    return hx_codes_offset(format) + HX_CODE_WORD * format->bits;
 }
 
-/* 16 columns of Q6_K. codes[j][row][i] holds column 4j + i in its low six bits, and bits 2j and 2j + 1 of column 12 + i
- * in its top two. */
-typedef struct hx_q6_k_panel_group {
-    int8_t scales[HX_PANEL_ROWS];
-    uint8_t codes[3][HX_PANEL_ROWS][4];
-} hx_q6_k_panel_group;
+static inline size_t hx_span_bytes(const hx_code_format *format) {
+    return hx_span_head_bytes(format) + format->span * hx_block_bytes(format);
+}
 
-typedef struct hx_q6_k_panel_block {
-    uint16_t scales[HX_PANEL_ROWS];
-    hx_q6_k_panel_group groups[16];
-} hx_q6_k_panel_block;
+/* Where 32 columns of a panel are. */
+typedef struct hx_panel_block {
+    const hx_code_format *format;
+    const uint8_t *head, *body;
+} hx_panel_block;
+
+static inline hx_panel_block hx_panel_block_at(hx_type type, const void *panel, size_t index) {
+    const hx_code_format *format = hx_code_format_of(type);
+    const uint8_t *head = (const uint8_t *)panel + index / format->span * HX_PANEL_ROWS * hx_span_bytes(format);
+    size_t offset = hx_span_head_bytes(format) + index % format->span * hx_block_bytes(format);
+    return (hx_panel_block){format, head, head + HX_PANEL_ROWS * offset};
+}
+
+static inline const uint8_t *hx_panel_scales(hx_panel_block block, size_t group) {
+    return block.head + HX_PANEL_ROWS * hx_scale_bytes(block.format) * (group % hx_scale_count(block.format));
+}
+
+static inline const uint8_t *hx_panel_offsets(hx_panel_block block) {
+    return block.head + HX_PANEL_ROWS * hx_scale_bytes(block.format);
+}
+
+static inline const uint8_t *hx_panel_factors(hx_panel_block block, size_t group, bool of_offsets) {
+    return block.body +
+           HX_PANEL_ROWS * (group + (of_offsets && !hx_has_nibble_factors(block.format) ? block.format->groups : 0));
+}
+
+static inline const uint8_t *hx_panel_zeros(hx_panel_block block, size_t group) {
+    return block.body + HX_PANEL_ROWS * (hx_factor_bytes(block.format) + group);
+}
+
+static inline const uint8_t *hx_panel_codes(hx_panel_block block, size_t word, size_t row) {
+    return block.body + HX_PANEL_ROWS * hx_codes_offset(block.format) + (word * HX_PANEL_ROWS + row) * HX_CODE_WORD;
+}
+
+/* A block's codes are eight runs of four columns, a column to each byte of a word. The first `bits` runs lie in the low
+ * bits of a word each. The others follow one another through the bits that are left above, in up to three pieces. */
+enum { HX_RUNS = HX_CODE_BLOCK / HX_CODE_WORD, HX_MOST_PIECES = 3 };
+
+typedef struct hx_run_piece {
+    size_t word, shift, count;
+    uint32_t mask; /* of its bits in the run's codes, which `shift` to the right takes them to */
+} hx_run_piece;
+
+/* The piece that starts at bit `first` of the run's codes. */
+static inline hx_run_piece hx_run_piece_at(size_t bits, size_t run, size_t first) {
+    hx_run_piece piece = {run, 0, bits, 0};
+    if (run >= bits) {
+        size_t spare = 8 - bits, at = (run - bits) * bits + first;
+        piece = (hx_run_piece){at / spare, bits + at % spare - first, HX_MIN(bits - first, spare - at % spare), 0};
+    }
+    piece.mask = 0x01010101U * (((1U << piece.count) - 1) << first);
+    return piece;
+}
 
 /* U8 codes have 128 taken off. Columns are filled up with zeros to a multiple of four. */
 typedef struct hx_byte_panel {
@@ -64,8 +106,11 @@ static inline size_t hx_panel_count(size_t rows) {
 
 /* Except for bytes, also the offset of column `columns` in a wider panel. */
 static inline size_t hx_panel_bytes(hx_type type, size_t columns) {
-    return hx_type_is_byte(type) ? sizeof(hx_byte_panel) + HX_PANEL_ROWS * hx_round_up(columns, HX_CODE_WORD)
-                                 : HX_PANEL_ROWS * hx_type_bytes(type, columns);
+    const hx_code_format *format = hx_code_format_of(type);
+    if (hx_type_is_byte(type))
+        return sizeof(hx_byte_panel) + HX_PANEL_ROWS * hx_round_up(columns, HX_CODE_WORD);
+    return HX_PANEL_ROWS * (format->bits ? columns / HX_CODE_BLOCK / format->span * hx_span_bytes(format)
+                                         : hx_type_bytes(type, columns));
 }
 
 static inline const hx_byte_panel *hx_byte_panel_at(const uint8_t *panels, size_t index, size_t columns) {

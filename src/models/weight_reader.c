@@ -26,8 +26,8 @@ static hearth_error *check(const hx_stored_tensor *tensor, const char *name, con
         return hx_error(HEARTH_DAMAGED, "tensor %s is missing; download the model again", name);
     if (!hx_type_is_float(tensor->type) && (shape->rank == 1 || !hx_type_is_quantised(tensor->type)))
         return hx_error(HEARTH_UNSUPPORTED,
-                        "tensor %s has the weight type %s, which is not supported; use a file with F32, F16, BF16, "
-                        "Q8_0, Q4_0 or Q6_K weights",
+                        "tensor %s has the weight type %s, which is not supported; use the model in another "
+                        "quantisation, such as Q4_K_M, or with F32, F16 or BF16 weights",
                         name, tensor->type_name);
     hx_shape stored = simplified(&tensor->shape), wanted = simplified(shape);
     if (!hx_shape_equal(&stored, &wanted))

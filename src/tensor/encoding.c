@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "tensor/half.h"
+#include "tensor/rare_encodings.h"
+#include "tensor/span.h"
 
 float hx_float_at(hx_type type, const void *array, size_t index) {
     float value;
@@ -19,34 +21,45 @@ static void write_scale(uint8_t scale[2], float value) {
     memcpy(scale, &half, sizeof half);
 }
 
-void hx_q6_k_codes(const hx_q6_k_block *block, uint8_t codes[256]) {
-    for (size_t half = 0; half < 2; half++) {
-        const uint8_t *low = block->low_bits + 64 * half, *high = block->high_bits + 32 * half;
-        for (size_t quarter = 0; quarter < 4; quarter++)
-            for (size_t i = 0; i < 32; i++)
-                codes[128 * half + 32 * quarter + i] =
-                    (uint8_t)((low[32 * (quarter % 2) + i] >> 4 * (quarter / 2) & 15) | (high[i] >> 2 * quarter & 3)
-                                                                                            << 4);
+float hx_scale_at(hx_type type, const void *array, size_t index) {
+    if (type != HX_U8)
+        return hx_float_at(type, array, index);
+    uint32_t exponent = ((const uint8_t *)array)[index];
+    return hx_float_from_bits(exponent < 2 ? 0x00200000U << exponent : (exponent - 1) << 23);
+}
+
+static inline void dequantize_span(hx_type type, const uint8_t *stored, float *values) {
+    const hx_code_format *format = hx_code_format_of(type);
+    hx_span span;
+    hx_read_span(type, stored, &span);
+    size_t size = HX_CODE_BLOCK / format->groups;
+    for (size_t group = 0; group < format->span * format->groups; group++, values += size) {
+        float scale = hx_scale_at(format->scale_type, span.head, group % hx_scale_count(format));
+        float offset = format->has_offsets ? hx_scale_at(format->scale_type, span.head, 1) : 0;
+        scale *= format->has_factors ? (float)span.factors[group] : 1;
+        offset *= format->has_factors && format->has_offsets ? (float)span.offset_factors[group] : 1;
+        int zero = format->has_zeros ? span.zeros[group] : format->zero;
+        const uint8_t *codes = (const uint8_t *)span.codes + group * size;
+        for (size_t i = 0; i < size; i++) {
+            float value = scale * (float)(hx_level_of(format, codes[i]) - zero);
+            values[i] = format->has_offsets ? value + offset : value;
+        }
     }
 }
 
-static void dequantize_codes(hx_code_format format, const uint8_t *block, float *values) {
-    int16_t whole[HX_CODE_BLOCK];
-    hx_centre_codes(format, block + hx_codes_offset(format), block + hx_zeros_offset(format), whole);
-    for (size_t half = 0; half < 2; half++) {
-        float scale = hx_float_at(format.scale_type, block, half * (format.groups - 1));
-        for (size_t i = 16 * half; i < 16 * half + 16; i++)
-            values[i] = scale * (float)whole[i];
+#define DEFINE_DEQUANTIZER(name, type)                                                             \
+    __attribute__((flatten)) static void dequantize_##name(const uint8_t *stored, float *values) { \
+        dequantize_span(type, stored, values);                                                     \
     }
-}
+HX_CODE_TYPES(DEFINE_DEQUANTIZER)
 
-static void dequantize_q6_k(const hx_q6_k_block *block, float *values) {
-    float scale = hx_float_at(HX_F16, block->scale, 0);
-    uint8_t codes[256];
-    hx_q6_k_codes(block, codes);
-    for (size_t group = 0; group < 16; group++)
-        for (size_t i = 16 * group; i < 16 * group + 16; i++)
-            values[i] = scale * (float)block->group_scales[group] * (float)(codes[i] - 32);
+static void dequantize_blocks(hx_type type, const uint8_t *stored, size_t count, float *values) {
+#define DEQUANTIZER_ROW(name, type) [type] = dequantize_##name,
+    static hx_block_dequantizer *const dequantizers[HX_TYPE_COUNT] = {HX_CODE_TYPES(DEQUANTIZER_ROW)};
+    hx_block_dequantizer *dequantize = hx_type_is_rare(type) ? hx_rare_dequantizer(type) : dequantizers[type];
+    const hx_type_info *info = hx_type_info_of(type);
+    for (size_t i = 0; i < count; i += info->block_values, stored += info->block_bytes)
+        dequantize(stored, values + i);
 }
 
 void hx_dequantize(hx_type type, const void *data, size_t count, float *values) {
@@ -60,16 +73,11 @@ void hx_dequantize(hx_type type, const void *data, size_t count, float *values) 
         for (size_t i = 0; i < count; i++)
             values[i] = hx_bf16_to_float(hx_load_u16(bytes + 2 * i));
         break;
-    case HX_Q6_K:
-        for (size_t i = 0; i < count / 256; i++)
-            dequantize_q6_k((const hx_q6_k_block *)data + i, values + 256 * i);
-        break;
     case HX_F32:
         memcpy(values, data, count * sizeof *values);
         break;
     default:
-        for (size_t i = 0; i < count; i += HX_CODE_BLOCK)
-            dequantize_codes(hx_code_format_of(type), bytes + hx_type_bytes(type, i), values + i);
+        dequantize_blocks(type, bytes, count, values);
     }
 }
 

@@ -9,6 +9,14 @@ hx_type hx_stored_matrix_type(const hx_stored_matrix *matrix, size_t columns) {
     const hx_code_planes *planes = &matrix->planes;
     if (!planes->bits)
         return matrix->taps && hx_type_is_float(matrix->type) ? HX_F32 : matrix->type;
+    if (planes->scale_type == HX_U8)
+        return HX_MXFP4;
+    if (planes->offsets && planes->bits > 4)
+        return HX_AFFINE8;
+    if (planes->offsets && (planes->scale_type == HX_F32 || planes->block == HX_CODE_BLOCK))
+        return planes->scale_type == HX_F16 ? HX_Q4_1 : HX_AFFINE4;
+    if (planes->offsets)
+        return planes->scale_type == HX_F16 ? HX_AFFINE4_F16 : HX_AFFINE4_BF16;
     if (columns % HX_CODE_BLOCK || planes->column_blocks || hx_type_is_float(planes->zero_type))
         return HX_F32;
     if (planes->bits == 8)
@@ -36,7 +44,8 @@ static int sign_offset(const hx_code_planes *planes) {
 
 static int code_at(const hx_code_planes *planes, const uint8_t *packed, size_t index) {
     size_t bit = index * planes->bits;
-    return (packed[bit / 8] >> bit % 8 & ((1 << planes->bits) - 1)) ^ sign_offset(planes);
+    int bytes = packed[bit / 8] | (bit % 8 + planes->bits > 8 ? packed[bit / 8 + 1] << 8 : 0);
+    return (bytes >> bit % 8 & ((1 << planes->bits) - 1)) ^ sign_offset(planes);
 }
 
 static int whole_zero(const hx_code_planes *planes, size_t row, size_t block) {
@@ -85,27 +94,40 @@ static void recode_block(const hx_code_planes *planes, const uint8_t *packed, in
     uint8_t codes[HX_CODE_BLOCK];
     for (size_t i = 0; i < HX_CODE_BLOCK; i++)
         codes[i] = (uint8_t)(code_at(planes, packed, i) + raise);
-    if (planes->bits == 8)
+    if (planes->bits > 4)
         memcpy(target, codes, sizeof codes);
     else
         for (size_t i = 0; i < HX_CODE_BLOCK / 2; i++)
             target[i] = (uint8_t)(codes[i] | codes[i + 16] << 4);
 }
 
-/* Two-bit codes widen to four, and a block over 32 repeats its scale. */
+static uint8_t *recode_scale(const hx_code_planes *planes, const uint8_t *array, size_t index,
+                             const hx_code_format *format, uint8_t *target) {
+    size_t size = hx_scale_bytes(format);
+    if (format->scale_type != HX_F32) {
+        memcpy(target, array + index * size, size);
+    } else {
+        float scale = hx_float_at(planes->scale_type, array, index);
+        memcpy(target, &scale, sizeof scale);
+    }
+    return target + size;
+}
+
+/* Into spans of [head][zeros][codes]. Codes widen to four or eight bits, and a block over a span repeats its scale. */
 static void recode_planes(const hx_code_planes *planes, const uint8_t *codes, size_t row, size_t columns,
-                          hx_code_format format, uint8_t *target) {
-    int raise = format.has_zeros ? 0 : 8 - whole_zero(planes, row, 0), block_shift = __builtin_ctzll(planes->block);
+                          const hx_code_format *format, uint8_t *target) {
+    int raise = format->has_zeros ? 0 : format->zero - whole_zero(planes, row, 0);
     size_t first_scale = row * blocks_per_row(planes, columns);
-    for (size_t column = 0; column < columns; column += HX_CODE_BLOCK, target += hx_code_block_bytes(format)) {
-        for (size_t group = 0; group < format.groups; group++) {
-            size_t block = (column >> block_shift) + group;
-            float scale = hx_float_at(planes->scale_type, planes->scales, first_scale + block);
-            memcpy(target + group * sizeof scale, &scale, sizeof scale);
-            if (format.has_zeros)
-                target[hx_zeros_offset(format) + group] = (uint8_t)whole_zero(planes, row, block);
-        }
-        recode_block(planes, codes + column * planes->bits / 8, raise, target + hx_codes_offset(format));
+    for (size_t column = 0; column < columns;) {
+        size_t block = column >> __builtin_ctzll(planes->block);
+        for (size_t group = 0; group < format->groups; group++)
+            target = recode_scale(planes, planes->scales, first_scale + block + group, format, target);
+        if (format->has_offsets)
+            target = recode_scale(planes, planes->offsets, first_scale + block, format, target);
+        for (size_t group = 0; format->has_zeros && group < format->groups; group++)
+            *target++ = (uint8_t)whole_zero(planes, row, block + group);
+        for (size_t i = 0; i < format->span; i++, column += HX_CODE_BLOCK, target += HX_CODE_BLOCK / 8 * format->bits)
+            recode_block(planes, codes + column * planes->bits / 8, raise, target);
     }
 }
 
@@ -163,17 +185,20 @@ const void *hx_stored_rows(const hx_stored_matrix *matrix, hx_shape shape, size_
     return buffer;
 }
 
-void hx_stored_ranges(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count, hx_string ranges[2]) {
+void hx_stored_ranges(const hx_stored_matrix *matrix, hx_shape shape, size_t first, size_t count,
+                      hx_string ranges[HX_STORED_RANGES]) {
     const hx_code_planes *planes = &matrix->planes;
     widen_to_whole(matrix, &shape, &first);
     size_t stride = row_bytes(matrix, shape.dims[1]);
     ranges[0] = (hx_string){(const char *)matrix->data + first * stride, count * stride};
-    ranges[1] = (hx_string){NULL, 0};
+    ranges[1] = ranges[2] = (hx_string){NULL, 0};
     if (matrix->transposed) /* every row lies all over it */
         ranges[0] =
             (hx_string){(const char *)matrix->data, first + count == shape.dims[0] ? shape.dims[0] * stride : 0};
     if (planes->bits) {
         stride = hx_type_bytes(planes->scale_type, blocks_per_row(planes, shape.dims[1]));
         ranges[1] = (hx_string){(const char *)planes->scales + first * stride, count * stride};
+        if (planes->offsets)
+            ranges[2] = (hx_string){(const char *)planes->offsets + first * stride, count * stride};
     }
 }

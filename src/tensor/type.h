@@ -23,14 +23,38 @@ typedef enum hx_type {
     HX_BOOL,   /* one byte, 0 or 1 */
     HX_STRING, /* an hx_string, whose bytes belong to the graph, the caller or the run */
     HX_Q4_0,
+    HX_Q4_1,
+    HX_Q5_0,
+    HX_Q5_1,
     HX_Q8_0,
+    HX_Q2_K,
+    HX_Q3_K,
+    HX_Q4_K,
+    HX_Q5_K,
     HX_Q6_K,
-    /* scale * (code - zero), with F32 scales: see tensor/encoding.h */
+    HX_IQ4_NL,
+    HX_IQ4_XS,
+    HX_MXFP4,
+    /* What the codes of ONNX and MLX files become: see tensor/code_format.h */
     HX_INT4,
     HX_INT4_ZERO,
     HX_INT4_ZERO_16,
     HX_INT8_ZERO,
     HX_INT8_ZERO_16,
+    HX_AFFINE4,
+    HX_AFFINE4_F16,
+    HX_AFFINE4_BF16,
+    HX_AFFINE8,
+    /* Without tuned kernels: see tensor/rare_encodings.h */
+    HX_IQ1_S,
+    HX_IQ1_M,
+    HX_IQ2_XXS,
+    HX_IQ2_XS,
+    HX_IQ2_S,
+    HX_IQ3_XXS,
+    HX_IQ3_S,
+    HX_TQ1_0,
+    HX_TQ2_0,
     HX_TYPE_COUNT
 } hx_type;
 
@@ -56,6 +80,10 @@ static inline bool hx_type_is_byte(hx_type type) {
 
 static inline bool hx_type_is_quantised(hx_type type) {
     return type >= HX_Q4_0;
+}
+
+static inline bool hx_type_is_rare(hx_type type) {
+    return type >= HX_IQ1_S;
 }
 
 /* `count` is a whole number of blocks. */

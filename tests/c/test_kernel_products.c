@@ -6,10 +6,10 @@
 #include "support/kernel_checker.h"
 #include "support/random_weights.h"
 #include "support/test.h"
-#include "tensor/encoding.h"
+#include "tensor/rare_encodings.h"
 
-static const hx_type weight_types[] = {HX_F32,  HX_F16,       HX_BF16,         HX_Q4_0,      HX_Q8_0,        HX_Q6_K,
-                                       HX_INT4, HX_INT4_ZERO, HX_INT4_ZERO_16, HX_INT8_ZERO, HX_INT8_ZERO_16};
+#define LISTED(name, type) type,
+static const hx_type weight_types[] = {HX_F32, HX_F16, HX_BF16, HX_CODE_TYPES(LISTED) HX_RARE_TYPES(LISTED)};
 static uint64_t seed = 1;
 
 typedef struct problem {
@@ -28,8 +28,8 @@ static size_t width_of(const problem *p) {
 static void pack(problem *p) {
     size_t panel_bytes = hx_panel_bytes(p->type, p->columns);
     for (size_t panel = 0; panel < p->panels; panel++)
-        hx_pack_panel(p->type, p->stored + panel * panel_bytes, HX_PANEL_ROWS, p->columns,
-                      p->packed + panel * panel_bytes);
+        hx_pack_panel(p->type, p->stored + hx_type_bytes(p->type, panel * HX_PANEL_ROWS * p->columns), HX_PANEL_ROWS,
+                      p->columns, p->packed + panel * panel_bytes);
 }
 
 static problem make_problem(hx_type type, size_t rows, size_t panels, size_t columns) {
@@ -61,7 +61,7 @@ static void multiply(const hx_kernels *kernels, const void *inputs, float *outpu
     const hx_weight_kernels *weights = &kernels->weights[p->type];
     hx_product product = {p->packed, p->panels,       hx_panel_bytes(p->type, p->columns), p->columns, p->input,
                           p->rows,   .output = output};
-    if (p->expanded) {
+    if (p->expanded || !weights->multiply) {
         kernels->multiply_expanded(&product, weights->expand);
         return;
     }
@@ -104,7 +104,7 @@ static void assert_true_product(const problem *p, double tolerance) {
 }
 
 static void for_random_problems(void (*check)(problem *)) {
-    for (size_t round = 0; round < 12 * HX_COUNT(weight_types); round++) {
+    for (size_t round = 0; round < 8 * HX_COUNT(weight_types); round++) {
         problem p = random_problem(weight_types[round % HX_COUNT(weight_types)]);
         p.expanded = round / HX_COUNT(weight_types) % 4 == 3;
         check(&p);
@@ -112,10 +112,10 @@ static void for_random_problems(void (*check)(problem *)) {
     }
 }
 
-/* Levels round the input of 8-bit weights to 8 or to 16 bits. Both keep a block of -1, 0 and 1 times a scale as it is.
+/* Levels round the input of wide weights to 8 or to 16 bits. Both keep a block of -1, 0 and 1 times a scale as it is.
  */
 static void make_input_exact(problem *p) {
-    for (size_t i = 0; hx_code_format_of(p->type).bits == 8 && i < p->rows * p->columns; i++)
+    for (size_t i = 0; hx_is_wide(hx_code_format_of(p->type)) && i < p->rows * p->columns; i++)
         p->input[i] = ((float)random_below(&seed, 3) - 1) * (float)(1 + i / HX_INPUT_BLOCK % 7);
 }
 
@@ -171,16 +171,14 @@ TEST(packing_changes_no_value) {
 /* Every code at one extreme, times inputs that all round to the limit: where a 16-bit lane would saturate. */
 static void check_extreme(hx_type type, uint8_t fill, size_t rows, float input) {
     problem p = make_problem(type, rows, 1, 256);
-    hx_code_format format = hx_code_format_of(type);
+    const hx_code_format *format = hx_code_format_of(type);
     size_t block_bytes = hx_type_info_of(type)->block_bytes;
-    for (uint8_t *block = p.stored; block < p.stored + hx_panel_bytes(type, 256); block += block_bytes) {
+    for (uint8_t *block = p.stored; block < p.stored + HX_PANEL_ROWS * hx_type_bytes(type, 256); block += block_bytes) {
         memset(block, type == HX_Q8_0 && !fill ? 1 : fill, block_bytes);
-        if (type == HX_Q6_K)
-            memset(block + offsetof(hx_q6_k_block, group_scales), 0x80, 16);
-        if (format.has_zeros)
-            memset(block + hx_zeros_offset(format), fill ? 0 : (1 << format.bits) - 1, format.groups);
-        for (size_t group = 0; group < format.groups; group++)
-            set_block_scale(type, block, group, 1);
+        if (format->has_zeros)
+            memset(block + hx_span_head_bytes(format), fill ? 0 : (1 << format->bits) - 1, format->groups);
+        for (size_t i = 0; i < block_scale_count(type); i++)
+            set_block_scale(type, block, i, i && format->has_offsets ? -4 : 1);
     }
     for (size_t i = 0; i < p.rows * p.columns; i++)
         p.input[i] = input;
@@ -192,7 +190,7 @@ static void check_extreme(hx_type type, uint8_t fill, size_t rows, float input) 
 TEST(extreme_codes_do_not_saturate) {
     static const uint8_t fills[] = {0x00, 0xFF, 0x7F, 0x80};
     for (size_t type = 0; type < HX_COUNT(weight_types); type++)
-        for (size_t i = 0; hx_type_is_quantised(weight_types[type]) && i < 4 * HX_COUNT(fills); i++)
+        for (size_t i = 0; hx_code_format_of(weight_types[type])->bits && i < 4 * HX_COUNT(fills); i++)
             check_extreme(weight_types[type], fills[i / 4], i % 2 ? 5 : 1, i / 2 % 2 ? -3 : 3);
 }
 

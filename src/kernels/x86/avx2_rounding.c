@@ -38,6 +38,7 @@ static void round_to_i8(const float *row, size_t blocks, void *rounded, size_t s
         int64_t halves = _mm_cvtsi128_si64(_mm_slli_epi16(_mm_unpacklo_epi32(first, second), 2));
         memcpy(block->sums_by_minus_8, &whole_block, sizeof whole_block);
         memcpy(block->half_sums_by_minus_32, &halves, sizeof halves);
+        block->sum = block->scale * ((float)((int16_t)whole_block + (int16_t)(whole_block >> 16)) * -0.125F);
     }
 }
 
@@ -47,8 +48,13 @@ static void round_to_i16(const float *row, size_t blocks, void *rounded, size_t 
         __m256i packed[2];
         block->scale = round_block(row + b * HX_INPUT_BLOCK, INT16_MAX, packed);
         UNROLL for (size_t i = 0; i < 2; i++) {
-            _mm256_storeu_si256((__m256i *)(block->values + 16 * i), _mm256_permute4x64_epi64(packed[i], 0xD8));
+            __m256i swapped = _mm256_shufflehi_epi16(_mm256_shufflelo_epi16(packed[i], 0xD8), 0xD8);
+            _mm256_storeu_si256((__m256i *)(block->values + 16 * i), _mm256_permute4x64_epi64(swapped, 0xD8));
+            packed[i] = _mm256_madd_epi16(packed[i], _mm256_set1_epi16(1));
         }
+        float sum = sum_of_lanes(_mm256_cvtepi32_ps(_mm256_add_epi32(packed[0], packed[1]))); /* exact */
+        block->sum_by_minus_128 = -128 * (int32_t)sum;
+        block->sum = block->scale * sum;
     }
 }
 

@@ -14,13 +14,11 @@ INLINE float round_block(const float *block, __m256i *bytes) {
     return _mm_cvtss_f32(largest) * (1.0F / INT8_MAX);
 }
 
-INLINE void round_row(int bits, const float *row, size_t blocks, hx_dot_block *block, size_t stride) {
+static void round_row(const float *row, size_t blocks, void *rounded, size_t stride) {
+    hx_dot_block *block = rounded;
     for (size_t b = 0; b < blocks; b++, block += stride) {
         __m256i bytes;
         block->scale = round_block(row + b * HX_INPUT_BLOCK, &bytes);
-        if (bits == 8)
-            bytes = _mm256_shuffle_epi8(
-                bytes, _mm256_broadcastsi128_si256(_mm_setr_epi32(0x03010200, 0x07050604, 0x0B090A08, 0x0F0D0E0C)));
         _mm256_storeu_si256((__m256i *)block->values, bytes);
 
         __m256i sums = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(INT8_MIN)), _mm256_setzero_si256());
@@ -28,19 +26,12 @@ INLINE void round_row(int bits, const float *row, size_t blocks, hx_dot_block *b
         int first = _mm256_extract_epi32(sums, 0), second = _mm256_extract_epi32(sums, 4);
         block->negated_half_sums[0] = (int16_t)first;
         block->negated_half_sums[1] = (int16_t)second;
-        block->centring_sum = (first + second) * (1 << (bits - 1));
+        block->sum_by_minus_8 = 8 * (first + second);
+        block->sum_by_minus_128 = 128 * (first + second);
+        block->sum = block->scale * (float)-(first + second);
     }
 }
 
-static void round_for_four_bits(const float *row, size_t blocks, void *rounded, size_t stride) {
-    round_row(4, row, blocks, rounded, stride);
-}
-
-static void round_for_eight_bits(const float *row, size_t blocks, void *rounded, size_t stride) {
-    round_row(8, row, blocks, rounded, stride);
-}
-
 void hx_install_avx512_rounding(hx_kernels *kernels) {
-    kernels->round_input[HX_INPUT_DOT_4] = round_for_four_bits;
-    kernels->round_input[HX_INPUT_DOT_8] = round_for_eight_bits;
+    kernels->round_input[HX_INPUT_DOT] = round_row;
 }

@@ -84,7 +84,7 @@ static void multiply_values(const linear_job *job, const matrix *weights, tile a
         .rows = at.rows,
         .output = sums,
     };
-    if (weights->form == weights->kernels->input)
+    if (weights->form == weights->kernels->input && weights->kernels->multiply)
         weights->kernels->multiply(&product);
     else
         kernels->multiply_expanded(&product, weights->kernels->expand);

@@ -133,7 +133,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
         count = HX_MIN(batch_panels_of(weight), panels - first);
         hx_pool_run(cpu->pool, pack_one_panel, &(batch){cpu, weight, first, out->buffer + out->filled}, count);
         size_t first_row = first * HX_PANEL_ROWS;
-        hx_string done[2];
+        hx_string done[HX_STORED_RANGES];
         hx_stored_ranges(weight->stored, weight->tensor.shape, first_row,
                          HX_MIN(count * HX_PANEL_ROWS, rows - first_row), done);
         for (size_t i = 0; i < HX_COUNT(done); i++)

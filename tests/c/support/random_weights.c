@@ -13,13 +13,37 @@ float *random_floats(uint64_t *seed, size_t count, float scale) {
     return values;
 }
 
-void set_block_scale(hx_type type, uint8_t *block, size_t group, float scale) {
-    hx_code_format format = hx_code_format_of(type);
+static void write_scale(hx_type type, float scale, uint8_t *target) {
     uint16_t half = type == HX_BF16 ? (uint16_t)(hx_float_bits(scale) >> 16) : hx_float_to_f16(scale);
-    if (format.bits && format.scale_type == HX_F32)
-        memcpy(block + group * sizeof scale, &scale, sizeof scale);
+    if (type == HX_U8)
+        *target = (uint8_t)((hx_float_bits(scale) >> 23) + 1);
     else
-        memcpy(block + (type == HX_Q6_K ? offsetof(hx_q6_k_block, scale) : 0), &half, sizeof half);
+        memcpy(target, type == HX_F32 ? (void *)&scale : &half, hx_type_bytes(type, 1));
+}
+
+void set_block_scale(hx_type type, uint8_t *block, size_t index, float scale) {
+    static const uint8_t places[HX_TYPE_COUNT] = {
+        [HX_Q2_K] = 80, [HX_Q3_K] = 108, [HX_Q6_K] = 208, [HX_TQ1_0] = 52, [HX_TQ2_0] = 64};
+    const hx_code_format *format = hx_code_format_of(type);
+    for (size_t i = 0; type == HX_IQ1_M && i < 4; i++)
+        block[49 + 2 * i] = (uint8_t)((block[49 + 2 * i] & 15) | hx_float_to_f16(scale) >> 4 * i << 4);
+    if (type != HX_IQ1_M)
+        write_scale(format->bits            ? format->scale_type
+                    : hx_type_is_rare(type) ? HX_F16
+                                            : type,
+                    scale, block + places[type] + index * hx_scale_bytes(format));
+}
+
+size_t block_scale_count(hx_type type) {
+    const hx_code_format *format = hx_code_format_of(type);
+    return format->bits ? hx_scale_count(format) + format->has_offsets : 1;
+}
+
+static float largest_whole(hx_type type) {
+    const hx_code_format *format = hx_code_format_of(type);
+    if (!format->bits)
+        return hx_type_is_rare(type) ? 128 : 1;
+    return (float)((format->levels ? format->zero : 1 << (format->bits - 1)) * (format->has_factors ? 128 : 1));
 }
 
 void *random_weights(uint64_t *seed, hx_type type, size_t count, float scale) {
@@ -30,13 +54,12 @@ void *random_weights(uint64_t *seed, hx_type type, size_t count, float scale) {
     assert_non_null(bytes);
     for (size_t i = 0; i < size; i++)
         bytes[i] = (uint8_t)random_bits(seed);
-    hx_code_format format = hx_code_format_of(type);
-    float largest_code = type == HX_Q6_K ? 32 * 128 : format.bits ? (float)(1 << (format.bits - 1)) : 1;
-    for (uint8_t *block = bytes; block < bytes + size; block += block_bytes)
-        for (size_t group = 0; group < format.groups; group++) {
-            set_block_scale(type, block, group, scale * random_float(seed) / largest_code);
-            if (format.has_zeros)
-                block[hx_zeros_offset(format) + group] &= (uint8_t)((1 << format.bits) - 1);
-        }
+    const hx_code_format *format = hx_code_format_of(type);
+    for (uint8_t *block = bytes; block < bytes + size; block += block_bytes) {
+        for (size_t i = 0; i < block_scale_count(type); i++)
+            set_block_scale(type, block, i, scale * random_float(seed) / largest_whole(type));
+        for (size_t group = 0; format->has_zeros && group < format->groups; group++)
+            block[hx_span_head_bytes(format) + group] &= (uint8_t)((1 << format->bits) - 1);
+    }
     return bytes;
 }
