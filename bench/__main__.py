@@ -12,7 +12,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.engines import Engine, GenAI, HearthEngine, LlamaBench, LlamaCpp
+from bench.engines import Engine, GenAI, HearthEngine, LlamaBench, LlamaCpp, OtherForm
 from bench.report import Sample, compare, markdown
 from bench.workloads import MAKERS, Workload, prepare
 from tests.makers.cache import FOLDER
@@ -59,6 +59,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def choose_engines(hearth: Hearth, workload: Workload, arguments: argparse.Namespace) -> list[Engine]:
     engines: list[Engine] = [HearthEngine(hearth)]
+    if workload.name == "phi3-mlx-4bit":
+        return [*engines, OtherForm(hearth, prepare(hearth, "phi3-q4_0", workload.threads))]
     if workload.path.is_dir():
         return [*engines, GenAI(shared_cache=True), GenAI(shared_cache=False)]
     for flash_attention in (True, False):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
 
 from bench.workloads import Workload
@@ -53,6 +53,22 @@ class HearthEngine:
         self.hearth("run", workload.path, workload.opening_text, "--raw", "--max-tokens", 1, *common)
         seconds = time.perf_counter() - start
         return {key: speed[key] for key in ("prompt_tps", "decode_tps", "peak_rss")} | {"first_token_s": seconds}
+
+
+@dataclass(frozen=True)
+class OtherForm:
+    """Hearth on another form of the model, for a form that no peer runs at speed on a CPU."""
+
+    hearth: Hearth
+    other: Workload
+    setting: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"Hearth on {self.other.name}"
+
+    def measure(self, workload: Workload) -> Figures:
+        return HearthEngine(self.hearth).measure(replace(self.other, size=workload.size))
 
 
 @dataclass(frozen=True)

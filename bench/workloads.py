@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tests.makers.phi3_mini import phi3_mini_gguf
+from tests.makers.phi3_mini import phi3_mini_gguf, phi3_mini_mlx
 from tests.makers.smollm2 import smollm2_gguf, smollm2_gguf_by_llama_cpp
 from tests.support.command import Hearth
 
@@ -35,6 +35,8 @@ MAKERS: dict[str, Callable[[], Path]] = {
     "smollm2-q8_0": partial(smollm2_gguf_by_llama_cpp, "Q8_0"),
     "smollm2-f16": partial(smollm2_gguf, "F16"),
     "phi3-q4_0": phi3_mini_gguf,
+    "phi3-q4_k_m": partial(phi3_mini_gguf, "Q4_K_M"),
+    "phi3-mlx-4bit": phi3_mini_mlx,
     "phi3-onnx-int4": phi3_onnx,
 }
 

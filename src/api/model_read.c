@@ -1,6 +1,7 @@
 /* What a model's headers tell: its graph, its ports and the memory that it needs. */
 #include "api/onnx_graph.h"
 #include "base/options.h"
+#include "formats/mlx.h"
 #include "models/builder.h"
 #include "models/encoder_builder.h"
 #include "passes/passes.h"
@@ -132,7 +133,9 @@ static hearth_error *read_recipe(hearth_model *model) {
 hearth_error *hx_model_read(hearth_model *model) {
     const hx_model_files *files = model->files;
     model->is_onnx = files->format == HX_FORMAT_ONNX;
-    model->format = files->genai_config ? "genai" : hx_format_name(files->format);
+    model->format = files->genai_config                  ? "genai"
+                    : hx_mlx_quantisation(files->config) ? "mlx"
+                                                         : hx_format_name(files->format);
     model->step_tokens = (size_t)hx_option_uint(model->options, HX_OPTION_PREFILL_CHUNK);
     HX_TRY(hx_error_context(model->is_onnx ? hx_read_onnx_graph(model) : build_graph(model), "%s", files->path));
     measure_weights(model);

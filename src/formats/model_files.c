@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "formats/content.h"
 #include "formats/folder.h"
+#include "formats/mlx.h"
 #include "formats/opener.h"
 #include "formats/safetensors.h"
 
@@ -155,7 +156,10 @@ static hearth_error *open_safetensors(hx_opener *open, const char *path) {
             "%s has no config.json to describe its weights; download that file from the model's repository too",
             files->folder);
     HX_TRY(hx_opener_read_object(open, &files->arena, "generation_config.json", &files->generation_config));
-    return open_safetensors_weights(open, path);
+    HX_TRY(open_safetensors_weights(open, path));
+    const hx_json *quantisation = hx_mlx_quantisation(files->config);
+    return quantisation ? hx_error_context(hx_mlx_join_tensors(quantisation, &files->tensors), "%s", files->folder)
+                        : NULL;
 }
 
 /* ---- Adapters ---- */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "formats/content.h"
+#include "tensor/encoding.h"
 
 hearth_error *hx_tensor_index_add(hx_tensor_index *index, hx_string name, hx_stored_tensor tensor) {
     if (name.size == 0 || memchr(name.data, '\0', name.size))
@@ -28,6 +29,16 @@ void hx_tensor_index_free(hx_tensor_index *index) {
     hx_map_free(&index->by_name);
     hx_arena_free(&index->arena);
     *index = (hx_tensor_index){0};
+}
+
+hx_stored_matrix hx_as_stored_matrix(const hx_stored_tensor *tensor) {
+    return (hx_stored_matrix){tensor->data, tensor->planes.bits ? HX_NO_TYPE : tensor->type, .planes = tensor->planes};
+}
+
+void hx_read_stored_row(const hx_stored_tensor *tensor, size_t row, float *values, void *scratch) {
+    size_t columns = tensor->shape.rank ? tensor->shape.dims[tensor->shape.rank - 1] : 1;
+    hx_stored_matrix matrix = hx_as_stored_matrix(tensor);
+    hx_dequantize(tensor->type, hx_stored_rows(&matrix, hx_matrix(row + 1, columns), row, 1, scratch), columns, values);
 }
 
 hx_type hx_stored_type(const char *type_name) {

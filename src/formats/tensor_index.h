@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "tensor/shape.h"
+#include "tensor/stored_matrix.h"
 
 typedef struct hx_stored_tensor {
     const char *name;
@@ -13,6 +13,9 @@ typedef struct hx_stored_tensor {
     hx_shape shape;
     const uint8_t *data; /* inside the file's bytes, and not aligned */
     size_t size;
+    /* Of a quantised MLX matrix. Then `data` is only its codes, which hx_stored_rows turns into `type`. */
+    hx_code_planes planes;
+    bool is_plane; /* it holds the scales or offsets of such a matrix */
 } hx_stored_tensor;
 
 typedef struct hx_tensor_index {
@@ -27,6 +30,11 @@ hearth_error *hx_tensor_index_add(hx_tensor_index *index, hx_string name, hx_sto
 /* NULL when absent. */
 const hx_stored_tensor *hx_tensor_index_find(const hx_tensor_index *index, const char *name);
 void hx_tensor_index_free(hx_tensor_index *index);
+
+/* The tensor as rows of its last dimension. */
+hx_stored_matrix hx_as_stored_matrix(const hx_stored_tensor *tensor);
+/* One such row of a float or quantised tensor. `scratch` has room for as many floats as `values`. */
+void hx_read_stored_row(const hx_stored_tensor *tensor, size_t row, float *values, void *scratch);
 
 /* For the readers. */
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "formats/mlx.h"
 #include "models/config.h"
 
 typedef struct reader {
@@ -277,10 +278,10 @@ static hearth_error *refuse_variants(const reader *in) {
 static hearth_error *refuse_quantisation(const hx_json *json) {
     const hx_json *quantisation = hx_json_get(json, "quantization_config");
     const char *method = hx_json_text(hx_json_get(quantisation, "quant_method"));
-    if (quantisation || hx_json_get(json, "quantization"))
+    if (quantisation && !hx_mlx_quantisation(json))
         return hx_error(HEARTH_UNSUPPORTED,
                         "weights quantised by %.200s are not supported; use the float weights or a GGUF of this model",
-                        method ? method : "MLX");
+                        method ? method : "an unnamed method");
     return NULL;
 }
 

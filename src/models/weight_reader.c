@@ -64,13 +64,18 @@ static hx_value_id read_matrix(hx_weight_reader *reader, hx_tensor_name name, hx
                                hx_type quantised, bool transposed) {
     const hx_stored_tensor *tensor =
         take(reader, name, transposed ? hx_matrix(columns, rows.total) : hx_matrix(rows.total, columns));
-    if (!tensor)
+    if (tensor && transposed && hx_type_is_quantised(tensor->type))
+        reader->error =
+            hx_error(HEARTH_DAMAGED, "tensor %s is quantised along the wrong side; convert the model again", name.text);
+    if (!tensor || reader->error)
         return HX_NO_VALUE;
     bool quantise = quantised != HX_NO_TYPE && hx_type_is_float(tensor->type) &&
                     columns % hx_type_info_of(quantised)->block_values == 0;
     reader->quantised_any |= quantise;
-    hx_stored_matrix stored = {tensor->data, .type = tensor->type, .transposed = transposed, .rows_before = rows.first,
-                               .rows_after = rows.total - rows.first - rows.count};
+    hx_stored_matrix stored = hx_as_stored_matrix(tensor);
+    stored.transposed = transposed;
+    stored.rows_before = rows.first;
+    stored.rows_after = rows.total - rows.first - rows.count;
     return hx_graph_add_weight(reader->graph, name_of_rows(tensor, rows).text, quantise ? quantised : tensor->type,
                                hx_matrix(rows.count, columns), stored);
 }
@@ -116,8 +121,10 @@ hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, 
 float *hx_read_floats(hx_weight_reader *reader, hx_role role, hx_shape shape) {
     const hx_stored_tensor *tensor = take(reader, name_of(reader, role, "weight"), shape);
     float *values = tensor ? hx_graph_alloc(reader->graph, hx_shape_count(&shape), sizeof *values) : NULL;
-    if (values)
-        hx_dequantize(tensor->type, tensor->data, hx_shape_count(&shape), values);
+    size_t columns = values ? tensor->shape.dims[tensor->shape.rank - 1] : 0;
+    void *scratch = values ? hx_graph_alloc(reader->graph, columns, sizeof *values) : NULL;
+    for (size_t row = 0; scratch && row * columns < hx_shape_count(&shape); row++)
+        hx_read_stored_row(tensor, row, values + row * columns, scratch);
     return values;
 }
 
@@ -173,7 +180,7 @@ static hearth_error *report_unread(const hx_weight_reader *reader, const hearth_
     const hx_tensor_index *index = &reader->files->tensors;
     for (size_t i = 0; i < index->count; i++) {
         const char *name = index->tensors[i].name;
-        if (reader->used[i] || is_redundant(reader, hx_string_of(name)))
+        if (reader->used[i] || index->tensors[i].is_plane || is_redundant(reader, hx_string_of(name)))
             continue;
         if (reader->files->format == HX_FORMAT_GGUF)
             return hx_error(HEARTH_UNSUPPORTED, "tensor %s has no place in this model family; use a standard model",

@@ -45,7 +45,7 @@ static hx_buffer sample(void) {
     gguf_add_array(&builder, "heads", HX_GGUF_I16, (int16_t[]){-2, 300}, 2);
     gguf_add_array(&builder, "none", HX_GGUF_F64, NULL, 0);
     gguf_add_tensor(&builder, "floats", HX_F32, hx_matrix(2, 3), weights);
-    gguf_add_raw_tensor(&builder, "other", 12, hx_vector(256), NULL, 144);
+    gguf_add_raw_tensor(&builder, "other", 41, hx_vector(1024), NULL, 144);
     gguf_add_tensor(&builder, "blocks", HX_Q4_0, hx_matrix(3, 32), NULL);
     return gguf_finish(&builder);
 }
@@ -101,7 +101,7 @@ TEST(tensors_are_outermost_first_and_keep_unknown_types_by_name) {
     assert_string_equal(hx_format_shape(&floats->shape).text, "[2, 3]");
     assert_memory_equal(floats->data, weights, sizeof weights);
     assert_ptr_equal(floats->data, file.file.data + file.gguf.header_size);
-    assert_string_equal(other->type_name, "Q4_K");
+    assert_string_equal(other->type_name, "Q1_0");
     assert_int_equal(other->type, HX_NO_TYPE);
     assert_true(blocks->type == HX_Q4_0 && blocks->size == 54 && blocks->data == floats->data + 256);
     assert_null(hx_tensor_index_find(&file.tensors, "absent"));

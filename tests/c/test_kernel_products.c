@@ -174,11 +174,15 @@ static void check_extreme(hx_type type, uint8_t fill, size_t rows, float input) 
     const hx_code_format *format = hx_code_format_of(type);
     size_t block_bytes = hx_type_info_of(type)->block_bytes;
     for (uint8_t *block = p.stored; block < p.stored + HX_PANEL_ROWS * hx_type_bytes(type, 256); block += block_bytes) {
-        memset(block, type == HX_Q8_0 && !fill ? 1 : fill, block_bytes);
+        memset(block, type == HX_Q8_0 && !fill ? 1 : type == HX_MXFP4 ? (fill & 1 ? 0xFF : 0x77) : fill, block_bytes);
+        if (type == HX_Q6_K)
+            memset(block + 192, 0x80, 16); /* the factors */
+        else if (format->has_factors && format->has_offsets)
+            memset(block + (type == HX_Q2_K ? 0 : 4), 0xFF, type == HX_Q2_K ? 16 : 12);
         if (format->has_zeros)
             memset(block + hx_span_head_bytes(format), fill ? 0 : (1 << format->bits) - 1, format->groups);
         for (size_t i = 0; i < block_scale_count(type); i++)
-            set_block_scale(type, block, i, i && format->has_offsets ? -4 : 1);
+            set_block_scale(type, block, i, i && format->has_offsets ? -2.5F : 1);
     }
     for (size_t i = 0; i < p.rows * p.columns; i++)
         p.input[i] = input;

@@ -38,8 +38,8 @@ TEST(an_unknown_or_inconsistent_model_is_refused_by_name) {
     assert_fails(try_spec((tiny_spec){.kv_heads = 2}), HEARTH_DAMAGED, "cannot share 2");
 
     gguf_builder builder = tiny_builder((tiny_spec){.without = "0.ffn_down.weight"});
-    gguf_add_raw_tensor(&builder, "blk.0.ffn_down.weight", 6, hx_matrix(64, 96), NULL, (size_t)64 * 3 * 22);
-    assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "weight type Q5_0");
+    gguf_add_raw_tensor(&builder, "blk.0.ffn_down.weight", 9, hx_matrix(64, 96), NULL, (size_t)64 * 3 * 36);
+    assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "weight type Q8_1");
     builder = tiny_builder((tiny_spec){0});
     gguf_add_tensor(&builder, "blk.0.attn_q_norm.weight", HX_F32, hx_vector(20), NULL);
     assert_fails(try_builder(&builder), HEARTH_UNSUPPORTED, "blk.0.attn_q_norm.weight has no place");

@@ -1,5 +1,6 @@
-"""Phi-3-mini's shapes with random weights, laid out as llama.cpp's Q4_0 recipe has them: for timing, not for sense."""
+"""Phi-3-mini's shapes with random weights, laid out as llama.cpp's recipes have them: for timing, not for sense."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ CONFIG: Config = {
 }
 
 # Which 16-bit word of a block is its scale, and the standard deviation of a block of random bytes whose scale is 1.
-SCALE_WORD_AND_SPREAD = {Type.Q4_0: (0, 4.6), Type.Q6_K: (-1, 18.5 * 74)}
+SCALE_WORD_AND_SPREAD = {Type.Q4_0: (0, 4.6), Type.Q4_K: (0, 260), Type.Q6_K: (-1, 18.5 * 74)}
 
 
 def random_blocks(random: np.random.Generator, kind: Type, rows: int, columns: int) -> NDArray[np.uint16]:
@@ -42,20 +43,57 @@ def random_blocks(random: np.random.Generator, kind: Type, rows: int, columns: i
     sizes = np.linspace(0.5, 1.5, 128) / (spread * columns**0.5)
     scales = np.concatenate([sizes, -sizes]).astype(np.float16).view(np.uint16)
     blocks[:, scale_word] = scales[blocks[:, scale_word] % len(scales)]
+    if kind == Type.Q4_K:
+        blocks[:, 1] = (7.5 * blocks[:, 0].view(np.float16)).view(np.uint16)
     return blocks
 
 
-def write(path: Path) -> None:
+def types_of(kind: str) -> dict[str, Type]:
+    types = recipe(CONFIG, "Q4_0", wide_output=True)
+    if kind == "Q4_K_M":
+        types = {name: Type.Q4_K if found == Type.Q4_0 else found for name, found in types.items()}
+        for layer in [*range(4), *range(6, 28, 3), *range(28, 32)]:
+            types |= {
+                f"model.layers.{layer}.{part}.weight": Type.Q6_K for part in ("self_attn.qkv_proj", "mlp.down_proj")
+            }
+    return types
+
+
+def phi3_mini_gguf(kind: str = "Q4_0") -> Path:
+    """`kind` is Q4_0 or Q4_K_M."""
     random = np.random.default_rng(0)
-    shapes, types = weight_shapes(CONFIG), recipe(CONFIG, "Q4_0", wide_output=True)
+    shapes, types = weight_shapes(CONFIG), types_of(kind)
 
     def encode(name: str) -> NDArray[Any]:
         if types[name] == Type.F32:
             return random.uniform(0.8, 1.2, shapes[name]).astype(np.float32)
         return random_blocks(random, types[name], *shapes[name])
 
-    write_encoded(path, CONFIG, SentencePiece(CONFIG["vocab_size"]), types, encode)
+    vocabulary = SentencePiece(CONFIG["vocab_size"])
+    return cached(f"phi3-{kind.lower()}.gguf", lambda path: write_encoded(path, CONFIG, vocabulary, types, encode))
 
 
-def phi3_mini_gguf() -> Path:
-    return cached("phi3-q4_0.gguf", write)
+def write_mlx(folder: Path) -> None:
+    import mlx.core as mx  # absent where `make test` runs
+
+    mx.random.seed(0)
+    tensors = {}
+    for name, shape in weight_shapes(CONFIG).items():
+        if len(shape) == 1:
+            tensors[name] = mx.random.uniform(0.8, 1.2, shape).astype(mx.bfloat16)
+            continue
+        rows, columns = shape
+        scales = mx.random.uniform(-1.7, 1.7, (rows, columns // 64)) / (4.6 * columns**0.5)
+        tensors[name] = mx.array(
+            np.random.default_rng(len(tensors)).integers(0, 2**32, (rows, columns // 8), np.uint32)
+        )
+        tensors[name.replace(".weight", ".scales")] = scales.astype(mx.bfloat16)
+        tensors[name.replace(".weight", ".biases")] = (-7.5 * scales).astype(mx.bfloat16)
+    folder.mkdir()
+    mx.save_safetensors(str(folder / "model.safetensors"), tensors)
+    (folder / "config.json").write_text(json.dumps(CONFIG | {"quantization": {"bits": 4, "group_size": 64}}))
+    SentencePiece(CONFIG["vocab_size"]).write_to_folder(folder)
+
+
+def phi3_mini_mlx() -> Path:
+    return cached("phi3-mlx-4bit", write_mlx)

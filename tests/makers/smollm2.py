@@ -24,3 +24,10 @@ def smollm2_gguf_by_llama_cpp(kind: str) -> Path:
     from tests.support.llama_cpp_model import quantize  # absent where `make test` runs
 
     return cached(f"smollm2-{kind.lower()}-by-llama-cpp.gguf", lambda path: quantize(smollm2_gguf("F16"), path, kind))
+
+
+def smollm2_mlx() -> Path:
+    """mlx-lm's default conversion: four bits in groups of 64."""
+    from mlx_lm import convert  # absent where `make test` runs
+
+    return cached("smollm2-mlx-4bit", lambda path: convert(str(smollm2_snapshot()), str(path), quantize=True))

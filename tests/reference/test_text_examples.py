@@ -52,7 +52,9 @@ def test_the_inbox_with_a_chat_model(smollm2):
 def test_the_search(hearth, tmp_path):
     model = hearth("pull", MINILM, "--json").json["path"]
     assert "has any text" in run_example("search", model, tmp_path, "Anything?", expect=1).stderr
-    (tmp_path / "kitchen.txt").write_bytes(b"Boil the pasta for nine minutes.\r\n\r\nKnead the dough\r\nand bake it.\r\n")
+    (tmp_path / "kitchen.txt").write_bytes(
+        b"Boil the pasta for nine minutes.\r\n\r\nKnead the dough\r\nand bake it.\r\n"
+    )
     (tmp_path / "garage.md").write_text("Oil the chain every month. " * 50 + "\n\n\nPatch the punctured tyre.")
     (tmp_path / "photo.jpg").write_text("How do I make bread?")
     queries = "How do I make bread?", "My bike has a flat wheel"
