@@ -75,7 +75,9 @@ def test_mlx_planes_dequantise_as_in_mlx(dump, tmp_path):
     np.testing.assert_array_equal(dump(tmp_path, *names), np.array(mx.stack(expected)).ravel())
 
 
-@pytest.mark.parametrize("kind", ["Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M", "IQ4_NL", "IQ4_XS", "IQ3_S", "TQ2_0"])
+@pytest.mark.parametrize(
+    "kind", ["Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M", "IQ4_NL", "IQ4_XS", "IQ3_S", "TQ2_0"]
+)
 def test_llama_cpps_recipes(hearth, tmp_path, assert_close, kind):
     config = wide_config()
     model, tokens, path = random_model(config), random_tokens(config, 80), tmp_path / "quantised.gguf"
@@ -140,7 +142,8 @@ def test_smollm2_as_mlx(hearth, smollm2, novel_tokens, assert_close):
     assert_close(reference, score(hearth, folder, novel_tokens), INT8_BOUND)
     assert hearth("inspect", folder, "--json").json["format"] == "mlx"
     result = hearth("run", folder, "What is the capital of France?", "--max-tokens", 12)
-    assert "Paris" in result.stdout and not result.stderr
+    assert "Paris" in result.stdout
+    assert not result.stderr
 
 
 @pytest.mark.parametrize(
