@@ -12,6 +12,9 @@ from sentence_transformers.sentence_transformer.modules import Dense, Normalize,
 
 from tests.makers.encoders import POSITIONS, load, save_small_encoder, small_tokenizer, write_gguf, write_onnx
 from tests.makers.small import random_model, save_folder, small_config
+from tests.reference.families import random_checkpoint
+from tests.reference.features import FEATURES
+from tests.reference.oracles import transformers_model
 from tests.reference.texts import class_scores, embeddings, first_outputs, logits, relevance, unit
 from tests.support.refusal import refusal
 
@@ -213,6 +216,14 @@ def test_a_chat_model_embeds(hearth, decoder):
     assert np.array_equal(vectors[:5], embeddings(hearth, decoder, TEXTS, "--kv-type", "f32", "--prefill-chunk", 1))
 
 
+@pytest.mark.parametrize("feature", {feature.config["model_type"]: name for name, feature in FEATURES.items()}.values())
+def test_each_decoder_family_gives_its_last_hidden_states(hearth, folder, feature):
+    transformers_model(random_checkpoint(FEATURES[feature].config)).base_model.save_pretrained(folder)
+    small_tokenizer("roberta").save_pretrained(folder)
+    expected = [states.mean(0).numpy() for states in first_outputs(folder, TEXTS)]
+    assert_equal(embeddings(hearth, folder, TEXTS, "--kv-type", "f32", "--no-normalize"), expected)
+
+
 def test_a_decoder_saved_as_an_embedding_model(hearth, folder, decoder):
     prompt = "Represent this text for a search: "
     pipeline = save_pipeline(folder, decoder, Pooling(128, "lasttoken"), Normalize())
@@ -224,7 +235,7 @@ def test_a_decoder_saved_as_an_embedding_model(hearth, folder, decoder):
     assert_equal(relevance(hearth, folder, QUERY, TEXTS, "--kv-type", "f32"), cosines)
     assert "use hearth embed" in hearth("run", folder, "Hi", expect=3).stderr
     change_json(folder / "config.json", is_causal=False)
-    assert "attends both ways" in refusal(hearth, "embed", folder, "Hi", expect=3)
+    assert "is_causal: false" in refusal(hearth, "embed", folder, "Hi", expect=3)
 
 
 # ---- Refusals ----
