@@ -1,7 +1,8 @@
 """MiniLM in Hearth and in ONNX Runtime, on the same ONNX files: `python -m bench.encoders`.
 
 The engines take turns, and each ratio is taken within a round. On the sentences Hearth's time includes tokenising and
-pooling, while ONNX Runtime is handed its padded batches ready made.
+pooling, while ONNX Runtime is handed its padded batches ready made. Loading reads a warm file, with no
+pack cache, and for Hearth includes the tokenizer.
 """
 
 import argparse
@@ -17,8 +18,8 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from bench.forest import Run, microseconds
 from bench.report import Spread
+from bench.sessions import Run, Runtime, hearth_runner, microseconds
 from tests.makers.hub import MINILM_ONNX, minilm_onnx_snapshot
 from tests.support.paths import BUILD, SHARED_DATA
 from tests.support.session import Session
@@ -72,9 +73,10 @@ def cases(form: str, threads: int) -> Iterator[Case]:
     if least_cosine(ours.embed(texts[:BATCH]), expected) < LEAST_COSINES[form]:
         raise RuntimeError(f"the engines disagree on the {form} file")
 
-    for count, length, repeat in [(1, 16, 100), (BATCH, MOST_TOKENS, 2)]:
+    for count, length, repeat in [(1, 16, 200), (BATCH, MOST_TOKENS, 2)]:
         inputs = feed(np.concatenate(tokens)[: count * length].reshape(count, length).tolist())
-        yield Case(f"{count} x {length} tokens", partial(ours.run, inputs), partial(theirs.run, None, inputs), repeat)
+        peer = Runtime().runner(folder / MINILM_ONNX[form], threads, inputs, ours.run(inputs))
+        yield Case(f"{count} x {length} tokens", hearth_runner(ours, inputs), peer, repeat)
 
     def run_padded(ordered: list[list[int]]) -> Run:
         batches = [feed(ordered[first : first + BATCH]) for first in range(0, len(ordered), BATCH)]
@@ -82,7 +84,7 @@ def cases(form: str, threads: int) -> Iterator[Case]:
 
     yield Case(f"{len(texts):,} sentences", partial(ours.embed, texts), run_padded(tokens), 1)
     yield Case("sentences sorted by length", partial(ours.embed, texts), run_padded(sorted(tokens, key=len)), 1)
-    yield Case("load and close", open_ours, open_theirs, 3)
+    yield Case("loading", open_ours, open_theirs, 3)
 
 
 def measure(case: Case, rounds: int) -> str:

@@ -3,11 +3,13 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/os/machine.h"
+#include "base/os/mapping.h"
 
 enum {
     CACHE_LINE = 64,
     SMALLEST_BLOCK = 256,
     NEGLIGIBLE_BYTES = 1 << 20, /* spare memory that is not worth a look after each run */
+    LARGE_BYTES = 1 << 22,      /* on small pages, each row of a tile would miss the address cache */
     RISKY_BYTES = 1 << 28       /* the system may promise this much without having it, and kill the process later */
 };
 
@@ -16,6 +18,10 @@ static size_t size_class_of(size_t size, size_t *capacity) {
     size_t last = HX_MAX(size, SMALLEST_BLOCK) - 1, shift = 61 - (size_t)__builtin_clzll(last);
     *capacity = ((last >> shift) + 1) << shift;
     return 4 * shift + (last >> shift) % 4;
+}
+
+static size_t whole_size(size_t capacity) {
+    return sizeof(hx_block) + CACHE_LINE + capacity;
 }
 
 static void free_spare(hx_block_store *store, size_t before_round) {
@@ -28,7 +34,10 @@ static void free_spare(hx_block_store *store, size_t before_round) {
             *link = block->next;
             store->spare_bytes -= block->capacity;
             hx_budget_refund(store->budget, block->capacity);
-            hx_free(block);
+            if (block->capacity >= LARGE_BYTES)
+                hx_pages_free(block, whole_size(block->capacity));
+            else
+                hx_free(block);
         }
 }
 
@@ -84,7 +93,7 @@ hearth_error *hx_block_take(hx_block_store *store, size_t size, hx_block **taken
     } else {
         HX_TRY(check_available(store, size));
         HX_TRY(hx_block_store_charge(store, capacity));
-        block = hx_realloc(NULL, 1, sizeof *block + CACHE_LINE + capacity);
+        block = capacity >= LARGE_BYTES ? hx_pages_alloc(whole_size(capacity), true) : hx_realloc(NULL, 1, whole_size(capacity));
     }
     if (!block) {
         hx_budget_refund(store->budget, capacity);

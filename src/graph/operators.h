@@ -82,6 +82,8 @@ enum { HX_TEXT_ATTENTION_OFFSETS = HX_ATTENTION_VALUES + 1 };
  * is added to the scores [batch, heads, queries, keys]. Batch and heads are broadcast among all four. The optional I32
  * mask is [batch, keys] with 0 for padding, or [batch] with the count of keys before the padding. */
 enum { HX_BATCH_ATTENTION_BIAS = HX_ATTENTION_VALUES + 1, HX_BATCH_ATTENTION_MASK };
+/* Any score is lost in rounding beside a bias that is this low. */
+#define HX_DROWNING_SCORE (-1e30F)
 
 typedef struct hx_attention_attributes {
     size_t layer; /* its part of each page */

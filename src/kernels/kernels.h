@@ -86,8 +86,14 @@ typedef struct hx_integer_product {
     const int16_t *zeros; /* likewise, and of the panels' signed codes */
     const uint8_t *input;
     size_t rows;
-    float *output; /* [rows][16 * panels], aligned to 32 bytes */
+    float *output;        /* [rows][16 * panels] */
+    size_t output_stride; /* of rows that lie further apart than that; else 0 */
+    const float *bias;    /* optional, [16 * panels]: added last */
 } hx_integer_product;
+
+static inline size_t hx_integer_stride(const hx_integer_product *product) {
+    return product->output_stride ? product->output_stride : product->panels * HX_PANEL_ROWS;
+}
 
 /* Gives up to HX_EXPAND_COLUMNS columns of a panel as floats, [column][row]. `first` is a multiple of that. */
 typedef void hx_expand_kernel(const void *panel, size_t first, size_t count, float *values);

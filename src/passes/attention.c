@@ -5,8 +5,6 @@
 
 enum { DEEPEST_SCALE = 8, HEAD_RANK = 4 };
 
-/* Any score that is added to this is lost in rounding. */
-static const float drowning_score = -1e30F;
 static const hx_extents heads_first = {HEAD_RANK, {0, 2, 1, 3}}, tokens_last = {HEAD_RANK, {0, 2, 3, 1}};
 
 typedef struct matcher {
@@ -121,7 +119,7 @@ static float find_scores(const matcher *match, hx_value_id scores, hx_value_id *
             scale = find_product(match, node->inputs[side], inputs);
             inputs[HX_BATCH_ATTENTION_BIAS] = node->inputs[!side];
         }
-    } else if (node && node->op == HX_OP_WHERE && number_of(match, node->inputs[1], 0) <= drowning_score) {
+    } else if (node && node->op == HX_OP_WHERE && number_of(match, node->inputs[1], 0) <= HX_DROWNING_SCORE) {
         scale = find_product(match, node->inputs[2], inputs);
         if (scale != 0)
             inputs[HX_BATCH_ATTENTION_BIAS] = bias_instead_of(match, node);

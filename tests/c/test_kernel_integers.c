@@ -7,7 +7,7 @@
 #include "support/random_weights.h"
 #include "support/test.h"
 
-enum { OUTPUTS = 101, PANELS = 7, WIDTH = PANELS * HX_PANEL_ROWS };
+enum { OUTPUTS = 101, PANELS = 7, WIDTH = PANELS * HX_PANEL_ROWS, SPACED_WIDTH = WIDTH + 3 };
 
 static uint64_t seed = 5;
 
@@ -27,6 +27,8 @@ static void multiply(const hx_kernels *kernels, const void *inputs, float *outpu
     hx_integer_product product = *(const hx_integer_product *)inputs;
     product.output = output;
     kernels->multiply_integers(&product);
+    for (size_t row = 0; product.output_stride && row < product.rows; row++)
+        memset(output + row * SPACED_WIDTH + WIDTH, 0, (SPACED_WIDTH - WIDTH) * sizeof *output);
 }
 
 static uint8_t *random_coded_rows(size_t rows, size_t columns) {
@@ -66,7 +68,8 @@ static void assert_exact(const hx_integer_product *product, const int *codes) {
         int32_t sum = 0;
         for (size_t column = 0; column < columns; column++)
             sum += (input[column] - coding.zero) * (codes[output * columns + column] - product->zeros[output]);
-        assert_true(product->output[row * WIDTH + output] == (float)sum * (coding.scale * product->scales[output]));
+        float expected = (float)sum * (coding.scale * product->scales[output]) + (product->bias ? product->bias[output] : 0);
+        assert_true(product->output[row * hx_integer_stride(product) + output] == expected);
     }
 }
 
@@ -78,9 +81,9 @@ static void check_product(integer_case kind, size_t rows, size_t columns, const 
     for (size_t i = 0; kind.has_zeros && i < OUTPUTS; i++)
         zeros[i] = (int16_t)between(-128, 127);
     uint8_t *panels = pack_codes(kind, codes, columns), *input = random_coded_rows(rows, columns);
-    float *scales = random_floats(&seed, WIDTH, 1), *output = kernel_buffer(rows * WIDTH * sizeof *output);
-    hx_integer_product product = {panels, PANELS, columns, scales, zeros, input, rows, output};
-    check_kernel((kernel_case){timed_as, multiply, &product, rows * WIDTH, 0});
+    float *scales = random_floats(&seed, WIDTH, 1), *output = kernel_buffer(rows * SPACED_WIDTH * sizeof *output);
+    hx_integer_product product = {panels, PANELS, columns, scales, zeros, input, rows, output, rows % 2 ? SPACED_WIDTH : 0, columns % 2 ? scales : NULL};
+    check_kernel((kernel_case){timed_as, multiply, &product, rows * hx_integer_stride(&product), 0});
     multiply(kernel_level(0), &product, output);
     assert_exact(&product, codes);
     hx_free(scales);
@@ -109,7 +112,7 @@ TEST(rounding_goes_to_even_and_saturates) {
     const float special[] = {NAN, -INFINITY, INFINITY, -1e20F, 1e20F, 0.25F, 0.75F, -0.25F, -0.75F};
     const uint8_t expected[] = {0, 0, 255, 0, 255, 101, 103, 101, 99};
     for (size_t level = 0; kernel_level(level); level++)
-        for (size_t count = HX_COUNT(special); count < 50; count++) {
+        for (size_t count = HX_COUNT(special); count < 140; count++) {
             float *values = random_floats(&seed, count, 50), range[2] = {0}, lowest = 0, highest = 0;
             uint8_t *codes = kernel_buffer(count);
             values[count % 7] = NAN;

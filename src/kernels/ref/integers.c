@@ -36,7 +36,9 @@ static void multiply_integers(const hx_integer_product *product) {
                 add_piece(product, output, first, input, rows, sums);
             for (size_t row = 0; row < rows; row++) {
                 float scale = hx_coding_of(input + row * stride, product->columns)->scale * product->scales[output];
-                product->output[(start + row) * width + output] = (float)(int32_t)sums[row] * scale;
+                float result = (float)(int32_t)sums[row] * scale;
+                product->output[(start + row) * hx_integer_stride(product) + output] =
+                    product->bias ? result + product->bias[output] : result;
             }
         }
 }

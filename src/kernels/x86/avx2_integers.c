@@ -12,7 +12,7 @@ typedef struct integer_tile {
     size_t words, input_stride, output_stride;
     bool starts, ends; /* between strips the output holds the sums as integers */
     __m256i negated_sums[2];
-    const float *scales;
+    const float *scales, *bias;
     uintptr_t fetched;
     size_t fetch_step;
 } integer_tile;
@@ -73,8 +73,10 @@ INLINE void multiply_integer_tile(integer_tile *tile, size_t rows, bool is_narro
             __m256 scale = _mm256_set1_ps(((const hx_coding *)(tile->codings + i / 2 * stride))->scale);
             result = _mm256_mul_ps(_mm256_cvtepi32_ps(sums[i / 2][i % 2]),
                                    _mm256_mul_ps(scale, _mm256_loadu_ps(tile->scales + i % 2 * LANES)));
+            if (tile->bias)
+                result = _mm256_add_ps(result, _mm256_loadu_ps(tile->bias + i % 2 * LANES));
         }
-        _mm256_store_ps(tile->output + i / 2 * tile->output_stride + i % 2 * LANES, result);
+        _mm256_storeu_ps(tile->output + i / 2 * tile->output_stride + i % 2 * LANES, result);
     }
 }
 
@@ -123,10 +125,11 @@ static __attribute__((noinline)) void multiply_strip(const void *context, strip 
         .output = product->output + at.panel * HX_PANEL_ROWS,
         .words = at.count,
         .input_stride = hx_coded_row_bytes(product->columns),
-        .output_stride = product->panels * HX_PANEL_ROWS,
+        .output_stride = hx_integer_stride(product),
         .starts = at.first == 0,
         .ends = (at.first + at.count) * HX_CODE_WORD >= product->columns,
         .scales = product->scales + at.panel * HX_PANEL_ROWS,
+        .bias = product->bias ? product->bias + at.panel * HX_PANEL_ROWS : NULL,
         .fetched = (uintptr_t)at.upcoming,
     };
     prefetch(panel, hx_panel_bytes(HX_I8, product->columns), sizeof *panel);

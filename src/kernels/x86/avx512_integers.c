@@ -8,7 +8,7 @@ enum { WORD_BYTES = HX_CODE_WORD * HX_PANEL_ROWS, WIDE_BYTES = 64 };
 typedef struct integer_tile {
     __m512i zeros[TILE_PANELS], negated_sums[TILE_PANELS]; /* of each row's codes, less its zero */
     const uint8_t *weights, *input;
-    const float *scales;
+    const float *scales, *bias;
     float *output;
     size_t columns, panel_bytes, output_stride;
     bool has_zeros;
@@ -22,6 +22,22 @@ static int32_t sum_of_codes(const uint8_t *codes, size_t count) {
         sums = add_byte_dots(sums, _mm512_maskz_loadu_epi8(wanted, codes + i), _mm512_set1_epi8(1));
     }
     return _mm512_reduce_add_epi32(sums);
+}
+
+INLINE void store_tile(const integer_tile *tile, const __m512i *sums, size_t rows, size_t panels) {
+    const uint8_t *codings = (const uint8_t *)hx_coding_of(tile->input, tile->columns);
+    const float *scales = tile->scales, *bias = tile->bias;
+    size_t input_stride = hx_coded_row_bytes(tile->columns), output_stride = tile->output_stride;
+    float *output = tile->output;
+    UNROLL for (size_t panel = 0; panel < panels; panel++) {
+        __m512 own_scales = _mm512_loadu_ps(scales + panel * WIDE_LANES);
+        __m512 shift = bias ? _mm512_loadu_ps(bias + panel * WIDE_LANES) : _mm512_set1_ps(-0.0F);
+        UNROLL for (size_t row = 0; row < rows; row++) {
+            __m512 scale = _mm512_set1_ps(((const hx_coding *)(codings + row * input_stride))->scale);
+            __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps(sums[row * panels + panel]), _mm512_mul_ps(scale, own_scales));
+            _mm512_storeu_ps(output + row * output_stride + panel * WIDE_LANES, _mm512_add_ps(scaled, shift));
+        }
+    }
 }
 
 INLINE void multiply_integer_tile(integer_tile *tile, const int32_t *input_sums, size_t rows, size_t panels) {
@@ -50,16 +66,13 @@ INLINE void multiply_integer_tile(integer_tile *tile, const int32_t *input_sums,
         input[0] += HX_CODE_WORD;
         input[1] += HX_CODE_WORD;
     }
-    UNROLL_TILE for (size_t i = 0; i < rows * panels; i++) {
-        size_t row = i / panels, panel = i % panels;
-        __m512 scale = _mm512_set1_ps(hx_coding_of(tile->input + row * stride, tile->columns)->scale);
-        __m512i whole = sums[i];
-        if (tile->has_zeros)
-            whole = _mm512_sub_epi32(whole, _mm512_mullo_epi32(tile->zeros[panel], _mm512_set1_epi32(input_sums[row])));
-        scale = _mm512_mul_ps(scale, _mm512_loadu_ps(tile->scales + panel * WIDE_LANES));
-        _mm512_storeu_ps(tile->output + row * tile->output_stride + panel * WIDE_LANES,
-                         _mm512_mul_ps(_mm512_cvtepi32_ps(whole), scale));
+    if (tile->has_zeros) {
+        UNROLL_TILE for (size_t i = 0; i < rows * panels; i++) {
+            __m512i input_sum = _mm512_set1_epi32(input_sums[i / panels]);
+            sums[i] = _mm512_sub_epi32(sums[i], _mm512_mullo_epi32(tile->zeros[i % panels], input_sum));
+        }
     }
+    store_tile(tile, sums, rows, panels);
     tile->next = next;
 }
 
@@ -69,10 +82,11 @@ static void multiply_panels(const hx_integer_product *product, size_t first, siz
         .weights = (const uint8_t *)hx_byte_panel_at(product->weights, first, columns)->codes,
         .input = product->input,
         .scales = product->scales + first * HX_PANEL_ROWS,
+        .bias = product->bias ? product->bias + first * HX_PANEL_ROWS : NULL,
         .output = product->output + first * HX_PANEL_ROWS,
         .columns = columns,
         .panel_bytes = hx_panel_bytes(HX_I8, columns),
-        .output_stride = product->panels * HX_PANEL_ROWS,
+        .output_stride = hx_integer_stride(product),
         .next = fetcher_for(hx_byte_panel_at(product->weights, first + panels, columns), WORD_BYTES, product->rows),
     };
     tile.next.due += sizeof(hx_byte_panel);
@@ -105,25 +119,36 @@ static void multiply_integers(const hx_integer_product *product) {
 
 static void widen_range(const float *values, size_t count, float range[2]) {
     __m512 lowest = _mm512_set1_ps(range[0]), highest = _mm512_set1_ps(range[1]);
-    for (size_t i = 0; i < count; i += WIDE_LANES) {
-        __mmask16 wanted = first_wide_lanes(count - i);
-        __m512 x = _mm512_maskz_loadu_ps(wanted, values + i);
-        lowest = _mm512_mask_min_ps(lowest, wanted, x, lowest);
-        highest = _mm512_mask_max_ps(highest, wanted, x, highest);
+    size_t done = 0;
+    for (; done + WIDE_LANES <= count; done += WIDE_LANES) {
+        lowest = _mm512_min_ps(_mm512_loadu_ps(values + done), lowest);
+        highest = _mm512_max_ps(_mm512_loadu_ps(values + done), highest);
     }
-    range[0] = _mm512_reduce_min_ps(lowest);
-    range[1] = _mm512_reduce_max_ps(highest);
+    __m512 last = _mm512_mask_loadu_ps(lowest, first_wide_lanes(count - done), values + done);
+    range[0] = _mm512_reduce_min_ps(_mm512_min_ps(last, lowest));
+    range[1] = _mm512_reduce_max_ps(_mm512_mask_max_ps(highest, first_wide_lanes(count - done), last, highest));
+}
+
+/* Packing saturates, so only what would overflow an integer is held back before. */
+INLINE __m512i wide_codes(const float *values, size_t left, hx_coding coding) {
+    __m512i whole[4];
+    UNROLL for (size_t i = 0; i < HX_COUNT(whole); i++) {
+        size_t first = HX_MIN(i * WIDE_LANES, left);
+        __m512 centred = _mm512_div_ps(load_wide_part(values + first, left - first), _mm512_set1_ps(coding.scale));
+        whole[i] = _mm512_add_epi32(_mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(UINT8_MAX), centred)),
+                                    _mm512_set1_epi32(coding.zero));
+    }
+    __m512i codes = _mm512_packus_epi16(_mm512_packs_epi32(whole[0], whole[1]), _mm512_packs_epi32(whole[2], whole[3]));
+    return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), codes);
 }
 
 static void round_to_codes(const float *values, size_t count, hx_coding coding, uint8_t *codes) {
-    __m512 lowest = _mm512_set1_ps((float)-coding.zero), highest = _mm512_set1_ps((float)(UINT8_MAX - coding.zero));
-    for (size_t i = 0; i < count; i += WIDE_LANES) {
-        __mmask16 wanted = first_wide_lanes(count - i);
-        __m512 centred = _mm512_div_ps(_mm512_maskz_loadu_ps(wanted, values + i), _mm512_set1_ps(coding.scale));
-        __m512i whole = _mm512_cvtps_epi32(_mm512_min_ps(_mm512_max_ps(centred, lowest), highest));
-        _mm_mask_storeu_epi8(codes + i, wanted,
-                             _mm512_cvtepi32_epi8(_mm512_add_epi32(whole, _mm512_set1_epi32(coding.zero))));
-    }
+    size_t done = 0;
+    for (; done + WIDE_BYTES <= count; done += WIDE_BYTES)
+        _mm512_storeu_si512(codes + done, wide_codes(values + done, WIDE_BYTES, coding));
+    if (done < count)
+        _mm512_mask_storeu_epi8(codes + done, (1ULL << (count - done)) - 1,
+                                wide_codes(values + done, count - done, coding));
 }
 
 void hx_install_avx512_integers(hx_kernels *kernels) {

@@ -59,9 +59,9 @@ static size_t tile_outputs(const matrix *weights, tile at) {
     return HX_MIN(at.panels * HX_PANEL_ROWS, weights->outputs - at.first_panel * HX_PANEL_ROWS);
 }
 
-static void multiply_codes(const linear_job *job, const matrix *weights, tile at, float *sums) {
+static hx_integer_product integer_product(const linear_job *job, const matrix *weights, tile at, float *output) {
     const uint8_t *input = hx_cpu_input_data(job->call, HX_LINEAR_INPUT);
-    job->call->cpu->kernels.multiply_integers(&(hx_integer_product){
+    return (hx_integer_product){
         .weights = weights->panels + at.first_panel * weights->panel_bytes,
         .panels = at.panels,
         .columns = job->columns,
@@ -69,8 +69,13 @@ static void multiply_codes(const linear_job *job, const matrix *weights, tile at
         .zeros = weights->bytes->row_zeros + at.first_panel * HX_PANEL_ROWS,
         .input = input + at.first_row * hx_coded_row_bytes(job->columns),
         .rows = at.rows,
-        .output = sums,
-    });
+        .output = output,
+    };
+}
+
+static void multiply_codes(const linear_job *job, const matrix *weights, tile at, float *sums) {
+    hx_integer_product product = integer_product(job, weights, at, sums);
+    job->call->cpu->kernels.multiply_integers(&product);
 }
 
 static void multiply_values(const linear_job *job, const matrix *weights, tile at, float *sums) {
@@ -97,6 +102,26 @@ static void multiply_tile(const linear_job *job, const matrix *weights, tile at,
         kernels->add(sums, weights->bias + at.first_panel * HX_PANEL_ROWS, tile_outputs(weights, at), sums);
 }
 
+/* Integer products are so quick that a copy of the tile would show. Their own stores hide behind the arithmetic. */
+static void make_tile_in_place(const linear_job *job, size_t output, tile at) {
+    const hx_kernels *kernels = &job->call->cpu->kernels;
+    const matrix *weights = &job->matrices[output];
+    const float *residual = hx_cpu_input_data(job->call, HX_LINEAR_RESIDUAL);
+    float *results = hx_cpu_output(job->call, output)->data;
+    hx_activation activation = job->call->node->attributes.linear.activation;
+    size_t offset = at.first_row * weights->outputs + at.first_panel * HX_PANEL_ROWS, count = tile_outputs(weights, at);
+    hx_integer_product product = integer_product(job, weights, at, results + offset);
+    product.output_stride = weights->outputs;
+    product.bias = weights->bias ? weights->bias + at.first_panel * HX_PANEL_ROWS : NULL;
+    kernels->multiply_integers(&product);
+    for (size_t row = 0; row < at.rows; row++, offset += weights->outputs) {
+        if (activation)
+            kernels->activate[activation](results + offset, NULL, count, results + offset);
+        if (residual)
+            kernels->add(results + offset, residual + offset, count, results + offset);
+    }
+}
+
 static void make_tile(const linear_job *job, size_t output, tile at, float *sums) {
     const hx_kernels *kernels = &job->call->cpu->kernels;
     const matrix *weights = &job->matrices[output];
@@ -104,6 +129,10 @@ static void make_tile(const linear_job *job, size_t output, tile at, float *sums
     float *results = hx_cpu_output(job->call, output)->data;
     hx_activation activation = job->call->node->attributes.linear.activation;
     bool gated = job->call->node->attributes.linear.gated;
+    if (weights->bytes && !gated && tile_outputs(weights, at) == at.panels * HX_PANEL_ROWS) {
+        make_tile_in_place(job, output, at);
+        return;
+    }
     multiply_tile(job, weights, at, sums);
     if (gated)
         multiply_tile(job, weights + 1, at, sums + TILE_FLOATS);

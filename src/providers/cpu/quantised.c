@@ -12,9 +12,30 @@ static float rounded(float value) {
     return HX_MIN(value, 0x1p20F) + 0x1.8p23F - 0x1.8p23F;
 }
 
+/* The usual case: bytes, with one scale and zero. Signed codes are the unsigned ones with their top bit flipped. */
+static bool convert_bytes(const hx_cpu_call *call, const hx_lane *lanes, size_t count) {
+    bool quantises = call->node->op == HX_OP_QUANTISE;
+    hx_lane codes = lanes[!quantises], floats = lanes[quantises];
+    if (!hx_type_is_byte(codes.type) || codes.step != 1 || floats.type != HX_F32 || floats.step != sizeof(float) ||
+        lanes[2].step || lanes[3].step)
+        return false;
+    uint8_t flip = codes.type == HX_I8 ? 128 : 0, zero = lanes[3].type == HX_F32 ? 0 : *lanes[3].data;
+    hx_coding coding = {*(const float *)lanes[2].data, zero ^ flip};
+    float *values = (float *)floats.data;
+    if (quantises)
+        call->cpu->kernels.round_to_codes(values, count, coding, codes.data);
+    for (size_t i = 0; quantises && flip && i < count; i++)
+        codes.data[i] ^= flip;
+    for (size_t i = 0; !quantises && i < count; i++)
+        values[i] = (float)((codes.data[i] ^ flip) - coding.zero) * coding.scale;
+    return true;
+}
+
 /* The lanes are the result, the values, the scales and the zeros. Writing saturates. */
 static void convert_lanes(const void *context, const hx_lane *lanes, size_t count) {
-    bool quantises = ((const hx_node *)context)->op == HX_OP_QUANTISE;
+    bool quantises = ((const hx_cpu_call *)context)->node->op == HX_OP_QUANTISE;
+    if (convert_bytes(context, lanes, count))
+        return;
     for (size_t first = 0; first < count; first += HX_CHUNK) {
         float spare[HX_WALK_OPERANDS][HX_CHUNK];
         size_t size = HX_MIN(HX_CHUNK, count - first);
@@ -43,7 +64,7 @@ static hearth_error *convert(const hx_cpu_call *call) {
                                          &parameter.shape);
         hx_walk_add(&walk, &parameter);
     }
-    hx_walk_run(call->cpu, &walk, convert_lanes, call->node);
+    hx_walk_run(call->cpu, &walk, convert_lanes, call);
     return NULL;
 }
 
@@ -110,8 +131,10 @@ static void choose_coding(const rows_job *job, size_t first, size_t end) {
     set_coding(job, first, end, coding_for(range));
 }
 
-static void round_rows(const void *context, size_t task, __attribute__((unused)) size_t thread) {
+/* From the last task back, since the rows that were measured last are still cached. */
+static void round_rows(const void *context, size_t turn, __attribute__((unused)) size_t thread) {
     const rows_job *job = context;
+    size_t task = job->tasks - 1 - turn;
     size_t end = hx_part_start(job->rows, job->tasks, task + 1);
     for (size_t row = hx_part_start(job->rows, job->tasks, task); row < end; row++) {
         job->kernels->round_to_codes(job->values + row * job->columns, job->columns, *coding_at(job, row),

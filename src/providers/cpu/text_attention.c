@@ -33,18 +33,36 @@ static size_t padded_keys(size_t count) {
     return hx_round_up(count, HX_TILE_POSITIONS);
 }
 
+typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+
+/* Four values of four keys, which become four lanes of four columns. */
+static void turn_square(const float *from, size_t stride, float scale, float *to) {
+    quad pairs[4];
+    for (size_t i = 0; i < 4; i += 2) {
+        quad upper = *(const quad *)(from + i * stride) * scale, lower = *(const quad *)(from + (i + 1) * stride) * scale;
+        pairs[i] = __builtin_shufflevector(upper, lower, 0, 4, 1, 5);
+        pairs[i + 1] = __builtin_shufflevector(upper, lower, 2, 6, 3, 7);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        *(quad *)(to + 2 * i * HX_PANEL_ROWS) = __builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5);
+        *(quad *)(to + (2 * i + 1) * HX_PANEL_ROWS) = __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7);
+    }
+}
+
 /* The scale goes into the keys. */
 static void pack_keys(const attention_job *job, head_rows keys, float *panels) {
-    size_t size = job->key_size;
-    memset(panels + keys.count / HX_PANEL_ROWS * HX_PANEL_ROWS * size, 0,
-           (padded_keys(keys.count) - keys.count / HX_PANEL_ROWS * HX_PANEL_ROWS) * size * sizeof *panels);
-    for (size_t key = 0; key < keys.count; key++) {
+    size_t size = job->key_size, whole = keys.count - keys.count % HX_PANEL_ROWS;
+    memset(panels + whole * size, 0, (padded_keys(keys.count) - whole) * size * sizeof *panels);
+    for (size_t key = 0, taken; key < keys.count; key += taken) {
         float *lane = panels + (key - key % HX_PANEL_ROWS) * size + key % HX_PANEL_ROWS;
         const float *row = keys.data + key * keys.stride;
-        for (size_t i = 0; i < size; i++)
-            lane[i * HX_PANEL_ROWS] = row[i];
+        taken = key + 4 <= keys.count && size % 4 == 0 ? 4 : 1;
+        for (size_t i = 0; i < size; i += taken)
+            if (taken == 4)
+                turn_square(row + i, keys.stride, job->scale, lane + i * HX_PANEL_ROWS);
+            else
+                lane[i * HX_PANEL_ROWS] = row[i] * job->scale;
     }
-    job->call->cpu->kernels.scale(panels, job->scale, hx_round_up(keys.count, HX_PANEL_ROWS) * size, panels);
 }
 
 static void pack_values(const attention_job *job, head_rows values, float *panels) {
@@ -57,9 +75,9 @@ static void pack_values(const attention_job *job, head_rows values, float *panel
 static float weigh(const hx_kernels *kernels, const head *at, size_t query, float *scores) {
     size_t count = at->keys.count;
     const float *bias = at->bias.data ? at->bias.data + query * at->bias.stride : NULL;
-    if (bias && at->bias.count == count)
+    if (bias && at->bias.count > 1)
         kernels->add(scores, bias, count, scores);
-    for (size_t i = 0; bias && at->bias.count != count && i < count; i++)
+    for (size_t i = 0; bias && at->bias.count == 1 && i < count; i++)
         scores[i] += *bias;
     for (size_t i = at->mask ? 0 : at->unpadded; i < count; i++)
         scores[i] += at->mask && at->mask[i] > 0 ? 0 : at->padding_score;
@@ -168,6 +186,22 @@ static head_rows bias_in_batch(const hx_tensor *bias, size_t item, size_t index)
                        dims[2] > 1 ? dims[3] : 0};
 }
 
+/* Keys at the end that the bias hides from every query would get weights of exactly 0, unless a query sees none. */
+static void drop_hidden_keys(head *at) {
+    size_t visible = 0, rows = at->bias.stride ? at->queries.count : 1;
+    for (size_t query = 0; query < rows && visible < at->keys.count; query++) {
+        size_t end = at->keys.count;
+        while (end && at->bias.data[query * at->bias.stride + end - 1] <= HX_DROWNING_SCORE)
+            end--;
+        visible = HX_MAX(visible, end ? end : at->keys.count);
+    }
+    at->keys.count = at->values.count = visible;
+    while (rows == 1 && visible && at->bias.data[visible - 1] == 0)
+        visible--;
+    if (!visible)
+        at->bias.data = NULL;
+}
+
 static void attend_in_item(const void *context, size_t task, size_t thread) {
     const attention_job *job = context;
     const hx_cpu_call *call = job->call;
@@ -188,6 +222,8 @@ static void attend_in_item(const void *context, size_t task, size_t thread) {
         at.unpadded = (size_t)HX_MAX(0, ((const int32_t *)mask->data)[item]);
     else if (mask)
         at.mask = (const int32_t *)mask->data + item * at.keys.count;
+    else if (bias && at.bias.count == at.keys.count)
+        drop_hidden_keys(&at);
     attend(job, &at, thread);
 }
 

@@ -109,7 +109,7 @@ static void multiply(const product_job *job, const band *at, size_t first_panel,
     if (conv->unit_scales)
         kernels->multiply_integers(&(hx_integer_product){weights, panels, conv->columns, conv->unit_scales,
                                                          conv->weight_zeros + first_panel * HX_PANEL_ROWS, at->rows,
-                                                         at->pixels, sums});
+                                                         at->pixels, .output = sums});
     else
         kernels->weights[HX_F32].multiply(
             &(hx_product){weights, panels, conv->panel_bytes, conv->columns, at->rows, at->pixels, sums, at->stride});
