@@ -76,29 +76,61 @@ static inline void pack_spans(hx_type type, const uint8_t *source, size_t count,
     }
 HX_CODE_TYPES(DEFINE_PACKER)
 
+/* One byte, or a wider number, for each of a panel's rows. */
+typedef uint8_t byte_lanes __attribute__((vector_size(HX_PANEL_ROWS)));
+typedef uint16_t half_of_pairs __attribute__((vector_size(HX_PANEL_ROWS)));
+typedef int32_t quarter_of_words __attribute__((vector_size(HX_PANEL_ROWS)));
+
+/* Gives each row's four bytes as a word. */
+static inline void interleave(const byte_lanes codes[HX_CODE_WORD], quarter_of_words words[4]) {
+    half_of_pairs pairs[2][2];
+    for (size_t i = 0; i < 2; i++) {
+        byte_lanes a = codes[2 * i], b = codes[2 * i + 1];
+        pairs[0][i] =
+            (half_of_pairs)__builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        pairs[1][i] =
+            (half_of_pairs)__builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        words[2 * i] = (quarter_of_words)__builtin_shufflevector(pairs[i][0], pairs[i][1], 0, 8, 1, 9, 2, 10, 3, 11);
+        words[2 * i + 1] =
+            (quarter_of_words)__builtin_shufflevector(pairs[i][0], pairs[i][1], 4, 12, 5, 13, 6, 14, 7, 15);
+    }
+}
+
 /* The steps are those between neighbouring rows and columns of the source. */
 static inline void pack_bytes(hx_type type, const uint8_t *restrict source, size_t row_step, size_t column_step,
                               size_t row_count, size_t columns, hx_byte_panel *restrict panel) {
-    enum { NARROW = 64 };
-    uint8_t flip = type == HX_U8 ? 128 : 0, widest[HX_PANEL_ROWS] = {0};
-    uint32_t sums[HX_PANEL_ROWS] = {0};
-    memset(panel, 0, sizeof *panel);
+    enum { NARROW = 64, FETCHED_AHEAD = 32 };
+    typedef uint32_t bits __attribute__((vector_size(HX_PANEL_ROWS)));
+    uint8_t flip = type == HX_U8 ? 128 : 0;
+    byte_lanes is_wide = {0};
+    quarter_of_words sums[4] = {{0}}, words[4];
     for (size_t first = 0; first < columns; first += HX_CODE_WORD) {
-        uint32_t words[HX_PANEL_ROWS] = {0};
-        for (size_t i = 0; i < HX_MIN(HX_CODE_WORD, columns - first); i++)
-#pragma GCC unroll 1 /* a loop left whole becomes SIMD */
-            for (size_t row = 0; row < row_count; row++) {
-                uint8_t code = source[row * row_step + (first + i) * column_step] ^ flip;
-                words[row] |= (uint32_t)code << 8 * i;
-                sums[row] += (uint32_t)(int8_t)code;
-                widest[row] = HX_MAX(widest[row], (uint8_t)(code + NARROW));
+        byte_lanes codes[HX_CODE_WORD] = {{0}};
+        for (size_t i = 0; i < HX_CODE_WORD; i++) {
+            if (first + i >= columns)
+                break;
+            const uint8_t *column = source + (first + i) * column_step;
+            __builtin_prefetch(source + HX_MIN(first + i + FETCHED_AHEAD, columns - 1) * column_step);
+            if (row_step == 1 && row_count == HX_PANEL_ROWS) {
+                memcpy(&codes[i], column, sizeof *codes);
+                codes[i] ^= flip;
+            } else {
+                for (size_t row = 0; row < row_count; row++)
+                    codes[i][row] = column[row * row_step] ^ flip;
             }
+            is_wide |= (byte_lanes)(codes[i] + NARROW > 2 * NARROW);
+        }
+        interleave(codes, words);
         memcpy(panel->codes[first / HX_CODE_WORD], words, sizeof words);
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            for (int shift = 0; shift < 32; shift += 8)
+                sums[quarter] += (quarter_of_words)((bits)words[quarter] << shift) >> 24;
     }
+    memset(panel, 0, sizeof *panel);
     memcpy(panel->sums, sums, sizeof sums);
-    panel->is_narrow = true;
-    for (size_t row = 0; row < row_count; row++)
-        panel->is_narrow &= widest[row] <= 2 * NARROW;
+    panel->is_narrow = memcmp(&is_wide, &(byte_lanes){0}, sizeof is_wide) == 0;
 }
 
 static inline void copy_columns(const uint8_t *source, size_t size, size_t stride, size_t row_count, size_t columns,
