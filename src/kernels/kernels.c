@@ -33,6 +33,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         hx_install_avx512_integers(&kernels);
         hx_install_avx512_rounding(&kernels);
         hx_install_avx512_codes(&kernels);
+        hx_install_avx512_attention(&kernels);
         hx_install_avx512_spatial(&kernels);
     }
 #endif

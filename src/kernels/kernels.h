@@ -201,6 +201,7 @@ void hx_install_avx512_elementwise(hx_kernels *kernels);
 void hx_install_avx512_integers(hx_kernels *kernels);
 void hx_install_avx512_rounding(hx_kernels *kernels);
 void hx_install_avx512_codes(hx_kernels *kernels);
+void hx_install_avx512_attention(hx_kernels *kernels);
 void hx_install_avx512_spatial(hx_kernels *kernels);
 
 #endif

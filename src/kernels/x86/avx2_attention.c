@@ -1,19 +1,21 @@
-/* Attention over one tile. Up to three query rows share each read of the keys and values. */
+/* Attention over one tile. */
 #include <math.h>
 
 #include "kernels/x86/avx2.h"
 #include "tensor/half.h"
 
-enum { ROWS = 3, VECTORS = HX_TILE_POSITIONS / LANES };
+typedef __m256 vector;
+enum { VECTOR_LANES = LANES, MOST_ROWS = 3 };
+#define V(operation) _mm256_##operation##_ps
+#define load_vector load_part
+#define store_vector store_part
 
-INLINE size_t element_bytes(hx_type type) {
-    return type == HX_I8 ? 1 : type == HX_F16 ? 2 : 4;
-}
-
-INLINE __m256 load_stored(hx_type type, const uint8_t *array, size_t index) {
+INLINE __m256 load_stored(hx_type type, const uint8_t *array, size_t index, __attribute__((unused)) size_t width) {
     return type == HX_I8 ? _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(array + index))))
                          : load_floats(type, array, index);
 }
+
+#include "kernels/x86/vector_attention.h"
 
 INLINE __m128i clamped_f16(const float *values) {
     __m256 clamped = _mm256_min_ps(_mm256_set1_ps(HX_F16_MAX), _mm256_loadu_ps(values));
@@ -31,123 +33,6 @@ static void store_f16(const float *key, const float *value, size_t head_size, si
         _mm_storeu_si128((__m128i *)((uint16_t *)value_tile + position * head_size + start),
                          clamped_f16(value + start));
     }
-}
-
-/* Both steps are one small matrix product: output[row][0 to 8 * vectors] += factors[row][i] * matrix[i][...]. */
-typedef struct small_product {
-    const float *factors;
-    size_t factor_stride;
-    const uint8_t *matrix, *upcoming;
-    size_t matrix_stride; /* in bytes */
-    size_t first, end;
-    float *output;
-    size_t output_stride;
-} small_product;
-
-INLINE void multiply_rows(hx_type type, const small_product *product, size_t first_row, size_t rows, size_t vectors,
-                          bool accumulate) {
-    const float *factors = product->factors + first_row * product->factor_stride;
-    float *output = product->output + first_row * product->output_stride;
-    __m256 sums[ROWS][VECTORS];
-    UNROLL for (size_t i = 0; i < rows * vectors; i++) {
-        float *sum = output + i / vectors * product->output_stride + i % vectors * LANES;
-        sums[i / vectors][i % vectors] = accumulate ? _mm256_loadu_ps(sum) : _mm256_setzero_ps();
-    }
-    for (size_t i = product->first; i < product->end; i++) {
-        __m256 factor[ROWS];
-        prefetch(product->upcoming, i * product->matrix_stride, vectors * LANES * element_bytes(type));
-        UNROLL for (size_t row = 0; row < rows; row++) {
-            factor[row] = _mm256_set1_ps(factors[row * product->factor_stride + i]);
-        }
-        UNROLL for (size_t v = 0; v < vectors; v++) {
-            __m256 stored = load_stored(type, product->matrix + i * product->matrix_stride, v * LANES);
-            PIN(stored);
-            UNROLL for (size_t row = 0; row < rows; row++) {
-                sums[row][v] = _mm256_fmadd_ps(stored, factor[row], sums[row][v]);
-            }
-        }
-    }
-    UNROLL for (size_t i = 0; i < rows * vectors; i++) {
-        _mm256_storeu_ps(output + i / vectors * product->output_stride + i % vectors * LANES,
-                         sums[i / vectors][i % vectors]);
-    }
-}
-
-INLINE void multiply_all_rows(hx_type type, const small_product *product, size_t rows, size_t vectors,
-                              bool accumulate) {
-    size_t row = 0;
-    for (; rows - row >= ROWS && rows - row != 4; row += ROWS)
-        multiply_rows(type, product, row, ROWS, vectors, accumulate);
-    for (; rows - row >= 2; row += 2)
-        multiply_rows(type, product, row, 2, vectors, accumulate);
-    if (row < rows)
-        multiply_rows(type, product, row, 1, vectors, accumulate);
-}
-
-INLINE void score(hx_type type, const hx_tile_job *job) {
-    small_product product = {
-        .factors = job->heads,
-        .factor_stride = job->head_size,
-        .matrix = job->tile,
-        .upcoming = job->next_tile,
-        .matrix_stride = HX_TILE_POSITIONS * element_bytes(type),
-        .end = job->head_size,
-        .output = job->scores,
-        .output_stride = job->score_stride,
-    };
-    multiply_all_rows(type, &product, job->rows, VECTORS, false);
-}
-
-INLINE void mix(hx_type type, const hx_tile_job *job) {
-    for (size_t start = 0; start < job->head_size;) {
-        small_product product = {
-            .factors = job->scores,
-            .factor_stride = job->score_stride,
-            .matrix = (const uint8_t *)job->tile + start * element_bytes(type),
-            .upcoming = (const uint8_t *)job->next_tile + start * element_bytes(type),
-            .matrix_stride = job->head_size * element_bytes(type),
-            .first = job->first,
-            .end = job->end,
-            .output = job->heads + start,
-            .output_stride = job->head_size,
-        };
-        if (job->head_size - start >= (size_t)VECTORS * LANES) {
-            multiply_all_rows(type, &product, job->rows, VECTORS, true);
-            start += (size_t)VECTORS * LANES;
-        } else {
-            multiply_all_rows(type, &product, job->rows, 1, true);
-            start += LANES;
-        }
-    }
-}
-
-static void score_f16(const hx_tile_job *job) {
-    score(HX_F16, job);
-}
-
-static void score_f32(const hx_tile_job *job) {
-    score(HX_F32, job);
-}
-
-INLINE void scale_scores(const hx_tile_job *job) {
-    const float *scales = hx_tile_scales(job->tile, job->head_size);
-    for (size_t row = 0; row < job->rows; row++) {
-        float *scores = job->scores + row * job->score_stride;
-        UNROLL for (size_t i = 0; i < HX_TILE_POSITIONS; i += LANES) {
-            _mm256_storeu_ps(scores + i, _mm256_mul_ps(_mm256_loadu_ps(scores + i), _mm256_loadu_ps(scales + i)));
-        }
-    }
-    prefetch(job->next_tile, HX_TILE_POSITIONS * job->head_size, HX_TILE_POSITIONS * sizeof *scales);
-}
-
-static void score_i8(const hx_tile_job *job) {
-    score(HX_I8, job);
-    scale_scores(job);
-}
-
-static void mix_i8(const hx_tile_job *job) {
-    scale_scores(job);
-    mix(HX_I8, job);
 }
 
 static void spread(float *head, size_t head_size) {
@@ -169,14 +54,6 @@ static void spread(float *head, size_t head_size) {
             }
 }
 
-static void mix_f16(const hx_tile_job *job) {
-    mix(HX_F16, job);
-}
-
-static void mix_f32(const hx_tile_job *job) {
-    mix(HX_F32, job);
-}
-
 static float exponentiate(float *scores, size_t count, float *max) {
     __m256 largest = _mm256_set1_ps(-INFINITY), sums = _mm256_setzero_ps();
     for (size_t i = 0; i < count; i += (size_t)2 * LANES)
@@ -196,11 +73,8 @@ static float exponentiate(float *scores, size_t count, float *max) {
 }
 
 void hx_install_avx2_attention(hx_kernels *kernels) {
-    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16, NULL};
-    kernels->cache[HX_F32].score = score_f32;
-    kernels->cache[HX_F32].mix = mix_f32;
-    kernels->cache[HX_I8].score = score_i8;
-    kernels->cache[HX_I8].mix = mix_i8;
+    install_tile_products(kernels);
+    kernels->cache[HX_F16].store = store_f16;
     kernels->cache[HX_I8].spread = spread;
     kernels->exponentiate = exponentiate;
 }
