@@ -10,11 +10,6 @@ static void pack_16_bits(const void *source, size_t count, size_t row, void *pan
         memcpy((uint16_t *)panel + i * HX_PANEL_ROWS + row, (const uint8_t *)source + 2 * i, 2);
 }
 
-static void pack_32_bits(const void *source, size_t count, size_t row, void *panel) {
-    for (size_t i = 0; i < count; i++)
-        memcpy((float *)panel + i * HX_PANEL_ROWS + row, (const uint8_t *)source + 4 * i, 4);
-}
-
 static inline void put(const uint8_t *field, size_t row, const void *item, size_t size) {
     memcpy((uint8_t *)field + row * size, item, size);
 }
@@ -154,14 +149,58 @@ __attribute__((flatten)) void hx_pack_columns(hx_type type, const void *first, s
         copy_columns(first, hx_type_bytes(type, 1), stride, row_count, columns, panel);
 }
 
+enum { QUAD = 4, LINE_COLUMNS = 16 };
+typedef uint32_t quad __attribute__((vector_size(QUAD * sizeof(uint32_t))));
+
+/* Four columns of four rows, by interleaving twice. */
+static inline void transpose_quads(const uint8_t *from, size_t row_bytes, uint32_t *const to[QUAD], size_t row) {
+    quad rows[QUAD];
+    for (size_t i = 0; i < QUAD; i++)
+        memcpy(&rows[i], from + i * row_bytes, sizeof(quad));
+    for (size_t round = 0; round < 2; round++) {
+        quad a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+        rows[0] = (quad){a[0], c[0], a[1], c[1]};
+        rows[1] = (quad){a[2], c[2], a[3], c[3]};
+        rows[2] = (quad){b[0], d[0], b[1], d[1]};
+        rows[3] = (quad){b[2], d[2], b[3], d[3]};
+    }
+    for (size_t i = 0; i < QUAD; i++)
+        memcpy(to[i] + row, &rows[i], sizeof(quad));
+}
+
+void hx_pack_taps(const void *rows, size_t row_count, size_t columns, size_t taps, void *panel) {
+    size_t row_bytes = columns * sizeof(float), channels = columns / taps, place = 0;
+    if (row_count < HX_PANEL_ROWS)
+        memset(panel, 0, HX_PANEL_ROWS * row_bytes);
+    for (size_t first = 0; first < columns; first += LINE_COLUMNS) {
+        size_t count = HX_MIN(LINE_COLUMNS, columns - first), row = 0;
+        const uint8_t *from = (const uint8_t *)rows + first * sizeof(float);
+        uint32_t *targets[LINE_COLUMNS];
+        for (size_t i = 0; i < count; i++) {
+            targets[i] = (uint32_t *)panel + place * HX_PANEL_ROWS;
+            place += place + channels < columns ? channels : channels + 1 - columns;
+        }
+        for (; count == LINE_COLUMNS && row + QUAD <= row_count; row += QUAD)
+            for (size_t i = 0; i < LINE_COLUMNS; i += QUAD)
+                transpose_quads(from + row * row_bytes + i * sizeof(float), row_bytes, targets + i, row);
+        for (; row < row_count; row++)
+            for (size_t i = 0; i < count; i++)
+                memcpy(targets[i] + row, from + row * row_bytes + i * sizeof(float), sizeof(float));
+    }
+}
+
 void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel) {
+    if (type == HX_F32) {
+        hx_pack_taps(rows, row_count, columns, 1, panel);
+        return;
+    }
     if (hx_type_is_byte(type)) {
         pack_bytes(type, rows, columns, 1, row_count, columns, panel);
         return;
     }
 #define PACKER_ROW(name, type) [type] = pack_##name,
     static row_packer *const packers[HX_TYPE_COUNT] = {
-        [HX_F32] = pack_32_bits, [HX_F16] = pack_16_bits, [HX_BF16] = pack_16_bits, HX_CODE_TYPES(PACKER_ROW)};
+        [HX_F16] = pack_16_bits, [HX_BF16] = pack_16_bits, HX_CODE_TYPES(PACKER_ROW)};
     enum { COLUMNS_IN_CACHE = 256 }; /* one block of a rare encoding */
     size_t row_bytes = hx_type_bytes(type, columns), block_values = hx_type_info_of(type)->block_values;
     if (row_count < HX_PANEL_ROWS)

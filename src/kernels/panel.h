@@ -119,6 +119,8 @@ static inline const hx_byte_panel *hx_byte_panel_at(const uint8_t *panels, size_
 
 /* Packs up to 16 consecutive rows, stored as files store them. `panel` is aligned to 16 bytes. */
 void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel);
+/* Likewise for F32 rows of a convolution, stored as [channels][taps] and packed as [taps][channels]. */
+void hx_pack_taps(const void *rows, size_t row_count, size_t columns, size_t taps, void *panel);
 /* Likewise for floats or bytes that are stored column by column, `stride` elements apart. */
 void hx_pack_columns(hx_type type, const void *first, size_t stride, size_t row_count, size_t columns, void *panel);
 

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 
 hearth_error *hx_recipe_read_file(hx_recipe *recipe, const char *folder, const char *name, const hx_json **json) {
     *json = NULL;
@@ -84,10 +85,13 @@ static hearth_error *read_labels(const hx_model_files *files, hx_recipe *recipe)
     recipe->labels = hx_arena_alloc(&recipe->arena, recipe->width, sizeof *recipe->labels);
     if (!recipe->labels)
         return hx_no_memory();
+    for (size_t i = 0; hx_json_is(by_id, HX_JSON_OBJECT) && i < by_id->count; i++) {
+        uint64_t id;
+        if (hx_parse_uint(by_id->items[i].key, &id) && id < recipe->width)
+            recipe->labels[id] = hx_json_text(&by_id->items[i]);
+    }
     for (size_t i = 0; i < recipe->width; i++) {
-        char id[24];
-        snprintf(id, sizeof id, "%zu", i);
-        const char *text = hx_json_text(hx_json_get(by_id, id));
+        const char *text = recipe->labels[i];
         hx_string label = hx_string_of(text ? text : "");
         bool named = text || (listed && hx_gguf_next_string(&list, &label));
         recipe->labels[i] = named ? hx_arena_strndup(&recipe->arena, label.data, label.size)

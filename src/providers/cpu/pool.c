@@ -9,7 +9,7 @@
 
 /* Jobs follow each other within microseconds, far sooner than a sleeper wakes. So a waiting thread spins, offers its
  * core to others now and then, and sleeps only when the model has fallen idle. */
-enum { SPINS_PER_YIELD = 512, CACHE_LINE = 64 };
+enum { SPINS_PER_YIELD = 512, CACHE_LINE = 64, MOST_SHARES = 64 };
 static const double seconds_until_sleep = 0.002;
 
 typedef struct worker {
@@ -113,6 +113,38 @@ void hx_pool_run(hx_pool *pool, hx_task *task, const void *job, size_t count) {
         else
             hx_thread_yield();
     atomic_store_explicit(&pool->busy, false, memory_order_release);
+}
+
+typedef struct share {
+    _Alignas(CACHE_LINE) atomic_size_t next;
+    size_t end;
+} share;
+
+typedef struct shared_job {
+    hx_task *task;
+    const void *job;
+    share *shares;
+    size_t count;
+} shared_job;
+
+static void drain_shares(const void *context, __attribute__((unused)) size_t index, size_t thread) {
+    const shared_job *shared = context;
+    for (size_t i = 0; i < shared->count; i++) {
+        share *from = &shared->shares[(thread + i) % shared->count];
+        for (size_t taken; (taken = atomic_fetch_add(&from->next, 1)) < from->end;)
+            shared->task(shared->job, taken, thread);
+    }
+}
+
+void hx_pool_run_shares(hx_pool *pool, hx_task *task, const void *job, size_t count) {
+    share shares[MOST_SHARES];
+    size_t threads = HX_MIN(pool->worker_count + 1, count);
+    shared_job shared = {task, job, shares, HX_MIN(threads, MOST_SHARES)};
+    for (size_t i = 0; i < shared.count; i++) {
+        atomic_init(&shares[i].next, hx_part_start(count, shared.count, i));
+        shares[i].end = hx_part_start(count, shared.count, i + 1);
+    }
+    hx_pool_run(pool, drain_shares, &shared, threads);
 }
 
 static hearth_error *start_workers(hx_pool *pool, size_t count) {

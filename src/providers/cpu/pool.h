@@ -14,6 +14,9 @@ typedef void hx_task(const void *job, size_t index, size_t thread);
 hearth_error *hx_pool_create(size_t threads, hx_pool **pool);
 /* A caller that finds the pool busy with another's job runs all of its own tasks itself. */
 void hx_pool_run(hx_pool *pool, hx_task *task, const void *job, size_t count);
+/* Likewise, but each thread starts on its own run of the tasks, and only then helps the others. Jobs that cut their
+ * data alike so find it in the cache of the thread that wrote it. */
+void hx_pool_run_shares(hx_pool *pool, hx_task *task, const void *job, size_t count);
 void hx_pool_free(hx_pool *pool);
 
 /* Where part `index` starts when `total` items are cut into `parts` even parts. */

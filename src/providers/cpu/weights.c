@@ -92,6 +92,11 @@ static void pack_one_panel(const void *context, size_t index, size_t thread) {
                         job->packed + index * panel_bytes_of(weight));
         return;
     }
+    if (stored->taps && stored->type == HX_F32 && type == HX_F32) {
+        hx_pack_taps(stored->data + first_row * row_floats_bytes(weight), row_count, columns, stored->taps,
+                     job->packed + index * panel_bytes_of(weight));
+        return;
+    }
     float *values = hx_cpu_thread_scratch(job->cpu, thread);
     const uint8_t *rows = hx_stored_rows(weight->stored, weight->tensor.shape, first_row, row_count, values + columns);
     if (stored_type != type) {

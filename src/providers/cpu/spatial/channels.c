@@ -49,6 +49,6 @@ hearth_error *hx_cpu_move_channels(const hx_cpu_call *call) {
     job.channels = planar->dims[1];
     job.blocks = planar->dims[0] * hx_divide_up(job.pixels, BLOCK);
     job.tasks = hx_cpu_light_tasks(call->cpu, job.blocks, hx_shape_count(planar));
-    hx_pool_run(call->cpu->pool, move_blocks, &job, job.tasks);
+    hx_pool_run_shares(call->cpu->pool, move_blocks, &job, job.tasks);
     return NULL;
 }

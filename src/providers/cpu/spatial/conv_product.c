@@ -177,5 +177,5 @@ size_t hx_conv_product_scratch(const hx_conv *conv) {
 
 void hx_run_conv_product(const hx_conv *conv) {
     product_job job = plan(conv);
-    hx_pool_run(conv->call->cpu->pool, run_task, &job, job.bands * job.geometry.groups * job.parts);
+    hx_pool_run_shares(conv->call->cpu->pool, run_task, &job, job.bands * job.geometry.groups * job.parts);
 }

@@ -53,5 +53,5 @@ size_t hx_depthwise_scratch(const hx_conv *conv) {
 void hx_run_depthwise(const hx_conv *conv) {
     depthwise_job job = {conv, .pixels = hx_rows(hx_cpu_output(conv->call, 0))};
     job.tasks = hx_cpu_light_tasks(conv->call->cpu, job.pixels, job.pixels * conv->geometry.channels * 2);
-    hx_pool_run(conv->call->cpu->pool, run_task, &job, job.tasks);
+    hx_pool_run_shares(conv->call->cpu->pool, run_task, &job, job.tasks);
 }

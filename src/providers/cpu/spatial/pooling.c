@@ -86,6 +86,6 @@ hearth_error *hx_cpu_pool_windows(const hx_cpu_call *call) {
     pool_job job = {call, .pixels = hx_rows(hx_cpu_output(call, 0))};
     hx_geometry_of(call->node, call->tensors, &job.geometry);
     job.tasks = hx_cpu_light_tasks(call->cpu, job.pixels, hx_shape_count(&hx_cpu_input(call, 0)->shape));
-    hx_pool_run(call->cpu->pool, pool_windows, &job, job.tasks);
+    hx_pool_run_shares(call->cpu->pool, pool_windows, &job, job.tasks);
     return NULL;
 }

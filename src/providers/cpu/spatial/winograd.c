@@ -137,5 +137,5 @@ size_t hx_winograd_scratch(const hx_conv *conv) {
 
 void hx_run_winograd(const hx_conv *conv) {
     winograd_job job = plan(conv);
-    hx_pool_run(conv->call->cpu->pool, run_task, &job, job.bands * job.parts);
+    hx_pool_run_shares(conv->call->cpu->pool, run_task, &job, job.bands * job.parts);
 }
