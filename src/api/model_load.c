@@ -90,7 +90,7 @@ static hearth_error *load_paged(hearth_model *model, size_t spare) {
     if (!model->provider)
         HX_TRY(model->choice.chosen->create(model->options, &model->provider));
     HX_TRY(prepare(model, model->provider, &model->decoder.graph));
-    model->cache_bytes = spare == SIZE_MAX ? spare : spare + model->page_layout.page_bytes;
+    model->cache_bytes = spare == SIZE_MAX ? spare : spare + hx_least_cache_bytes(&model->page_layout);
     hx_scheduler_settings settings = {model->step_tokens, model->cache_bytes,
                                       hx_model_open_store(model, fingerprint_of(model))};
     return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, settings, &model->tier);

@@ -108,7 +108,7 @@ static hearth_error *measure_pages(hearth_model *model) {
 }
 
 size_t hx_model_least_memory(const hearth_model *model) {
-    return model->memory.weights + model->memory.step + model->page_layout.page_bytes;
+    return model->memory.weights + model->memory.step + hx_least_cache_bytes(&model->page_layout);
 }
 
 hearth_error *hx_model_settle_recipe(hearth_model *model, hearth_error *error) {

@@ -1,7 +1,17 @@
 #include "exec/page_layout.h"
 
+static size_t state_bytes_of(const hx_graph *graph) {
+    size_t bytes = 0;
+    for (const hx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->op == HX_OP_CAUSAL_CONV || node->op == HX_OP_DELTA_RULE) {
+            const hx_recurrent_attributes *part = &node->attributes.recurrent;
+            bytes = HX_MAX(bytes, hx_round_up(HX_MAX(1, part->state_start + part->state_size) * sizeof(float), 64));
+        }
+    return bytes;
+}
+
 hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t context, hx_page_layout *layout) {
-    *layout = (hx_page_layout){.type = type};
+    *layout = (hx_page_layout){.type = type, .state_bytes = state_bytes_of(graph)};
     for (size_t n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].op == HX_OP_ATTENTION)
             layout->layer_count = HX_MAX(layout->layer_count, graph->nodes[n].attributes.attention.layer + 1);

@@ -23,19 +23,26 @@ typedef struct hx_page_layout {
     size_t layer_count;
     hx_layer_place *layers;
     size_t kind_bytes[HX_PAGE_KINDS];
-    size_t page_bytes; /* of all kinds together */
-    size_t window;     /* the widest of those on window pages; 0 for none */
+    size_t page_bytes;  /* of all kinds together */
+    size_t window;      /* the widest of those on window pages; 0 for none */
+    size_t state_bytes; /* of a sequence's recurrent state; 0 for none */
 } hx_page_layout;
 
 /* The pages that a run may touch. A page table's entries index `addresses`. */
 typedef struct hx_cache_view {
     const hx_page_layout *layout;
     uint8_t *const *addresses[HX_PAGE_KINDS];
+    uint8_t *const *states;
 } hx_cache_view;
 
-/* Gives each attention node of the graph its part of a page. */
+/* Gives each attention node of the graph its part of a page, and measures the recurrent nodes' state. */
 hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t context, hx_page_layout *layout);
 void hx_page_layout_free(hx_page_layout *layout);
+
+/* What the first step of one sequence takes. */
+static inline size_t hx_least_cache_bytes(const hx_page_layout *layout) {
+    return layout->page_bytes + HX_STEP_STATES * layout->state_bytes;
+}
 
 static inline size_t hx_padded_head_size(const hx_attention_attributes *attention) {
     return hx_round_up(attention->head_size, HX_PAGE_HEAD_STEP);

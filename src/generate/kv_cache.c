@@ -16,22 +16,25 @@ hx_kv_cache hx_kv_start(const hx_page_layout *layout, hx_provider *provider, siz
     hx_kv_cache cache = {layout, .budget = budget, .most_window_pages = pages_for(span) + 1};
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         cache.pools[kind] = hx_page_pool_start(provider, layout->kind_bytes[kind], budget);
+    cache.states = hx_states_start(provider, layout->state_bytes, budget);
     return cache;
 }
 
 void hx_kv_free(hx_kv_cache *cache) {
+    hx_page_pool_free(&cache->states.pool);
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         hx_page_pool_free(&cache->pools[kind]);
 }
 
 hx_cache_view hx_kv_view(const hx_kv_cache *cache) {
-    hx_cache_view view = {.layout = cache->layout};
+    hx_cache_view view = {.layout = cache->layout, .states = cache->states.pool.addresses};
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         view.addresses[kind] = cache->pools[kind].addresses;
     return view;
 }
 
 void hx_kv_trim(hx_kv_cache *cache) {
+    hx_page_pool_trim(&cache->states.pool);
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         hx_page_pool_trim(&cache->pools[kind]);
 }
@@ -43,7 +46,7 @@ static size_t most_pages(const hx_kv_cache *cache, size_t kind, size_t count) {
 }
 
 static uint64_t bytes_alone(const hx_kv_cache *cache, size_t count) {
-    uint64_t bytes = 0;
+    uint64_t bytes = (uint64_t)cache->states.most * cache->layout->state_bytes;
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         bytes += (uint64_t)most_pages(cache, kind, count) * cache->pools[kind].page_bytes;
     return bytes;
@@ -76,7 +79,7 @@ static size_t missing_pages(const hx_kv_cache *cache, const hx_sequence *sequenc
 }
 
 bool hx_kv_has_room(const hx_kv_cache *cache, const hx_sequence *sequence, size_t count) {
-    uint64_t bytes = 0;
+    uint64_t bytes = hx_states_bytes_with(&cache->states, sequence);
     for (size_t kind = 0; kind < HX_PAGE_KINDS && cache->budget != SIZE_MAX; kind++) {
         const hx_page_pool *pool = &cache->pools[kind];
         bytes += (uint64_t)(pool->used_count + missing_pages(cache, sequence, kind, count)) * pool->page_bytes;
@@ -85,7 +88,7 @@ bool hx_kv_has_room(const hx_kv_cache *cache, const hx_sequence *sequence, size_
 }
 
 size_t hx_kv_share_of(const hx_kv_cache *cache, const hx_sequence *sequence) {
-    size_t bytes = 0;
+    size_t bytes = hx_states_share_of(&cache->states, sequence);
     for (size_t i = 0; i < sequence->page_count; i++)
         for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++) {
             size_t holders = holders_of(cache, sequence, i, kind);
@@ -100,8 +103,9 @@ static size_t first_page_seen(size_t position, size_t window) {
     return position >= window ? (position + 1 - window) / HX_PAGE_POSITIONS : 0;
 }
 
-bool hx_kv_can_resume(const hx_kv_cache *cache, const hx_sequence *sequence, size_t length) {
-    return sequence->first_window_page <= first_page_seen(length, cache->layout->window);
+size_t hx_kv_resume_point(const hx_kv_cache *cache, const hx_sequence *sequence, size_t length) {
+    length = hx_states_resume_point(&cache->states, sequence, length);
+    return sequence->first_window_page <= first_page_seen(length, cache->layout->window) ? length : 0;
 }
 
 static void let_go(hx_kv_cache *cache, hx_sequence *sequence, size_t index, size_t kind) {
@@ -155,6 +159,7 @@ void hx_kv_cut(hx_kv_cache *cache, hx_sequence *sequence, size_t length) {
     for (; sequence->page_count > pages_for(length); sequence->page_count--)
         for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
             let_go(cache, sequence, sequence->page_count - 1, kind);
+    hx_states_cut(&cache->states, sequence, length);
     sequence->computed = length;
     if (!length)
         sequence->first_window_page = 0;
@@ -174,6 +179,7 @@ bool hx_kv_borrow(hx_kv_cache *cache, hx_sequence *sequence, const hx_sequence *
         for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
             if (sequence->pages[i][kind] != HX_NO_PAGE)
                 cache->pools[kind].holders[sequence->pages[i][kind]]++;
+    hx_states_borrow(&cache->states, sequence, lender, length);
     slide_window(cache, sequence);
     return true;
 }

@@ -3,14 +3,14 @@
 #ifndef HX_GENERATE_KV_CACHE_H
 #define HX_GENERATE_KV_CACHE_H
 
-#include "generate/page_pool.h"
-#include "generate/tier.h"
+#include "generate/states.h"
 
 typedef struct hx_kv_cache {
     const hx_page_layout *layout;
     hx_page_pool pools[HX_PAGE_KINDS];
     size_t budget;            /* bytes; SIZE_MAX for none */
     size_t most_window_pages; /* that one sequence holds */
+    hx_states states;
 } hx_kv_cache;
 
 /* No call of hx_kv_extend goes more than `step_tokens`, or one page, ahead. */
@@ -28,8 +28,9 @@ bool hx_kv_has_room(const hx_kv_cache *cache, const hx_sequence *sequence, size_
 /* The sequence's bytes, each page's divided among those that hold it. */
 size_t hx_kv_share_of(const hx_kv_cache *cache, const hx_sequence *sequence);
 
-/* Whether a window has kept what going on from `length` tokens needs. */
-bool hx_kv_can_resume(const hx_kv_cache *cache, const hx_sequence *sequence, size_t length);
+/* The longest start of its first `length` tokens from which it can go on: a window may have dropped what that needs,
+ * and a recurrent state is there only at snapshots. */
+size_t hx_kv_resume_point(const hx_kv_cache *cache, const hx_sequence *sequence, size_t length);
 /* Makes the positions from `computed` up to `end` ready to be written, and lets go of those far behind the window. */
 hearth_error *hx_kv_extend(hx_kv_cache *cache, hx_sequence *sequence, size_t end);
 /* Keeps the first `length` tokens, from which it can resume, and no page beyond them. */

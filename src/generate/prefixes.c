@@ -46,7 +46,8 @@ void hx_prefixes_admit(hx_prefixes *prefixes, const hx_request *request) {
 static bool covers(const hx_prefixes *prefixes, const hx_sequence *longer, const hx_sequence *shorter) {
     size_t length = shorter->computed;
     return longer->computed >= length && hx_same_variant(longer->variant, shorter->variant) &&
-           hx_kv_can_resume(&prefixes->cache, longer, length - 1) &&
+           hx_kv_resume_point(&prefixes->cache, longer, length - 1) >=
+               hx_kv_resume_point(&prefixes->cache, shorter, length - 1) &&
            hx_common_tokens(longer->tokens, shorter->tokens, length) == length;
 }
 
@@ -109,8 +110,7 @@ void hx_prefixes_free(hx_prefixes *prefixes) {
 /* ---- Reuse ---- */
 
 static size_t resumable(const hx_prefixes *prefixes, const hx_sequence *sequence, const hx_request *request) {
-    size_t length = hx_reusable(sequence, request);
-    return hx_kv_can_resume(&prefixes->cache, sequence, length) ? length : 0;
+    return hx_kv_resume_point(&prefixes->cache, sequence, hx_reusable(sequence, request));
 }
 
 static void borrow_longest(hx_prefixes *prefixes, const hx_request *request) {
@@ -191,7 +191,7 @@ static bool evict_a_page(hx_prefixes *prefixes, const hx_sequence *needy) {
     if (!victim)
         return false;
     size_t kept = (victim->page_count - 1) * HX_PAGE_POSITIONS;
-    hx_kv_cut(&prefixes->cache, victim, hx_kv_can_resume(&prefixes->cache, victim, kept) ? kept : 0);
+    hx_kv_cut(&prefixes->cache, victim, hx_kv_resume_point(&prefixes->cache, victim, kept));
     if (victim->is_ownerless && !victim->computed)
         discard(prefixes, victim);
     return true;
@@ -204,12 +204,18 @@ bool hx_prefixes_make_room(hx_prefixes *prefixes, const hx_request *request) {
     return true;
 }
 
-hearth_error *hx_prefixes_extend(hx_prefixes *prefixes, hx_sequence *sequence, size_t end, bool *must_wait) {
-    hearth_error *error = hx_kv_extend(&prefixes->cache, sequence, end);
+static hearth_error *prepare_step(hx_kv_cache *cache, const hx_request *request, size_t end) {
+    HX_TRY(hx_kv_extend(cache, request->sequence, end));
+    return hx_states_prepare(&cache->states, request, end);
+}
+
+hearth_error *hx_prefixes_extend(hx_prefixes *prefixes, const hx_request *request, size_t end, bool *must_wait) {
+    hx_sequence *sequence = request->sequence;
+    hearth_error *error = prepare_step(&prefixes->cache, request, end);
     while (hearth_error_status(error) == HEARTH_OUT_OF_MEMORY && evict_a_page(prefixes, sequence)) {
         hearth_error_free(error);
         hx_kv_trim(&prefixes->cache);
-        error = hx_kv_extend(&prefixes->cache, sequence, end);
+        error = prepare_step(&prefixes->cache, request, end);
     }
     *must_wait = false;
     for (const hx_sequence *other = prefixes->sequences; other && error; other = other->next)

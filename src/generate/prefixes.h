@@ -20,8 +20,9 @@ void hx_prefixes_align(hx_prefixes *prefixes, hx_request *request);
 bool hx_prefixes_leads(const hx_request *leader, const hx_request *request);
 /* Takes pages from others until the request fits. False if it has to wait for an older answer. */
 bool hx_prefixes_make_room(hx_prefixes *prefixes, const hx_request *request);
-/* As hx_kv_extend. When the provider runs out before the budget does, it takes pages or has to wait likewise. */
-hearth_error *hx_prefixes_extend(hx_prefixes *prefixes, hx_sequence *sequence, size_t end, bool *must_wait);
+/* Makes the pages and snapshots of a step ready. When the provider runs out before the budget does, it takes pages or
+ * has to wait likewise. */
+hearth_error *hx_prefixes_extend(hx_prefixes *prefixes, const hx_request *request, size_t end, bool *must_wait);
 /* Keeps an ownerless copy of a shared sequence as it is now, unless memory is short. */
 void hx_prefixes_remember(hx_prefixes *prefixes, const hx_sequence *sequence);
 void hx_prefixes_release(hx_prefixes *prefixes, hx_sequence *sequence);

@@ -18,7 +18,11 @@ typedef struct hx_prompt_store {
 /* Fills the page of the request's sequence at `index`, which is its own. False, with the page unchanged, if the store
  * lacks it. */
 bool hx_prompt_store_read(hx_prompt_store *store, const hx_request *request, size_t index, const hx_cache_view *view);
-/* Adds the pages that the first `end` tokens fill. */
+/* Likewise for the recurrent state after whole pages. */
+bool hx_prompt_store_has_state(const hx_prompt_store *store, const hx_request *request, size_t length);
+bool hx_prompt_store_read_state(hx_prompt_store *store, const hx_request *request, hx_snapshot snapshot,
+                                const hx_cache_view *view);
+/* Adds the pages that the first `end` tokens fill, and the states at landmarks among them. */
 void hx_prompt_store_write(hx_prompt_store *store, hx_request *request, size_t end, const hx_cache_view *view);
 
 #endif

@@ -56,8 +56,8 @@ static void finish(hx_scheduler *scheduler, hx_request *request, hearth_error *e
     scheduler->queue_length--;
     scheduler->finished_count++;
     hx_kv_cut(&scheduler->prefixes.cache, sequence, sequence->computed);
-    /* The window will move on, and the prompt's end could then not be resumed from. */
-    if (request->is_prompt && scheduler->prefixes.cache.layout->window)
+    /* A window moves on and snapshots thin out, and the prompt's end could then not be resumed from. */
+    if (request->is_prompt && (scheduler->prefixes.cache.layout->window || sequence->snapshot_count))
         hx_prefixes_remember(&scheduler->prefixes, sequence);
     sequence->is_queued = false;
     sequence->last_used = hx_seconds();
@@ -105,6 +105,27 @@ static bool restore_page(hx_scheduler *scheduler, const hx_request *request) {
     return found;
 }
 
+/* Restored pages count only up to the last stored recurrent state. */
+static void restore_state(hx_scheduler *scheduler, const hx_request *request) {
+    hx_kv_cache *cache = &scheduler->prefixes.cache;
+    hx_sequence *sequence = request->sequence;
+    size_t length = sequence->computed, held = hx_kv_resume_point(cache, sequence, length);
+    for (; length > held; length = (length - 1) / HX_PAGE_POSITIONS * HX_PAGE_POSITIONS) {
+        if (!hx_prompt_store_has_state(scheduler->settings.store, request, length) ||
+            !hx_error_ignore(hx_states_add(&cache->states, sequence, length)))
+            continue;
+        hx_cache_view view = hx_kv_view(cache);
+        hx_lock_release(scheduler->lock);
+        bool found = hx_prompt_store_read_state(scheduler->settings.store, request,
+                                                sequence->snapshots[sequence->snapshot_count - 1], &view);
+        hx_lock_acquire(scheduler->lock);
+        if (found)
+            break;
+        hx_states_cut(&cache->states, sequence, length - 1);
+    }
+    hx_kv_cut(cache, sequence, HX_MAX(length, held));
+}
+
 static bool awaits_store(const hx_scheduler *scheduler, const hx_request *request) {
     return uses_store(scheduler, request) && !request->has_missed_store;
 }
@@ -121,6 +142,8 @@ static bool restore_prompts(hx_scheduler *scheduler) {
         for (; !request->has_missed_store && read < PAGES_READ_PER_TURN; read++)
             request->has_missed_store = !restore_page(scheduler, request);
         hx_kv_cut(&scheduler->prefixes.cache, request->sequence, request->sequence->computed);
+        if (request->has_missed_store)
+            restore_state(scheduler, request);
     }
     return read > 0;
 }
@@ -168,8 +191,8 @@ static hx_request *choose_step(hx_scheduler *scheduler) {
             continue;
         size_t extra = share_of_spare(request, spare);
         bool must_wait;
-        hearth_error *error = hx_prefixes_extend(&scheduler->prefixes, request->sequence,
-                                                 request->sequence->computed + 1 + extra, &must_wait);
+        hearth_error *error =
+            hx_prefixes_extend(&scheduler->prefixes, request, request->sequence->computed + 1 + extra, &must_wait);
         if (must_wait)
             break;
         if (error) {
@@ -282,8 +305,9 @@ hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layou
     scheduler->stepper.decoder = decoder;
     scheduler->prefixes.cache = hx_kv_start(layout, provider, settings.cache_bytes, settings.step_tokens);
     uint64_t share = hx_available_memory() / OWNERLESS_MEMORY_SHARE;
-    scheduler->prefixes.ownerless_bytes =
-        (size_t)HX_MIN((uint64_t)layout->page_bytes * (OWNERLESS_POSITIONS / HX_PAGE_POSITIONS), share);
+    uint64_t wanted = (uint64_t)layout->page_bytes * (OWNERLESS_POSITIONS / HX_PAGE_POSITIONS) +
+                      (uint64_t)layout->state_bytes * HX_MOST_SNAPSHOTS;
+    scheduler->prefixes.ownerless_bytes = (size_t)HX_MIN(wanted, share);
     hearth_error *error = hx_plan_create(&decoder->graph, provider, &scheduler->stepper.plan);
     if (!error)
         error = hx_lock_create(&scheduler->lock);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "generate/states.h"
+
 enum {
     TABLE_STEP = 64,       /* the page table widens by this, so a decode step rarely changes the plan */
     NODES_PER_CHECK = 8,   /* a long step looks for cancellation this often */
@@ -42,6 +44,7 @@ static hearth_error *shape_plan(hx_plan *plan, step_size size) {
         [HX_DECODER_LENGTHS] = rows,
         [HX_DECODER_PAGE_TABLE] = hx_matrix(size.sequences, size.pages * HX_PAGE_KINDS),
         [HX_DECODER_ADAPTERS] = hx_matrix(size.rows, 1),
+        [HX_DECODER_STATES] = hx_matrix(size.sequences, HX_STATE_FIELDS),
         [HX_DECODER_WANTED_ROWS] = hx_vector(size.wanted),
     };
     return hx_plan_shape(plan, shapes);
@@ -64,6 +67,7 @@ static void fill_inputs(const hx_request *requests, step_size size, int32_t *con
         int32_t *pages = inputs[HX_DECODER_PAGE_TABLE] + index * size.pages * HX_PAGE_KINDS;
         memset(pages, 0, size.pages * sizeof *sequence->pages);
         memcpy(pages, sequence->pages, sequence->page_count * sizeof *sequence->pages);
+        hx_states_describe(sequence, inputs[HX_DECODER_STATES] + index * HX_STATE_FIELDS);
         for (size_t position = sequence->computed; position < sequence->computed + request->step_tokens; position++) {
             inputs[HX_DECODER_TOKENS][row] = request->tokens[position];
             inputs[HX_DECODER_POSITIONS][row] = (int32_t)position;

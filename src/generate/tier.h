@@ -13,6 +13,13 @@ typedef struct hx_variant {
     uint32_t is_long; /* LongRoPE's long frequencies */
 } hx_variant;
 
+/* A hybrid model's recurrent state after so many tokens. */
+typedef struct hx_snapshot {
+    size_t length;
+    int32_t page;
+} hx_snapshot;
+enum { HX_MOST_SNAPSHOTS = 16 };
+
 /* A zeroed sequence is empty and ready. It must not move between its first request and its release. */
 typedef struct hx_sequence {
     bool is_shared;     /* with all others that are: each starts from what any has computed, and outlives its owner */
@@ -27,6 +34,8 @@ typedef struct hx_sequence {
     int32_t (*pages)[HX_PAGE_KINDS]; /* HX_NO_PAGE where a window has moved on */
     size_t page_count, page_capacity;
     size_t first_window_page;
+    hx_snapshot snapshots[HX_MOST_SNAPSHOTS]; /* by length */
+    size_t snapshot_count;
     struct hx_sequence *next;
     bool is_listed, is_ownerless, is_queued;
     double last_used;

@@ -14,6 +14,7 @@ typedef enum hx_decoder_input {
     HX_DECODER_PAGE_TABLE,  /* [sequences, pages x kinds] */
     HX_DECODER_WANTED_ROWS, /* [wanted rows] */
     HX_DECODER_ADAPTERS,    /* [rows, 1]: 0 for none, else 1 + the index of the token's adapter */
+    HX_DECODER_STATES,      /* [sequences, HX_STATE_FIELDS] */
     HX_DECODER_INPUT_COUNT
 } hx_decoder_input;
 

@@ -162,6 +162,34 @@ static hearth_error *attention_rule(const hx_node *node, hx_tensor *tensors) {
                    node, tensors, "they do not match its heads");
 }
 
+static bool has_states(const hx_node *node, const hx_tensor *tensors) {
+    const hx_tensor *states = input(node, tensors, HX_RECURRENT_STATES);
+    return states->type == HX_I32 && hx_columns(states) == HX_STATE_FIELDS &&
+           is_vector(input(node, tensors, HX_RECURRENT_SEQUENCES), HX_I32,
+                     hx_rows(input(node, tensors, HX_RECURRENT_INPUT)));
+}
+
+static hearth_error *causal_conv_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *x = input(node, tensors, HX_RECURRENT_INPUT), *taps = input(node, tensors, HX_CAUSAL_CONV_TAPS);
+    const hx_tensor *bias = hx_node_input(node, tensors, HX_CAUSAL_CONV_BIAS);
+    size_t width = hx_columns(x), kept = width ? node->attributes.recurrent.state_size / width : 0;
+    return give_if(has_rows(x) && has_states(node, tensors) && is_sized(taps, kept + 1, width) &&
+                       (!bias || is_vector(bias, HX_F32, width)),
+                   node, tensors, "its taps do not match its rows and its state");
+}
+
+static hearth_error *delta_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_recurrent_attributes *sizes = &node->attributes.recurrent;
+    const hx_tensor *x = input(node, tensors, HX_RECURRENT_INPUT);
+    size_t rows = hx_rows(x), heads = sizes->value_heads, width = heads * sizes->value_size;
+    bool fits = has_states(node, tensors) && is_sized(x, rows, 2 * sizes->key_heads * sizes->key_size + width) &&
+                sizes->key_heads && heads % sizes->key_heads == 0 && sizes->state_size == width * sizes->key_size;
+    for (size_t i = HX_DELTA_STRENGTHS; i <= HX_DELTA_STEP_BIASES; i++)
+        fits = fits && is_sized(input(node, tensors, i), i < HX_DELTA_RATES ? rows : 1, heads);
+    return fits ? give(node, tensors, 0, hx_matrix(rows, width))
+                : hx_node_refuse(node, tensors, "they do not match its heads");
+}
+
 static hearth_error *text_attention_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *offsets = input(node, tensors, HX_TEXT_ATTENTION_OFFSETS);
     size_t rows = hx_rows(input(node, tensors, HX_ATTENTION_QUERIES));
@@ -215,6 +243,8 @@ const hx_operator_info hx_network_operators[HX_OP_COUNT] = {
     [HX_OP_ATTENTION] = {"attention", .rule = attention_rule},
     [HX_OP_TEXT_ATTENTION] = {"text_attention", .rule = text_attention_rule},
     [HX_OP_BATCH_ATTENTION] = {"batch_attention", .rule = batch_attention_rule},
+    [HX_OP_CAUSAL_CONV] = {"causal_conv", .rule = causal_conv_rule},
+    [HX_OP_DELTA_RULE] = {"delta_rule", .rule = delta_rule},
     [HX_OP_IF] = {.name = "if"},
     [HX_OP_LOOP] = {.name = "loop"},
     [HX_OP_SCAN] = {.name = "scan"},

@@ -7,6 +7,7 @@
 #include "graph/low_rank.h"
 #include "graph/ml_operators.h"
 #include "graph/quantised_operators.h"
+#include "graph/recurrent_operators.h"
 #include "graph/spatial_operators.h"
 #include "graph/tensor_operators.h"
 #include "tensor/activation.h"
@@ -37,6 +38,7 @@ typedef enum hx_operator {
     HX_OP_IF,   /* condition */
     HX_OP_LOOP, /* optional trip count, optional condition, states -> states, stacked outputs */
     HX_OP_SCAN, /* states, scanned inputs -> states, stacked outputs */
+    HX_RECURRENT_OPERATORS,
     HX_TENSOR_OPERATORS,
     HX_SPATIAL_OPERATORS,
     HX_ML_OPERATORS,
@@ -155,6 +157,7 @@ typedef union hx_attributes {
         bool adjacent; /* pairs are (2i, 2i + 1), not (i, i + pairs) */
     } rope;
     hx_low_rank_attributes low_rank;
+    hx_recurrent_attributes recurrent;
     hx_control *control;
     hx_tensor_attributes tensor;
     hx_spatial_attributes spatial;

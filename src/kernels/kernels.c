@@ -23,6 +23,7 @@ hx_kernels hx_kernels_choose(const char *ceiling) {
         hx_install_avx2_wide_codes(&kernels);
         hx_install_avx2_integers(&kernels);
         hx_install_avx2_attention(&kernels);
+        hx_install_avx2_delta(&kernels);
         hx_install_avx2_elementwise(&kernels);
         hx_install_avx2_spatial(&kernels);
     }

@@ -137,6 +137,18 @@ typedef struct hx_cache_kernels {
     void (*spread)(float *head, size_t head_size);
 } hx_cache_kernels;
 
+/* ---- The delta rule ---- */
+
+/* One token of one head, with S = decay * before: after = S + key' * strength * (value - key . S), and
+ * answer = query . after. The states are [key_size][value_size], and may be one. */
+typedef struct hx_delta_step {
+    size_t key_size, value_size;
+    const float *query, *key, *value;
+    float decay, strength;
+    const float *before;
+    float *after, *answer;
+} hx_delta_step;
+
 /* ---- The table ---- */
 
 typedef struct hx_kernels {
@@ -160,6 +172,8 @@ typedef struct hx_kernels {
     /* Replaces each score by exp(score - max) and returns their sum. `count` is a multiple of 32. Scores of -infinity
      * on either side, in whole multiples of 32, leave the sum's bits as they are. */
     float (*exponentiate)(float *scores, size_t count, float *max);
+
+    void (*delta_step)(const hx_delta_step *step);
 
     /* An output may be one of the inputs. */
     void (*add)(const float *a, const float *b, size_t count, float *sum);
@@ -193,6 +207,7 @@ void hx_install_avx2_narrow_codes(hx_kernels *kernels);
 void hx_install_avx2_wide_codes(hx_kernels *kernels);
 void hx_install_avx2_integers(hx_kernels *kernels);
 void hx_install_avx2_attention(hx_kernels *kernels);
+void hx_install_avx2_delta(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);
 void hx_install_avx2_spatial(hx_kernels *kernels);
 

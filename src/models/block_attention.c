@@ -42,8 +42,7 @@ static hx_value_id ones(hx_builder *b, size_t count) {
     float *values = hx_graph_alloc(b->graph, count, sizeof *values);
     for (size_t i = 0; values && i < count; i++)
         values[i] = 1;
-    return hx_graph_add_value(b->graph,
-                              (hx_value){HX_VALUE_CONSTANT, "ones", .tensor = {HX_F32, hx_vector(count), values}});
+    return hx_build_constant(b, "ones", hx_vector(count), values);
 }
 
 static hx_value_id attend(hx_builder *b, size_t head_size, projections made) {

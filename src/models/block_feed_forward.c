@@ -7,8 +7,7 @@ static hx_value_id dense(hx_builder *b, hx_value_id x) {
     const hx_family *family = b->config->family;
     size_t inner = hx_layer_of(b)->feed_forward, width = b->config->width;
     if (family->ungated_feed_forward) {
-        x = hx_build_linear(b, HX_ROLE_UP, hx_all_rows(inner), width, x);
-        x = hx_graph_apply(b->graph, HX_OP_ACTIVATE, HX_INPUTS(x), (hx_attributes){.activation = family->activation});
+        x = hx_build_activation(b, hx_build_linear(b, HX_ROLE_UP, hx_all_rows(inner), width, x));
     } else {
         hx_value_id gate = hx_build_part(b, HX_ROLE_GATE, HX_ROLE_GATE_UP, (hx_row_range){0, inner, 2 * inner}, x);
         hx_value_id up = hx_build_part(b, HX_ROLE_UP, HX_ROLE_GATE_UP, (hx_row_range){inner, inner, 2 * inner}, x);

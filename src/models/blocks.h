@@ -20,11 +20,17 @@ static inline const hx_layer_config *hx_layer_of(const hx_builder *b) {
 }
 
 hx_value_id hx_build_attention(hx_builder *b, hx_value_id x);
+hx_value_id hx_build_convolution(hx_builder *b, hx_value_id x);
+hx_value_id hx_build_delta(hx_builder *b, hx_value_id x);
 /* Takes the state before the feed-forward's norm. */
 hx_value_id hx_build_feed_forward(hx_builder *b, hx_value_id x);
 
 /* ---- Steps that the blocks share ---- */
 
+/* The values are in the graph's arena. NULL gives HX_NO_VALUE. */
+hx_value_id hx_build_constant(hx_builder *b, const char *name, hx_shape shape, void *floats);
+/* The family's. */
+hx_value_id hx_build_activation(hx_builder *b, hx_value_id x);
 hx_value_id hx_build_add(hx_builder *b, hx_value_id first, hx_value_id second);
 /* activation(gate) * x */
 hx_value_id hx_build_gate(hx_builder *b, hx_activation activation, hx_value_id gate, hx_value_id x);

@@ -12,6 +12,17 @@ static hx_value_id apply_pair(hx_builder *b, hx_operator op, hx_value_id first, 
     return hx_graph_apply(b->graph, op, HX_INPUTS(first, second), HX_NO_ATTRIBUTES);
 }
 
+hx_value_id hx_build_constant(hx_builder *b, const char *name, hx_shape shape, void *floats) {
+    if (!floats)
+        return HX_NO_VALUE;
+    return hx_graph_add_value(b->graph, (hx_value){HX_VALUE_CONSTANT, name, .tensor = {HX_F32, shape, floats}});
+}
+
+hx_value_id hx_build_activation(hx_builder *b, hx_value_id x) {
+    return hx_graph_apply(b->graph, HX_OP_ACTIVATE, HX_INPUTS(x),
+                          (hx_attributes){.activation = b->config->family->activation});
+}
+
 hx_value_id hx_build_add(hx_builder *b, hx_value_id first, hx_value_id second) {
     return apply_pair(b, HX_OP_ADD, first, second);
 }
@@ -72,13 +83,10 @@ hx_value_id hx_build_part(hx_builder *b, hx_role own, hx_role fused, hx_row_rang
 static hx_value_id frequencies(hx_builder *b, const hx_rope_config *rope, const char *name, const float *divisors) {
     size_t pairs = rope->dimensions / 2;
     float *values = divisors ? hx_graph_alloc(b->graph, pairs, sizeof *values) : NULL;
-    if (!values)
-        return HX_NO_VALUE;
-    for (size_t i = 0; i < pairs; i++)
+    for (size_t i = 0; values && i < pairs; i++)
         if (divisors[i] < HX_STILL_PAIR)
             values[i] = 1 / (divisors[i] * powf((float)rope->base, (float)(2 * i) / (float)rope->dimensions));
-    return hx_graph_add_value(b->graph,
-                              (hx_value){HX_VALUE_CONSTANT, name, .tensor = {HX_F32, hx_vector(pairs), values}});
+    return hx_build_constant(b, name, hx_vector(pairs), values);
 }
 
 static hx_value_id angles(hx_builder *b, const hx_rope_config *rope) {
@@ -137,7 +145,9 @@ static hx_value_id add_result(hx_builder *b, hx_role output_norm, hx_value_id x,
 }
 
 static hx_value_id mix(hx_builder *b, hx_value_id x) {
-    return hx_build_attention(b, x);
+    if (hx_attends(hx_layer_of(b)))
+        return hx_build_attention(b, x);
+    return hx_layer_of(b)->mixer == HX_MIXER_DELTA ? hx_build_delta(b, x) : hx_build_convolution(b, x);
 }
 
 static hx_value_id layer(hx_builder *b, hx_value_id inputs, hx_value_id x) {

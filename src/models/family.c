@@ -61,6 +61,23 @@ static const hx_family families[] = {
      DEFAULTS(QWEN, SET("num_key_value_heads", 4), SET("num_experts", 128), SET("num_experts_per_tok", 8),
               SET("moe_intermediate_size", 768), SET("norm_topk_prob", 0), SET("decoder_sparse_step", 1))},
 
+    {.name = "qwen3_5_text", .wrapper = "qwen3_5", .gguf_name = "qwen35", .activation = HX_SILU,
+     .recurrent_mixer = HX_MIXER_DELTA, .head_norms = true, .gated_heads = true, .norms_less_one = true,
+     DEFAULTS(CONTEXT(32768), SET("num_key_value_heads", 4), SET("head_dim", 256), SET("partial_rotary_factor", 0.25),
+              ALWAYS("full_attention_interval", 4), SET("linear_conv_kernel_dim", 4), SET("linear_num_key_heads", 16),
+              SET("linear_num_value_heads", 32), SET("linear_key_head_dim", 128), SET("linear_value_head_dim", 128)),
+     NAMES([HX_ROLE_FEED_FORWARD_NORM] = {"post_attention_norm", NULL})},
+
+    {.name = "lfm2", .wrapper = "lfm2_vl", .gguf_name = "lfm2", .activation = HX_SILU,
+     .recurrent_mixer = HX_MIXER_CONVOLUTION, .head_norms = true,
+     DEFAULTS(CONTEXT(128000), TIED, SET("num_key_value_heads", 8), SET("rms_norm_eps", 1e-5), SET("rope_theta", 1e6),
+              SET("conv_L_cache", 3)),
+     NAMES([HX_ROLE_OUTPUT_NORM] = {"token_embd_norm", "embedding_norm"},
+           [HX_ROLE_ATTENTION_NORM] = {NULL, "operator_norm"}, [HX_ROLE_FEED_FORWARD_NORM] = {NULL, "ffn_norm"},
+           [HX_ROLE_QUERY_NORM] = {NULL, "self_attn.q_layernorm"}, [HX_ROLE_KEY_NORM] = {NULL, "self_attn.k_layernorm"},
+           [HX_ROLE_ATTENTION_OUTPUT] = {NULL, "self_attn.out_proj"}, [HX_ROLE_GATE] = {NULL, "feed_forward.w1"},
+           [HX_ROLE_UP] = {NULL, "feed_forward.w3"}, [HX_ROLE_DOWN] = {NULL, "feed_forward.w2"})},
+
     {.name = "gemma2", .gguf_name = "gemma2", GEMMA_LAYERS, .norms_less_one = true, .gguf_wide_layers = 46,
      DEFAULTS(GEMMA, CONTEXT(8192), ALWAYS("sliding_window", 4096), ALWAYS("sliding_window_pattern", 2),
               SET("query_pre_attn_scalar", 256), ALWAYS("attn_logit_softcapping", 50),

@@ -79,6 +79,25 @@ TEST(element_wise_kernels_equal_plain_c_at_every_length) {
     }
 }
 
+/* Gives the answer, then the state. */
+static void delta_step(const hx_kernels *kernels, const void *inputs, float *output) {
+    hx_delta_step step = *(const hx_delta_step *)inputs;
+    step.answer = output;
+    step.after = output + step.value_size;
+    kernels->delta_step(&step);
+}
+
+TEST(the_delta_rule_equals_plain_c_at_every_size) {
+    for (size_t step = 1; step <= 70; step++) {
+        size_t values = step < 70 ? step : 128, keys = step < 70 ? 1 + step % 9 : 128;
+        float *vectors = random_floats(&seed, 2 * keys + values, 0.3F), *held = random_floats(&seed, keys * values, 1);
+        hx_delta_step in = {keys, values, vectors, vectors + keys, vectors + 2 * keys, 0.9F, 0.6F, .before = held};
+        check_kernel((kernel_case){step == 70 ? "delta_step" : NULL, delta_step, &in, (keys + 1) * values, 1e-5});
+        hx_free(vectors);
+        hx_free(held);
+    }
+}
+
 static double activated(hx_activation activation, double x) {
     const double values[HX_ACTIVATION_COUNT] = {
         [HX_NO_ACTIVATION] = x,
@@ -272,6 +291,7 @@ TEST(the_q8_cache_keeps_zeros_and_shows_what_is_no_number) {
 int main(int argc, char **argv) {
     checker_start(argc, argv);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_delta_rule_equals_plain_c_at_every_size),
         cmocka_unit_test(element_wise_kernels_equal_plain_c_at_every_length),
         cmocka_unit_test(activations_equal_their_formulas_up_to_the_extremes),
         cmocka_unit_test(exponentials_are_accurate_and_masks_change_no_bit),

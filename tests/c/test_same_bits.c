@@ -26,6 +26,8 @@ TEST(threads_and_chunks_change_no_bit) {
     } cases[] = {
         {{.type = HX_Q4_0}, ""},
         {{.type = HX_Q8_0, .kv_heads = 3, .window = 300}, "\"kv_type\": \"f32\","},
+        {{.type = HX_Q4_0, .hybrid = true}, ""},
+        {{.type = HX_F16, .hybrid = true}, "\"kernels\": \"c\","},
         {{.type = HX_BF16, .window = 5}, ""},
         {{.type = HX_Q8_0, .window = 290}, "\"kv_type\": \"q8\","},
         {{.type = HX_F32, .window = 40}, "\"kv_type\": \"q8\", \"kernels\": \"c\","},
@@ -84,9 +86,10 @@ static void take_walk(void *context) {
     hearth_generator_free(generator);
 }
 
-TEST(rewinds_and_neighbours_change_no_bit_on_either_side_of_long_rope) {
-    enum { WALKERS = 4, LONG_ABOVE = 290 };
-    const char *path = tiny_file((tiny_spec){HX_Q4_0, .window = 400, .long_above = LONG_ABOVE});
+enum { WALKERS = 4, LONG_ABOVE = 290 };
+
+static void take_walks(tiny_spec spec) {
+    const char *path = tiny_file(spec);
     hearth_model *model = open_variant(path, "\"ignore_eos\": true,", 2, 50);
     float *short_logits = all_logits(model, tokens, LONG_ABOVE), *long_logits = all_logits(model, tokens, LENGTH);
     assert_memory_not_equal(short_logits + TINY_VOCABULARY, long_logits + TINY_VOCABULARY, row_bytes);
@@ -103,6 +106,11 @@ TEST(rewinds_and_neighbours_change_no_bit_on_either_side_of_long_rope) {
     hx_free(short_logits);
     hx_free(long_logits);
     hearth_model_free(model);
+}
+
+TEST(rewinds_and_neighbours_change_no_bit_on_either_side_of_long_rope) {
+    take_walks((tiny_spec){HX_Q4_0, .window = 400, .long_above = LONG_ABOVE});
+    take_walks((tiny_spec){HX_Q4_0, .hybrid = true, .long_above = LONG_ABOVE});
 }
 
 TEST(the_hosts_rounding_mode_changes_no_bit_and_stays) {

@@ -161,6 +161,7 @@ static void mix_everything(tiny_spec spec, const char *kv_type) {
     static const size_t chunks[] = {5, 33, 256, 64};
     const char *path = tiny_file(spec), *store = scratch_folder();
     spec.window += 100; /* mostly right */
+    spec.type = spec.hybrid ? HX_BF16 : spec.type;
     const char *draft = tiny_file(spec);
     char json[100];
     snprintf(json, sizeof json, "{\"kv_type\": \"%s\", \"threads\": 1, \"draft\": \"none\", \"prefill_chunk\": 640}",
@@ -193,6 +194,7 @@ TEST(every_mixture_gives_the_bits_of_a_plain_solo_run) {
     mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16}, "q8");
     mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .window = 20}, "f16");
     mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .long_above = 200}, "f16");
+    mix_everything((tiny_spec){.context = CONTEXT, .type = HX_F16, .hybrid = true}, "f16");
 }
 
 static void pester(void *generator) {
@@ -323,6 +325,30 @@ TEST(the_store_is_private_and_keyed_by_content_and_settings) {
     hx_arena_free(&arena);
 }
 
+TEST(a_recurrent_state_is_resumed_from_its_snapshots) {
+    const char *path = tiny_file((tiny_spec){.hybrid = true}), *store = scratch_folder();
+    hearth_model *model = open_model_with(path, "{}");
+    assert_int_equal(cached_of(model, "{}", stems[0], 110), 0);
+    assert_int_equal(cached_of(model, "{}", stems[0], 110), 96);
+    assert_int_equal(cached_of(model, "{}", stems[0], 150), 110);
+    assert_int_equal(cached_of(model, "{}", stems[0], 90), 0);
+    hearth_model_free(model);
+
+    hx_arena arena = {0};
+    const char **names;
+    size_t count;
+    assert_int_equal(cached_after_restart(path, store, "\"prefill_chunk\": 50,", 0), 0);
+    assert_int_equal(cached_after_restart(path, store, "", 0), 320);
+    assert_ok(hx_folder_list(&arena, store, &names, &count));
+    for (size_t i = 0; i < count; i++)
+        if (hx_string_starts_with(hx_string_of(names[i]), "0009"))
+            scratch_text(store, names[i], "damaged");
+    for (size_t found_out = 0; found_out < 2; found_out++) /* the page, then the state after it */
+        assert_int_equal(cached_after_restart(path, store, "", 0), 256);
+    assert_int_equal(cached_after_restart(path, store, "", 0), 320);
+    hx_arena_free(&arena);
+}
+
 TEST(a_damaged_page_is_computed_and_stored_again) {
     const char *path = tiny_file((tiny_spec){0}), *store = scratch_folder();
     hx_arena arena = {0};
@@ -371,6 +397,7 @@ int main(void) {
         cmocka_unit_test(prompts_that_come_together_compute_their_common_start_once),
         cmocka_unit_test(a_window_holds_memory_flat),
         cmocka_unit_test(the_store_is_private_and_keyed_by_content_and_settings),
+        cmocka_unit_test(a_recurrent_state_is_resumed_from_its_snapshots),
         cmocka_unit_test(a_damaged_page_is_computed_and_stored_again),
         cmocka_unit_test(the_store_keeps_to_its_limit_and_spares_other_files),
     };

@@ -3,6 +3,7 @@
 import copy
 import json
 
+import mlx_lm
 import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
@@ -55,16 +56,18 @@ def as_transformers_saves(model, folder, **options):
     return folder
 
 
+def convert_with_mlx(source, folder):
+    mlx_lm.convert(str(source), str(folder))
+    return folder
+
+
 def as_mlx(model, folder, more_settings):
     """mlx-lm's conversion, unquantised. It reads GPT-2 only as first published, without the wrapper's prefix, and it
     wants settings that transformers has defaults for."""
-    from mlx_lm import convert  # noqa: PLC0415
-
     source, whole = folder.with_name("for-mlx"), transformers_model(model)
     (whole.transformer if model.config["model_type"] == "gpt2" else whole).save_pretrained(source)
     SentencePiece(model.config["vocab_size"]).write_to_folder(source)
     saved = json.loads((source / "config.json").read_text())
     base = {key: value for key, value in saved.get("rope_parameters", {}).items() if key == "rope_theta"}
     (source / "config.json").write_text(json.dumps(saved | base | model.config | more_settings))
-    convert(str(source), str(folder))
-    return folder
+    return convert_with_mlx(source, folder)

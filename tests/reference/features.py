@@ -19,6 +19,7 @@ class Feature:
     length: int = 150
     # "GGUF" where the converter has no keys for the feature, "llama.cpp" where that ignores them, and "MLX".
     lacking: tuple[str, ...] = ()
+    llama_cpp_mistake: Callable[[Checkpoint], Checkpoint] | None = None
     for_mlx: dict = field(default_factory=dict)
 
 
@@ -117,6 +118,15 @@ GEMMA4 = {
 }
 ALL_TURN = GEMMA4["rope_parameters"] | {FULL: {"rope_type": "default", "rope_theta": 1e6}}
 EXPERTS = {"num_experts": 6, "num_experts_per_tok": 2, "moe_intermediate_size": 64, "head_dim": 32}
+LFM2 = {"num_hidden_layers": 3, "intermediate_size": 300, "block_multiple_of": 32, "full_attn_idxs": [1]}
+QWEN3_5 = {
+    "num_hidden_layers": 4,
+    "head_dim": 64,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 6,
+    "linear_key_head_dim": 32,
+    "linear_value_head_dim": 32,
+}
 GPT2 = {"model_type": "gpt2", "vocab_size": 384, "n_embd": 128, "n_layer": 2, "n_head": 4, "n_positions": 160}
 
 FEATURES = {
@@ -264,11 +274,44 @@ FEATURES = {
             moe_intermediate_size=32,
         ),
         [reads(top_k_experts=3), flat("per_expert_scale"), flat("router.scale"), flat("layernorm_2.weight")],
+        llama_cpp_mistake=flat("per_expert_scale"),
     ),
     "gpt2": Feature(
         GPT2 | {"bos_token_id": 1, "eos_token_id": 383},
         [reads(activation_function="silu"), alters("ln_1.bias", np.zeros_like), alters("wpe.weight", np.zeros_like)],
         for_mlx={"n_ctx": 160},
+    ),
+    "lfm2": Feature(
+        family("lfm2", **LFM2),
+        [reversed_along("conv.conv.weight", 2), reversed_along("in_proj.weight", 0), flat("q_layernorm.weight")],
+        for_mlx={"block_dim": 128, "block_ff_dim": 300},
+    ),
+    "lfm2-biases": Feature(
+        family("lfm2", **LFM2, conv_bias=True, conv_L_cache=5),
+        [alters(f"{part}.bias", np.zeros_like) for part in ("in_proj", "conv.conv", "out_proj")],
+        lacking=("GGUF", "MLX"),
+    ),
+    "qwen3.5": Feature(
+        family("qwen3_5_text", **QWEN3_5),
+        [
+            reads(partial_rotary_factor=1.0),
+            reversed_along("conv1d.weight", 2),
+            reversed_along("A_log", 0),
+            reversed_along("in_proj_b.weight", 0),
+            flat("dt_bias"),
+            flat("linear_attn.norm.weight"),
+            flat("q_norm.weight"),
+        ],
+        for_mlx={"model_type": "qwen3_5"},
+    ),
+    "ragged-qwen3.5": Feature(
+        family(
+            "qwen3_5_text",
+            **QWEN3_5 | {"linear_key_head_dim": 20, "linear_value_head_dim": 43},
+            full_attention_interval=2,
+        ),
+        [flat("A_log")],
+        lacking=("llama.cpp", "MLX"),
     ),
     "mixtral": Feature(
         family("mixtral", num_local_experts=4), [reads(num_experts_per_tok=3), reversed_along("gate_up_proj", 1)]

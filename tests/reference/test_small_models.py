@@ -41,6 +41,10 @@ class Case:
     tokens: list[int]
     reference: Logits
 
+    def reference_for_llama_cpp(self):
+        mistake = self.feature.llama_cpp_mistake
+        return transformers_logits(mistake(self.model), self.tokens) if mistake else self.reference
+
 
 @functools.cache
 def case_of(name):
@@ -80,7 +84,7 @@ def test_feature(hearth, case, tmp_path, assert_close):
 def test_llama_cpp_reads_the_made_gguf_alike(case, tmp_path, assert_close):
     """Otherwise Hearth and the maker could share a misreading of the format."""
     logits = llama_cpp_logits(as_gguf(case.model, tmp_path / "model.gguf"), case.tokens, threads=1, float_cache=True)
-    assert_close(case.reference, logits, FLOAT_BOUND)
+    assert_close(case.reference_for_llama_cpp(), logits, FLOAT_BOUND)
 
 
 @pytest.mark.parametrize("name", features_in("MLX"))

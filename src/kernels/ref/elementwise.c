@@ -66,7 +66,27 @@ static void rotate(const float *head, const float *cosines, const float *sines, 
     }
 }
 
+static void delta_step(const hx_delta_step *step) {
+    enum { STRIP = 64 };
+    for (size_t first = 0; first < step->value_size; first += STRIP) {
+        size_t count = HX_MIN(STRIP, step->value_size - first);
+        float changes[STRIP] = {0}, answers[STRIP] = {0};
+        for (size_t i = 0; i < step->key_size; i++)
+            for (size_t j = 0; j < count; j++)
+                changes[j] += step->key[i] * step->before[i * step->value_size + first + j];
+        for (size_t j = 0; j < count; j++)
+            changes[j] = (step->value[first + j] - changes[j] * step->decay) * step->strength;
+        for (size_t i = 0; i < step->key_size; i++)
+            for (size_t j = 0, at = i * step->value_size + first; j < count; j++, at++) {
+                step->after[at] = step->before[at] * step->decay + step->key[i] * changes[j];
+                answers[j] += step->after[at] * step->query[i];
+            }
+        memcpy(step->answer + first, answers, count * sizeof *answers);
+    }
+}
+
 void hx_install_c_elementwise(hx_kernels *kernels) {
+    kernels->delta_step = delta_step;
     kernels->add = add;
     kernels->blend = blend;
     kernels->activate[HX_NO_ACTIVATION] = identity;

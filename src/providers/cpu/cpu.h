@@ -40,7 +40,7 @@ typedef struct hx_cpu_call {
 
 typedef hearth_error *hx_cpu_operator(const hx_cpu_call *call);
 hx_cpu_operator hx_cpu_linear, hx_cpu_low_rank, hx_cpu_attention, hx_cpu_text_attention, hx_cpu_batch_attention,
-    hx_cpu_embed, hx_cpu_experts, hx_cpu_row_by_row;
+    hx_cpu_embed, hx_cpu_experts, hx_cpu_causal_conv, hx_cpu_delta_rule, hx_cpu_row_by_row;
 /* Each group of operators fills in its own rows. */
 extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT], *const hx_cpu_ml_operators[HX_OP_COUNT],
                                                                         *const hx_cpu_exported_operators[HX_OP_COUNT];

@@ -116,6 +116,8 @@ static hx_cpu_operator *operator_of(hx_operator op) {
                                                           [HX_OP_LINEAR] = hx_cpu_linear,
                                                           [HX_OP_LOW_RANK] = hx_cpu_low_rank,
                                                           [HX_OP_EXPERTS] = hx_cpu_experts,
+                                                          [HX_OP_CAUSAL_CONV] = hx_cpu_causal_conv,
+                                                          [HX_OP_DELTA_RULE] = hx_cpu_delta_rule,
                                                           [HX_OP_ATTENTION] = hx_cpu_attention,
                                                           [HX_OP_BATCH_ATTENTION] = hx_cpu_batch_attention,
                                                           [HX_OP_TEXT_ATTENTION] = hx_cpu_text_attention};

@@ -13,13 +13,16 @@ enum { LAYERS = 2, WIDTH = 64, INNER = 96, HEADS = 3, HEAD_SIZE = 20 };
 typedef struct maker {
     gguf_builder builder;
     tiny_spec spec;
+    const char *family;
 } maker;
 
 static bool is_left_out(const maker *m, const char *name) {
     return m->spec.without && hx_string_ends_with(hx_string_of(name), m->spec.without);
 }
 
-static void add_size(maker *m, const char *key, uint32_t value) {
+static void add_size(maker *m, const char *name, uint32_t value) {
+    char key[64];
+    snprintf(key, sizeof key, "%s.%s", m->family, name);
     if (!is_left_out(m, key))
         gguf_add_u32(&m->builder, key, value);
 }
@@ -45,12 +48,50 @@ static void add_layer(maker *m, size_t layer) {
     char name[64];
 #define NAME(part) (snprintf(name, sizeof name, "blk.%zu." part ".weight", layer), name)
     add_vector(m, NAME("attn_norm"), WIDTH, 1);
-    add_matrix(m, NAME("attn_qkv"), (size_t)(HEADS + 2 * m->spec.kv_heads) * HEAD_SIZE, WIDTH);
-    add_matrix(m, NAME("attn_output"), WIDTH, (size_t)HEADS * HEAD_SIZE);
-    add_vector(m, NAME("ffn_norm"), WIDTH, 1);
-    add_matrix(m, NAME("ffn_up"), (size_t)2 * INNER, WIDTH);
+    if (m->spec.hybrid) {
+        add_vector(m, NAME("post_attention_norm"), WIDTH, 1);
+        add_matrix(m, NAME("ffn_gate"), INNER, WIDTH);
+    } else {
+        add_matrix(m, NAME("attn_qkv"), (size_t)(HEADS + 2 * m->spec.kv_heads) * HEAD_SIZE, WIDTH);
+        add_matrix(m, NAME("attn_output"), WIDTH, (size_t)HEADS * HEAD_SIZE);
+        add_vector(m, NAME("ffn_norm"), WIDTH, 1);
+    }
+    add_matrix(m, NAME("ffn_up"), m->spec.hybrid ? INNER : (size_t)2 * INNER, WIDTH);
     add_matrix(m, NAME("ffn_down"), WIDTH, INNER);
 #undef NAME
+}
+
+static void add_hybrid_layers(maker *m) {
+    enum { KEY_SIZE = 6, VALUE_SIZE = 10, VALUE_HEADS = 2, TAPS = 4, VALUES = VALUE_HEADS * VALUE_SIZE };
+    static const struct {
+        const char *name;
+        size_t rows, columns;
+        float middle;
+    } tensors[] = {
+        {"blk.0.attn_qkv.weight", 2 * KEY_SIZE + VALUES, WIDTH, 0},
+        {"blk.0.attn_gate.weight", VALUES, WIDTH, 0},
+        {"blk.0.ssm_conv1d.weight", 2 * KEY_SIZE + VALUES, TAPS, 0},
+        {"blk.0.ssm_beta_alpha.weight", (size_t)2 * VALUE_HEADS, WIDTH, 0},
+        {"blk.0.ssm_dt.bias", VALUE_HEADS, 0, -4},
+        {"blk.0.ssm_a", VALUE_HEADS, 0, -0.4F},
+        {"blk.0.ssm_norm.weight", VALUE_SIZE, 0, 1},
+        {"blk.0.ssm_out.weight", WIDTH, VALUES, 0},
+        {"blk.1.attn_qkv.weight", (size_t)(2 * HEADS + 2) * HEAD_SIZE, WIDTH, 0},
+        {"blk.1.attn_q_norm.weight", HEAD_SIZE, 0, 1},
+        {"blk.1.attn_k_norm.weight", HEAD_SIZE, 0, 1},
+        {"blk.1.attn_output.weight", WIDTH, (size_t)HEADS * HEAD_SIZE, 0},
+    };
+    add_size(m, "full_attention_interval", LAYERS);
+    add_size(m, "ssm.conv_kernel", TAPS);
+    add_size(m, "ssm.state_size", KEY_SIZE);
+    add_size(m, "ssm.group_count", 1);
+    add_size(m, "ssm.time_step_rank", VALUE_HEADS);
+    add_size(m, "ssm.inner_size", VALUES);
+    for (size_t i = 0; i < HX_COUNT(tensors); i++)
+        if (tensors[i].columns)
+            add_matrix(m, tensors[i].name, tensors[i].rows, tensors[i].columns);
+        else
+            add_vector(m, tensors[i].name, tensors[i].rows, tensors[i].middle);
 }
 
 static void add_tokenizer(gguf_builder *builder) {
@@ -76,17 +117,19 @@ static void add_tokenizer(gguf_builder *builder) {
 gguf_builder tiny_builder(tiny_spec spec) {
     spec.type = spec.type ? spec.type : HX_F32;
     spec.kv_heads = spec.kv_heads ? spec.kv_heads : 1;
-    maker m = {.spec = spec};
-    gguf_add_string(&m.builder, "general.architecture", spec.architecture ? spec.architecture : "phi3");
-    add_size(&m, "phi3.block_count", LAYERS);
-    add_size(&m, "phi3.embedding_length", WIDTH);
-    add_size(&m, "phi3.feed_forward_length", INNER);
-    add_size(&m, "phi3.context_length", spec.context ? spec.context : 1024);
-    add_size(&m, "phi3.attention.head_count", HEADS);
-    add_size(&m, "phi3.attention.head_count_kv", spec.kv_heads);
-    add_size(&m, "phi3.attention.key_length", HEAD_SIZE);
-    add_size(&m, "phi3.attention.sliding_window", spec.window);
-    gguf_add_f32(&m.builder, "phi3.attention.layer_norm_rms_epsilon", 1e-5F);
+    maker m = {.spec = spec, .family = spec.hybrid ? "qwen35" : "phi3"};
+    gguf_add_string(&m.builder, "general.architecture", spec.architecture ? spec.architecture : m.family);
+    add_size(&m, "block_count", LAYERS);
+    add_size(&m, "embedding_length", WIDTH);
+    add_size(&m, "feed_forward_length", INNER);
+    add_size(&m, "context_length", spec.context ? spec.context : 1024);
+    add_size(&m, "attention.head_count", HEADS);
+    add_size(&m, "attention.head_count_kv", spec.kv_heads);
+    add_size(&m, "attention.key_length", HEAD_SIZE);
+    add_size(&m, "attention.sliding_window", spec.window);
+    gguf_add_f32(&m.builder,
+                 spec.hybrid ? "qwen35.attention.layer_norm_rms_epsilon" : "phi3.attention.layer_norm_rms_epsilon",
+                 1e-5F);
     if (!spec.no_tokenizer)
         add_tokenizer(&m.builder);
     add_matrix(&m, "token_embd.weight", TINY_VOCABULARY, WIDTH);
@@ -94,8 +137,10 @@ gguf_builder tiny_builder(tiny_spec spec) {
     add_matrix(&m, "output.weight", TINY_VOCABULARY, WIDTH);
     for (size_t layer = 0; layer < LAYERS; layer++)
         add_layer(&m, layer);
+    if (spec.hybrid)
+        add_hybrid_layers(&m);
     if (spec.long_above) {
-        add_size(&m, "phi3.rope.scaling.original_context_length", spec.long_above);
+        add_size(&m, "rope.scaling.original_context_length", spec.long_above);
         add_vector(&m, "rope_factors_short.weight", HEAD_SIZE / 2, 1);
         add_vector(&m, "rope_factors_long.weight", HEAD_SIZE / 2, 4);
     }
@@ -127,14 +172,14 @@ gguf_builder tiny_encoder_builder(size_t classes) {
         {"token_embd_norm", WIDTH, 0},  {"blk.0.attn_q", WIDTH, WIDTH},      {"blk.0.attn_k", WIDTH, WIDTH},
         {"blk.0.attn_v", WIDTH, WIDTH}, {"blk.0.attn_output", WIDTH, WIDTH}, {"blk.0.attn_output_norm", WIDTH, 0},
         {"blk.0.ffn_up", INNER, WIDTH}, {"blk.0.ffn_down", WIDTH, INNER},    {"blk.0.layer_output_norm", WIDTH, 0}};
-    maker m = {.spec = {.type = HX_Q8_0}};
+    maker m = {.spec = {.type = HX_Q8_0}, .family = "bert"};
     gguf_add_string(&m.builder, "general.architecture", "bert");
-    add_size(&m, "bert.block_count", 1);
-    add_size(&m, "bert.embedding_length", WIDTH);
-    add_size(&m, "bert.feed_forward_length", INNER);
-    add_size(&m, "bert.context_length", TINY_ENCODER_CONTEXT);
-    add_size(&m, "bert.attention.head_count", 4);
-    add_size(&m, "bert.pooling_type", 1);
+    add_size(&m, "block_count", 1);
+    add_size(&m, "embedding_length", WIDTH);
+    add_size(&m, "feed_forward_length", INNER);
+    add_size(&m, "context_length", TINY_ENCODER_CONTEXT);
+    add_size(&m, "attention.head_count", 4);
+    add_size(&m, "pooling_type", 1);
     add_tokenizer(&m.builder);
     add_matrix(&m, "token_embd.weight", TINY_VOCABULARY, WIDTH);
     add_matrix(&m, "position_embd.weight", TINY_ENCODER_CONTEXT, WIDTH);

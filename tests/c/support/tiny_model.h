@@ -17,6 +17,7 @@ typedef struct tiny_spec {
     const char *architecture;
     const char *without; /* the end of the name of a key or tensor to leave out */
     bool no_tokenizer;
+    bool hybrid; /* a Qwen3.5 instead, whose first layer is recurrent */
 } tiny_spec;
 
 /* More may be added before it is finished. */
