@@ -118,6 +118,15 @@ HEARTH_API hearth_error *hearth_inspect(const char *path, const hearth_options *
 /* A JSON object with the `threads` and `kernels` that these options would use, and the `providers`. */
 HEARTH_API hearth_error *hearth_devices(const hearth_options *options, char **json);
 
+/* Hears how many bytes of the file are written, on the calling thread. Returns false to cancel. */
+typedef bool hearth_convert_callback(uint64_t done, uint64_t total, void *user);
+
+/* Writes a safetensors, MLX or GGUF model as the GGUF file `output`, which appears only when whole and never replaces
+ * the source. `type` is "Q4_K_M", "Q4_0", "Q5_K_M", "Q6_K", "Q8_0", "F16", "BF16" or "F32". Of the options, `threads`,
+ * `tokenizer` and `chat_template` apply. `callback` may be NULL. */
+HEARTH_API hearth_error *hearth_convert(const char *path, const char *output, const char *type,
+                                        const hearth_options *options, hearth_convert_callback *callback, void *user);
+
 /* ---- Chat in one call ---- */
 
 typedef struct hearth_message {

@@ -5,10 +5,6 @@
 #include "base/os/machine.h"
 #include "generate/exported_tier.h"
 
-/* Fine-tuning often adds a token or two that the model never gets a row for, and vocabularies are padded to round
- * sizes. Beyond these margins the tokenizer belongs to another model. */
-enum { MOST_TOKENS_WITHOUT_ROWS = 8, MOST_PADDING_ROWS = 1024, PADDING_SHARE = 16 };
-
 /* What the budget leaves beyond the least memory, with so many `copies` of the weights; SIZE_MAX without one. */
 static hearth_error *spare_memory(const hearth_model *model, size_t copies, size_t *bytes) {
     uint64_t budget = hx_option_uint(model->options, HX_OPTION_MEMORY);
@@ -41,13 +37,8 @@ static hearth_error *load_tokenizer(hearth_model *model) {
     }
     HX_TRY(error);
     size_t rows = model->is_encoder ? model->encoder.vocabulary : model->decoder.vocabulary;
-    size_t tokens = hx_tokenizer_size(model->tokenizer->core), end_count;
-    if (rows &&
-        (tokens > rows + MOST_TOKENS_WITHOUT_ROWS || rows > tokens + HX_MAX(MOST_PADDING_ROWS, rows / PADDING_SHARE)))
-        return hx_error(HEARTH_DAMAGED,
-                        "the tokenizer does not fit the model: it has %zu tokens, and the model a vocabulary of %zu; "
-                        "name the model's own with the tokenizer option",
-                        tokens, rows);
+    size_t end_count;
+    HX_TRY(hx_check_tokenizer_size(model->tokenizer, rows));
     const int32_t *end_tokens = hx_tokenizer_end_tokens(model->tokenizer->core, &end_count);
     for (size_t i = 0; i < end_count; i++)
         HX_TRY(hx_token_set_add(&model->end_tokens, end_tokens[i], rows));

@@ -8,6 +8,10 @@
 #include "text/tokenizer/detokenizer.h"
 #include "text/tokenizer/template_file.h"
 
+/* Fine-tuning often adds a token or two that the model never gets a row for, and vocabularies are padded to round
+ * sizes. Beyond these margins the tokenizer belongs to another model. */
+enum { MOST_TOKENS_WITHOUT_ROWS = 8, MOST_PADDING_ROWS = 1024, PADDING_SHARE = 16 };
+
 static hearth_error *load_from_model(const hx_model_files *files, const hearth_options *options, hx_tokenizer **core) {
     if (files->format == HX_FORMAT_GGUF) {
         HX_TRY(hx_error_context(hx_tokenizer_from_gguf(&files->gguf, core), "%s", files->path));
@@ -105,6 +109,17 @@ static hearth_error *load(const hx_model_files *files, const char *path, const h
 hearth_error *hx_tokenizer_load(const hx_model_files *files, const hearth_options *options,
                                 hearth_tokenizer **tokenizer) {
     return load(files, NULL, options, tokenizer);
+}
+
+hearth_error *hx_check_tokenizer_size(const hearth_tokenizer *tokenizer, size_t rows) {
+    size_t tokens = hx_tokenizer_size(tokenizer->core);
+    if (rows &&
+        (tokens > rows + MOST_TOKENS_WITHOUT_ROWS || rows > tokens + HX_MAX(MOST_PADDING_ROWS, rows / PADDING_SHARE)))
+        return hx_error(HEARTH_DAMAGED,
+                        "the tokenizer does not fit the model: it has %zu tokens, and the model a vocabulary of %zu; "
+                        "name the model's own with the tokenizer option",
+                        tokens, rows);
+    return NULL;
 }
 
 hearth_error *hearth_tokenizer_open(const char *path, const hearth_options *options, hearth_tokenizer **tokenizer) {

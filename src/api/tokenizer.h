@@ -17,6 +17,8 @@ struct hearth_tokenizer {
 /* The tokenizer in a model's files, or the one that the `tokenizer` option names. HEARTH_NOT_FOUND if there is none. */
 hearth_error *hx_tokenizer_load(const hx_model_files *files, const hearth_options *options,
                                 hearth_tokenizer **tokenizer);
+/* Whether it can belong to a model with so many rows in its embedding; 0 is unknown. */
+hearth_error *hx_check_tokenizer_size(const hearth_tokenizer *tokenizer, size_t rows);
 hearth_tokenizer *hx_tokenizer_retain(hearth_tokenizer *tokenizer);
 
 /* For what a caller passes in. */

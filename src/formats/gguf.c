@@ -82,7 +82,8 @@ static hearth_error *read_value(hx_cursor *file, hx_string key, hx_gguf_value *v
             read_string(file);
     else
         hx_cursor_take(file, count, item_sizes[type]);
-    *value = (hx_gguf_value){type, is_array, (size_t)count, hx_cursor_over(file->data + start, file->offset - start)};
+    *value =
+        (hx_gguf_value){type, is_array, (size_t)count, hx_cursor_over(file->data + start, file->offset - start), key};
     return check_not_cut(file);
 }
 
@@ -197,6 +198,14 @@ void hx_gguf_free(hx_gguf *gguf) {
     hx_free(gguf->values);
     hx_map_free(&gguf->by_key);
     *gguf = (hx_gguf){0};
+}
+
+uint32_t hx_gguf_type_number(hx_type type) {
+    uint32_t id = 0;
+    while (id < HX_COUNT(tensor_types) &&
+           (!tensor_types[id].name || strcmp(tensor_types[id].name, hx_type_name(type)) != 0))
+        id++;
+    return id;
 }
 
 const hx_gguf_value *hx_gguf_find(const hx_gguf *gguf, const char *key) {

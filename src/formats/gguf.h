@@ -27,6 +27,7 @@ typedef struct hx_gguf_value {
     bool is_array;
     size_t count;
     hx_cursor items;
+    hx_string key;
 } hx_gguf_value;
 
 typedef struct hx_gguf {
@@ -41,6 +42,9 @@ typedef struct hx_gguf {
  * a failure too. */
 hearth_error *hx_gguf_read(const uint8_t *data, size_t size, hx_gguf *gguf, hx_tensor_index *tensors);
 void hx_gguf_free(hx_gguf *gguf);
+
+/* ggml's id of a type that it has. */
+uint32_t hx_gguf_type_number(hx_type type);
 
 /* NULL when absent. */
 const hx_gguf_value *hx_gguf_find(const hx_gguf *gguf, const char *key);

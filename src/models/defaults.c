@@ -132,3 +132,14 @@ hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_
         HX_TRY(pass_over(read_search_key(files, i, defaults), caller));
     return read_ollama_parameters(files->ollama.parameters, caller, defaults);
 }
+
+void hx_put_search_defaults(const hx_model_files *files, hx_gguf_writer *writer) {
+    for (size_t i = 0; i < HX_COUNT(search_keys); i++) {
+        hx_option option = search_keys[i].option;
+        double value = -1;
+        hx_json_double(hx_json_get(files->generation_config, hx_option_name(option)), &value);
+        if (search_keys[i].gguf_key && value >= 0 && value <= INT32_MAX)
+            hx_gguf_put_number(writer, search_keys[i].gguf_key, option == HX_OPTION_TOP_K ? HX_GGUF_I32 : HX_GGUF_F32,
+                               value);
+    }
+}

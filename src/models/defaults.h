@@ -2,6 +2,7 @@
 #ifndef HX_MODELS_DEFAULTS_H
 #define HX_MODELS_DEFAULTS_H
 
+#include "formats/gguf_writer.h"
 #include "formats/model_files.h"
 
 typedef struct hx_token_set {
@@ -17,5 +18,7 @@ hearth_error *hx_read_end_tokens(const hx_model_files *files, size_t vocabulary,
 /* Sets the search options that the files give. One out of range is left out, with a notice to `caller`. */
 hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
                                       hearth_options *defaults);
+/* Writes those of a folder that GGUF has keys for. */
+void hx_put_search_defaults(const hx_model_files *files, hx_gguf_writer *writer);
 
 #endif

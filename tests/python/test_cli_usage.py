@@ -23,6 +23,7 @@ COMMANDS = [
     "list",
     "rm",
     "inspect",
+    "convert",
     "tokenize",
     "template",
     "score",

@@ -1,5 +1,6 @@
 #include "text/tokenizer/bpe.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -22,7 +23,8 @@ typedef struct hx_symbol {
 } hx_symbol;
 
 hearth_error *hx_bpe_start(hx_bpe *bpe, const hx_vocabulary *vocabulary) {
-    *bpe = (hx_bpe){.vocabulary = vocabulary, .unknown = HEARTH_NO_TOKEN, .rule_count = 1};
+    *bpe = (hx_bpe){
+        .vocabulary = vocabulary, .unknown = HEARTH_NO_TOKEN, .token_count = vocabulary->count, .rule_count = 1};
     for (uint32_t code = 0; code < HX_COUNT(bpe->character_tokens); code++) {
         char bytes[4];
         bpe->character_tokens[code] = hx_vocabulary_find(vocabulary, (hx_string){bytes, hx_utf8_encode(code, bytes)});
@@ -100,6 +102,23 @@ hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score) {
     if (score != 0)
         memcpy(&bits, &score, sizeof bits);
     return set_rule(bpe, token, ANY_SPLIT, bits > INT32_MAX ? bits : INT32_MAX - bits);
+}
+
+static int compare_ranks(const void *left, const void *right) {
+    const hx_merge *a = left, *b = right;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+hearth_error *hx_bpe_list_merges(const hx_bpe *bpe, hx_merge **merges, size_t *count) {
+    *count = 0;
+    *merges = hx_alloc(bpe->rule_count, sizeof **merges);
+    if (!*merges)
+        return hx_no_memory();
+    for (int32_t token = 0; (size_t)token < bpe->token_count; token++)
+        for (uint32_t index = bpe->first_rule[token]; index != 0; index = bpe->rules[index].next)
+            (*merges)[(*count)++] = (hx_merge){token, bpe->rules[index].left_size, bpe->rules[index].rank};
+    qsort(*merges, *count, sizeof **merges, compare_ranks);
+    return NULL;
 }
 
 void hx_bpe_free(hx_bpe *bpe) {

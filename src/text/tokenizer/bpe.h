@@ -16,6 +16,7 @@ typedef struct hx_bpe {
     bool takes_whole_words; /* a word that is a token skips merging */
     bool skips_idle_merges; /* one that makes no token is no error */
 
+    size_t token_count;   /* without those added since the start */
     uint32_t *first_rule; /* for each token; 0 ends a chain */
     struct hx_merge_rule *rules;
     size_t rule_count, rule_capacity;
@@ -33,6 +34,15 @@ hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string left, hx_string right, uin
 hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank);
 /* Lets a token form from any two parts; higher scores go first. */
 hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score);
+
+typedef struct hx_merge {
+    int32_t token;
+    uint32_t left_size; /* in bytes; UINT32_MAX for any two parts */
+    uint32_t rank;
+} hx_merge;
+
+/* All the rules, by rank, for hx_free. */
+hearth_error *hx_bpe_list_merges(const hx_bpe *bpe, hx_merge **merges, size_t *count);
 void hx_bpe_free(hx_bpe *bpe);
 
 /* Zero it once; it keeps its memory from one word to the next. */

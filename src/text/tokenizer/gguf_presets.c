@@ -53,7 +53,7 @@ static const struct preset {
     unsigned features;
     const char *steps[MAX_STEPS];
 } presets[] = {
-    {"llama3 llama-v3 llama-bpe falcon3 falcon-h1 lfm2", WHOLE_WORDS | BOS, {llama3, BYTES}},
+    {"llama-bpe llama3 llama-v3 falcon3 falcon-h1 lfm2", WHOLE_WORDS | BOS, {llama3, BYTES}},
     {"glm4", WHOLE_WORDS, {llama3, BYTES}},
     {"dbrx smaug-bpe chatglm-bpe", 0, {llama3, BYTES}},
     {"qwen2 deepseek-r1-qwen", NFC, {qwen2, BYTES}},
@@ -79,6 +79,11 @@ static const struct preset *find_preset(hx_string name) {
                 return &presets[i];
     }
     return NULL;
+}
+
+hx_string hx_gguf_preset_at(size_t index) {
+    hx_string names = hx_string_of(index < HX_COUNT(presets) ? presets[index].names : "");
+    return hx_string_split(&names, ' ');
 }
 
 static hearth_error *add_step(hx_pre_tokenizer *pre_tokenizer, const char *source) {

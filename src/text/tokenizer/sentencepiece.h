@@ -4,7 +4,7 @@
 
 #include "text/tokenizer/pipeline.h"
 
-enum { HX_PIECE_NORMAL = 1, HX_PIECE_UNKNOWN, HX_PIECE_CONTROL, HX_PIECE_USER_DEFINED, HX_PIECE_UNUSED };
+enum { HX_PIECE_NORMAL = 1, HX_PIECE_UNKNOWN, HX_PIECE_CONTROL, HX_PIECE_USER_DEFINED, HX_PIECE_UNUSED, HX_PIECE_BYTE };
 
 hx_token_kind hx_kind_of_piece(int64_t type);
 
