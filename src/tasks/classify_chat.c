@@ -13,6 +13,7 @@ typedef struct judge {
     const hx_chat_model *model;
     const hearth_options *options;
     hx_batch *batch;
+    const char *jinja;
     hx_buffer question;
     hx_tokens opening;  /* of the answer, as far as every label leaves its tokens alone */
     hx_tokens *answers; /* by label: the opening, then the label */
@@ -46,8 +47,19 @@ static hearth_error *encode_answer(judge *j, const char *aspect, const char *lab
     return text ? hx_tokenizer_encode(j->model->tokenizer, hx_string_of(text), 0, NULL, 0, tokens) : hx_no_memory();
 }
 
+/* A base model has no template, and reads the question and its answer as two lines. */
+static hearth_error *choose_template(judge *j) {
+    j->jinja = j->model->jinja;
+    if (j->jinja || hx_chat_template(j->model->tokenizer, false))
+        return NULL;
+    HX_TRY(hx_tokenizer_encode(j->model->tokenizer, hx_string_of(""), HEARTH_ADD_SPECIAL, NULL, 0, &j->tokens));
+    j->jinja = j->tokens.count ? "{{ bos_token + messages[0].content + '\\n' }}" : "{{ messages[0].content + '\\n' }}";
+    return NULL;
+}
+
 static hearth_error *prepare(judge *j, const hx_labels *labels) {
     const char *aspect = hx_option_text(j->options, HX_OPTION_ASPECT);
+    HX_TRY(choose_template(j));
     write_question(j, aspect, labels);
     HX_TRY(hx_buffer_check(&j->question));
     HX_TRY(encode_answer(j, aspect, "", &j->opening));
@@ -86,7 +98,7 @@ static hearth_error *encode_chat(judge *j, hearth_string text) {
     hearth_error *error =
         content.failed || chat.buffer.failed
             ? hx_no_memory()
-            : hx_chat_encode(j->model->tokenizer, j->model->jinja, chat.buffer.data, SIZE_MAX, &j->tokens, &dropped);
+            : hx_chat_encode(j->model->tokenizer, j->jinja, chat.buffer.data, SIZE_MAX, &j->tokens, &dropped);
     hx_buffer_free(&content);
     hx_buffer_free(&chat.buffer);
     return error;

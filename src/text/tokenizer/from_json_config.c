@@ -203,11 +203,7 @@ static hearth_error *read_tokens(const hx_tokenizer_folder *r) {
     return add_named_end_tokens(r->tokenizer);
 }
 
-/* transformers writes "no limit" as 10^30. */
-static void read_limit(hx_tokenizer *tokenizer, const hx_json *config) {
-    int64_t limit = 0;
-    if (hx_json_int(hx_json_get(config, "model_max_length"), &limit) && limit > 0 && limit <= INT32_MAX)
-        tokenizer->max_length = (size_t)limit;
+static void read_truncation_side(hx_tokenizer *tokenizer, const hx_json *config) {
     const char *side = hx_json_text(hx_json_get(config, "truncation_side"));
     tokenizer->truncates_left = side && strcmp(side, "left") == 0;
 }
@@ -215,7 +211,7 @@ static void read_limit(hx_tokenizer *tokenizer, const hx_json *config) {
 hearth_error *hx_read_tokenizer_config(const hx_tokenizer_folder *r) {
     hx_tokenizer *tokenizer = r->tokenizer;
     const hx_json *processor = NULL;
-    read_limit(tokenizer, r->config);
+    read_truncation_side(tokenizer, r->config);
     HX_TRY(read_tokens(r));
     HX_TRY(read_template_files(r));
     if (tokenizer->templates.count == 0)

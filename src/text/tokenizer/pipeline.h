@@ -29,7 +29,6 @@ struct hx_tokenizer {
     hx_frames frames;
     hx_decoder decoder;
 
-    size_t max_length;
     bool truncates_left;
     hx_tokens end_tokens;
     hx_named_texts special_tokens, templates;

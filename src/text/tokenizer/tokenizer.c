@@ -111,7 +111,6 @@ hearth_error *hx_tokenizer_build(hearth_error *(*fill)(hx_tokenizer *tokenizer, 
     if (!built)
         return hx_no_memory();
     built->frames = hx_frames_of(HX_REPEATED_PAIR, HEARTH_NO_TOKEN, HEARTH_NO_TOKEN);
-    built->max_length = SIZE_MAX;
     hearth_error *error = fill(built, source);
     if (!error)
         error = complete(built);
@@ -147,10 +146,6 @@ void hx_tokenizer_free(hx_tokenizer *tokenizer) {
 
 size_t hx_tokenizer_size(const hx_tokenizer *tokenizer) {
     return tokenizer->vocabulary.count;
-}
-
-size_t hx_tokenizer_max_length(const hx_tokenizer *tokenizer) {
-    return tokenizer->max_length;
 }
 
 hx_string hx_tokenizer_piece(const hx_tokenizer *tokenizer, int32_t token) {

@@ -44,8 +44,6 @@ hearth_error *hx_tokenizer_encode_pair(const hx_tokenizer *tokenizer, const hx_s
                                        uint32_t flags, size_t limit, hx_encoded_pair *pair);
 void hx_encoded_pair_free(hx_encoded_pair *pair);
 
-/* The configuration's "model_max_length"; SIZE_MAX if it sets none. */
-size_t hx_tokenizer_max_length(const hx_tokenizer *tokenizer);
 /* One more than the highest id. */
 size_t hx_tokenizer_size(const hx_tokenizer *tokenizer);
 /* The bytes that a token stands for; empty for an id outside the vocabulary. */
