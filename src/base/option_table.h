@@ -25,8 +25,8 @@ typedef struct hx_option_scalar {
 
 typedef struct hx_option_row {
     hearth_option_info info;
-    hx_option_kind kind;
     hx_option_scalar lowest, highest, fallback;
+    hx_option_kind kind;
     bool takes_pairs;  /* a list of KEY=VALUE, which JSON may give as an object */
     bool may_be_empty; /* a text, which then reads as NULL */
 } hx_option_row;

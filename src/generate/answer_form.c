@@ -21,6 +21,14 @@ static size_t count_constraints(const hearth_options *options) {
            hx_option_is_set(options, HX_OPTION_JSON_SCHEMA);
 }
 
+static hearth_error *read_schema(hx_answer_form *form, const char *text) {
+    HX_TRY(hx_json_parse(&form->arena, text, strlen(text), &form->schema));
+    /* As a schema, OpenAI's wrapper would allow any JSON. */
+    if (hx_json_is(hx_json_get(form->schema, "schema"), HX_JSON_OBJECT) && !hx_json_get(form->schema, "type"))
+        return hx_error(HEARTH_INVALID_INPUT, "this only wraps a schema; give what its \"schema\" holds");
+    return NULL;
+}
+
 hearth_error *hx_answer_form_create(const hx_language *language, const hearth_options *options, hx_answer_form **form) {
     hx_answer_form *made = *form = hx_alloc(1, sizeof *made);
     if (!made)
@@ -30,9 +38,7 @@ hearth_error *hx_answer_form_create(const hx_language *language, const hearth_op
         return hx_error(HEARTH_INVALID_INPUT, "an answer has one constraint; give only one of `json_schema`, `regex` "
                                               "and `choice`");
     const char *schema = hx_option_text(options, HX_OPTION_JSON_SCHEMA);
-    return schema
-               ? hx_error_context(hx_json_parse(&made->arena, schema, strlen(schema), &made->schema), "`json_schema`")
-               : NULL;
+    return schema ? hx_error_context(read_schema(made, schema), "`json_schema`") : NULL;
 }
 
 void hx_answer_form_free(hx_answer_form *form) {

@@ -78,7 +78,7 @@ TEST(containers) {
           "{'b':null}~{ 'a': 1, 'b': null }~{\n  'a': 1,\n  'b': null\n}",
           "{}~{'b':null,'a':1}~{'b':null,}~{'b':null,'c':1}~{'b':null,'d':1}~{'b':null} ~{  'b':null}");
     check("{'properties':{'é':{'type':'null'}},'additionalProperties':{'type':'integer'},'maxProperties':2}",
-          "{'é':null,'éx':1}~{'x':1}", "{'é':1}~{'\\u00E9':1}~{'é':null,'x':1,'y':1}");
+          "{'é':null,'éx':1}~{'x':1}", "1~{'é':1}~{'\\u00E9':1}~{'é':null,'x':1,'y':1}");
     check("{'patternProperties':{'^x':{'const':1}},'propertyNames':{'maxLength':2},'minProperties':1}", "{'xy':1}",
           "{}~{'xyz':1}~{'x':2}");
     check("{'prefixItems':[{'const':1},{'const':2}],'items':{'const':3},'minItems':1,'maxItems':3}",
@@ -167,8 +167,9 @@ TEST(what_cannot_be_enforced_is_refused_by_name) {
 
 static const char *const varied[] = {
     "{}",
-    "{'type':'object','properties':{'name':{'type':'string','maxLength':12},'age':{'type':'integer','minimum':3},"
-    "'more':{'anyOf':[{'$ref':'#'},{'enum':[1.5,'x']}]}},'required':['name'],'additionalProperties':{'type':'string'}}",
+    ("{'type':'object','properties':{'name':{'type':'string','maxLength':12},'age':{'type':'integer','minimum':3},"
+     "'more':{'anyOf':[{'$ref':'#'},{'enum':[1.5,'x']}]}},'required':['name'],'additionalProperties':{'type':'string'}"
+     "}"),
     "{'type':'array','items':{'type':'string','format':'email','maxLength':14},'minItems':2}",
     "{'type':'string','pattern':'ab.*é$','minLength':9,'maxLength':30}",
     "(?!.*the)([a-z ]{3,40}|[^a-z]{2})\\.",

@@ -221,6 +221,7 @@ def test_every_row_keeps_to_the_constraint(hearth, noise_file):
         (["--json-schema", '{"type": }'], "--json-schema: .*line 1"),
         (["--json-schema", '{"if": {}}'], '"if" cannot be enforced'),
         (["--json-schema", '{"type": "integer", "minimum": 2, "maximum": 1}'], "contradict"),
+        (["--json-schema", '{"name": "a", "schema": {"type": "null"}}'], "--json-schema: this only wraps"),
         (["--regex", r"(a)\1"], "back-reference"),
         (["--regex", "a", "--choice", "b"], "only one of --json-schema, --regex and --choice"),
         (["--choice", "a", "--stop", "b"], "--stop could cut"),

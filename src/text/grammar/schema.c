@@ -90,7 +90,13 @@ hx_term hx_schema_value(hx_schema_compiler *compiler, const hx_schemas *all) {
     }
     size_t count;
     const hx_json *values = hx_schemas_listed(all, &count);
-    return values ? of_listed(compiler, all, values, count) : of_types(compiler, all);
+    if (values)
+        return of_listed(compiler, all, values, count);
+    /* Without a "type" a number would satisfy "properties" too, but whoever names some expects an object. */
+    hx_schemas meant = *all;
+    if (all->types == HX_TYPE_ANY && hx_schemas_find(all, "properties"))
+        meant.types = HX_TYPE_OBJECT;
+    return of_types(compiler, &meant);
 }
 
 /* Rules are compiled from a queue, so neither recursion nor deep nesting grows the stack. */

@@ -103,7 +103,7 @@ static bool add_written(reader *read, const hx_json *tool, hx_json_writer *argum
 
 static bool add_call(reader *read, hx_string name, const hx_json *arguments) {
     hx_json_writer writer = {0};
-    if (hx_json_is(arguments, HX_JSON_STRING))
+    if (arguments && arguments->kind == HX_JSON_STRING)
         arguments = parse(read, arguments->text);
     if (!hx_json_is(arguments, HX_JSON_OBJECT))
         return false;
@@ -122,8 +122,8 @@ static bool add_object(reader *read, const hx_json *call) {
 
 static bool read_objects(reader *read) {
     const hx_json *found = sees(read, "{") || sees(read, "[") ? take_json(read) : NULL;
-    if (!hx_json_is(found, HX_JSON_ARRAY))
-        return add_object(read, found);
+    if (!found || found->kind != HX_JSON_ARRAY)
+        return found && add_object(read, found);
     for (size_t i = 0; i < found->count; i++)
         if (!add_object(read, &found->items[i]))
             return false;

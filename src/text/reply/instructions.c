@@ -50,15 +50,17 @@ static void describe_calls(hx_buffer *text, const hx_call_style *style, const hx
 }
 
 static void append_content(hx_buffer *text, const hx_json *content) {
-    if (hx_json_text(content))
+    if (!content)
+        return;
+    if (content->kind == HX_JSON_STRING)
         hx_buffer_append(text, content->text.data, content->text.size);
-    else if (hx_json_is(content, HX_JSON_ARRAY))
+    else if (content->kind == HX_JSON_ARRAY)
         for (size_t i = 0; i < content->count; i++) {
             const hx_json *part = hx_json_get(&content->items[i], "text");
             hx_buffer_append_text(text, i > 0 ? "\n" : "");
             append_content(text, hx_json_text(part) ? part : NULL);
         }
-    else if (content)
+    else
         append_json(text, content);
 }
 
