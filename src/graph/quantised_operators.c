@@ -58,6 +58,14 @@ static hearth_error *dynamic_quantise_rule(const hx_node *node, hx_tensor *tenso
     return hx_rule_give(node, tensors, HX_QUANTISED_VALUES, HX_U8, x->shape);
 }
 
+static hearth_error *add_codes_rule(const hx_node *node, hx_tensor *tensors) {
+    const hx_tensor *a = hx_rule_input(node, tensors, 0), *b = hx_rule_input(node, tensors, 1);
+    hx_shape shape = a->shape;
+    if (a->type != HX_U8 || b->type != HX_U8 || !hx_broadcast_with(&shape, &b->shape))
+        return hx_node_refuse(node, tensors, "it needs codes of its zero points' type, in shapes that broadcast");
+    return hx_rule_give(node, tensors, 0, HX_U8, shape);
+}
+
 /* The linear node that reads coded rows could not tell their length from the padded one, so it is checked here. */
 static hearth_error *code_rows_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = hx_rule_input(node, tensors, 0), *offsets = hx_node_input(node, tensors, 1);
@@ -73,5 +81,6 @@ const hx_operator_info hx_quantised_operators[HX_OP_COUNT] = {
     [HX_OP_QUANTISE] = {"quantise", .rule = quantise_rule},
     [HX_OP_DEQUANTISE] = {"dequantise", .rule = dequantise_rule},
     [HX_OP_DYNAMIC_QUANTISE] = {"dynamic_quantise", .rule = dynamic_quantise_rule},
+    [HX_OP_ADD_CODES] = {"add_codes", .rule = add_codes_rule},
     [HX_OP_CODE_ROWS] = {"code_rows", .rule = code_rows_rule},
 };

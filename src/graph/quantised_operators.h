@@ -10,6 +10,7 @@
     HX_OP_QUANTISE,         /* x, scale, zero -> x / scale + zero in the zero's type, rounded to even and saturated */ \
     HX_OP_DEQUANTISE,       /* codes, optional scale and zero -> (codes - zero) * scale; I32 without a scale */      \
     HX_OP_DYNAMIC_QUANTISE, /* x -> U8 codes, and the scale and zero that span its values and 0 */                   \
+    HX_OP_ADD_CODES,        /* U8 a, b, which broadcast -> the U8 codes of the sum of their values */                \
     HX_OP_CODE_ROWS         /* x, optional I32 offsets of texts -> U8 rows as tensor/coded_row.h has them */
 // clang-format on
 
@@ -20,7 +21,8 @@ typedef struct hx_quantised_attributes {
     int64_t axis;
     /* Of coded rows. With a scale of 0 it is found as for a dynamic quantisation: of each text, or else of all. */
     hx_coding coding;
-    size_t columns; /* of the floats that become coded rows */
+    hx_coding addends[2]; /* of a sum, whose own is `coding` */
+    size_t columns;       /* of the floats that become coded rows */
 } hx_quantised_attributes;
 
 /* The shape in which a scale or zero broadcasts to the values. False if there is none. */

@@ -62,7 +62,9 @@ static hearth_error *conv_rule(const hx_node *node, hx_tensor *tensors) {
     if (reason)
         return hx_node_refuse(node, tensors, reason);
     bool gives_sums = tensors[node->inputs[HX_CONV_INPUT]].type != HX_F32 && node->inputs[HX_CONV_SCALE] == HX_NO_VALUE;
-    tensors[node->outputs[0]].type = gives_sums ? HX_I32 : HX_F32;
+    tensors[node->outputs[0]].type = gives_sums                                          ? HX_I32
+                                     : node->attributes.spatial.finish.coding.scale != 0 ? HX_U8
+                                                                                         : HX_F32;
     tensors[node->outputs[0]].shape = geometry.shape;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #define HX_GRAPH_SPATIAL_OPERATORS_H
 
 #include "tensor/activation.h"
+#include "tensor/coded_row.h"
 #include "tensor/tensor.h"
 
 // clang-format off
@@ -57,10 +58,11 @@ typedef struct hx_window {
 } hx_window;
 
 /* x * min(max(gate_slope * x + gate_offset, 0), 1) unless the slope is 0; then held between the limits; then the
- * activation. */
+ * activation. Then, unless the coding's scale is 0, rounded to U8 codes, for which there is no residual. */
 typedef struct hx_conv_finish {
     float gate_slope, gate_offset, lowest, highest;
     hx_activation activation;
+    hx_coding coding;
 } hx_conv_finish;
 
 typedef enum hx_window_function {

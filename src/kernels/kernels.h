@@ -165,6 +165,8 @@ typedef struct hx_kernels {
     void (*widen_range)(const float *values, size_t count, float range[2]);
     /* Rounds to even, and saturates. NaN becomes code 0. */
     void (*round_to_codes)(const float *values, size_t count, hx_coding coding, uint8_t *codes);
+    /* The way back. With `adds` the results are added to the values. */
+    void (*decode)(const uint8_t *codes, size_t count, hx_coding coding, bool adds, float *values);
 
     hx_spatial_kernels spatial;
 

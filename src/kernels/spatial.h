@@ -14,11 +14,11 @@ typedef struct hx_finish {
 /* Some channels of neighbouring pixels. */
 typedef struct hx_pixel_rows {
     size_t pixels, channels;
-    const float *sums;
+    float *sums;
     size_t sum_stride;
     const float *residual; /* may be NULL */
-    float *output;
-    size_t stride; /* of the last two */
+    float *output;         /* may be the sums */
+    size_t stride;         /* of the last two */
 } hx_pixel_rows;
 
 /* In floats: from the window's first tap in the input, and from the start of a panel. */

@@ -118,7 +118,14 @@ static bool take(fusion *f, const hx_node *node, size_t side) {
     if (f->gives_sums)
         return is_private && node->op == HX_OP_CAST && node->input_count == 1 &&
                node->attributes.tensor.cast_to == HX_F32 && take_constant(f, HX_MULTIPLY, HX_NO_VALUE);
-    if (f->attributes.spatial.finish.activation)
+    hx_conv_finish *finish = &f->attributes.spatial.finish;
+    if (finish->coding.scale != 0)
+        return false;
+    if (node->op == HX_OP_QUANTISE) {
+        finish->coding = hx_unsigned_coding(f->graph, node);
+        return is_private && side == 0 && finish->coding.scale != 0 && f->inputs[HX_CONV_RESIDUAL] == HX_NO_VALUE;
+    }
+    if (finish->activation)
         return false;
     if (node->op == HX_OP_BINARY)
         return take_binary(f, node->attributes.tensor.binary, node->inputs[side], node->inputs[!side]);
@@ -126,7 +133,7 @@ static bool take(fusion *f, const hx_node *node, size_t side) {
         return false;
     if (node->attributes.activation == HX_RELU)
         return take_limit(f, HX_MAXIMUM, 0);
-    f->attributes.spatial.finish.activation = node->attributes.activation;
+    finish->activation = node->attributes.activation;
     return true;
 }
 

@@ -41,14 +41,31 @@ static const int64_t *spatial_zeros(const hx_graph *graph, const hx_node *pad, s
     return amounts;
 }
 
+/* The maker of a node's input, if it is of this kind and has no other reader; else NULL. */
+static hx_node *private_source(const hx_use *uses, const hx_node *node, hx_operator op) {
+    const hx_use *use = node ? &uses[node->inputs[0]] : NULL;
+    return use && use->count == 1 && use->maker && use->maker->op == op ? use->maker : NULL;
+}
+
+/* The first node on the way to the convolution that may read unpadded values. Quantising keeps a zero exactly. */
+static hx_node *first_reader(const hx_graph *graph, const hx_use *uses, const hx_node *conv) {
+    hx_node *move = private_source(uses, conv, HX_OP_CHANNELS_LAST),
+            *back = private_source(uses, move, HX_OP_DEQUANTISE);
+    hx_value_id zero = back ? back->inputs[HX_QUANTISED_ZERO] : conv->inputs[HX_CONV_INPUT_ZERO];
+    if (zero == HX_NO_VALUE)
+        return move;
+    hx_node *coder = private_source(uses, back ? back : move, HX_OP_QUANTISE);
+    bool keeps_zeros = coder && coder->inputs[HX_QUANTISED_ZERO] == zero && hx_fixed_coding(graph, coder).scale != 0 &&
+                       (!back || hx_fixed_coding(graph, back).scale != 0);
+    return keeps_zeros ? coder : NULL;
+}
+
 static void take_padding(hx_graph *graph, const hx_use *uses, hx_node *conv) {
-    hx_node *move = uses[conv->inputs[HX_CONV_INPUT]].maker;
+    hx_node *reader = first_reader(graph, uses, conv);
     size_t rank = conv->attributes.spatial.window->rank;
-    if (!rank || conv->attributes.spatial.window->padding != HX_PADS_GIVEN || !move ||
-        move->op != HX_OP_CHANNELS_LAST || uses[move->outputs[0]].count != 1 ||
-        conv->inputs[HX_CONV_INPUT_ZERO] != HX_NO_VALUE)
+    if (!rank || conv->attributes.spatial.window->padding != HX_PADS_GIVEN || !reader)
         return;
-    const hx_node *pad = hx_maker(uses, move->inputs[0]);
+    const hx_node *pad = hx_maker(uses, reader->inputs[0]);
     const int64_t *amounts = spatial_zeros(graph, pad, rank + 2);
     hx_window *window = amounts ? own_window(graph, conv) : NULL;
     if (!window)
@@ -57,7 +74,7 @@ static void take_padding(hx_graph *graph, const hx_use *uses, hx_node *conv) {
         window->axes[HX_SPATIAL_AXES - rank + i].before += amounts[2 + i];
         window->axes[HX_SPATIAL_AXES - rank + i].after += amounts[rank + 4 + i];
     }
-    move->inputs[0] = pad->inputs[0];
+    reader->inputs[0] = pad->inputs[0];
 }
 
 void hx_prepare_conv(hx_graph *graph, const hx_use *uses, hx_node *node) {

@@ -145,6 +145,8 @@ hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator) {
     HX_TRY(hx_graph_verify(graph));
     if (hx_graph_has(graph, HX_OP_DEQUANTISE)) {
         hx_run_pass(graph, hx_fuse_integers);
+        if (hx_graph_has(graph, HX_OP_CONV))
+            hx_run_pass(graph, hx_prefer_unsigned_codes);
         hx_run_pass(graph, hx_convolve_codes);
         HX_TRY(hx_graph_verify(graph));
     }

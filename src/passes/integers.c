@@ -119,8 +119,7 @@ static void fuse_dynamic(const fuser *fuse, hx_node *node, hx_value_id sums, hx_
                         weight_of(fuse, right, scales->inputs[!side], true));
 }
 
-/* Of a node that quantises to bytes or back by one constant scale and zero; else its scale is 0. */
-static hx_coding fixed_coding(const hx_graph *graph, const hx_node *node) {
+hx_coding hx_fixed_coding(const hx_graph *graph, const hx_node *node) {
     hx_value_id zero = node ? node->inputs[HX_QUANTISED_ZERO] : HX_NO_VALUE;
     if (zero == HX_NO_VALUE)
         return (hx_coding){0};
@@ -138,11 +137,11 @@ static void fuse_static(const fuser *fuse, hx_node *node) {
     const hx_node *turn = hx_made_by(fuse->uses, node->inputs[1], HX_OP_TRANSPOSE);
     bool is_turned = turn && hx_optional_input(turn, 1) == HX_NO_VALUE;
     const hx_node *right = dequantiser(fuse, is_turned ? turn->inputs[0] : node->inputs[1], true);
-    hx_coding coding = fixed_coding(graph, left);
+    hx_coding coding = hx_fixed_coding(graph, left);
     if (!left || !right || coding.scale == 0)
         return;
     const hx_node *source = hx_made_by(fuse->uses, left->inputs[0], HX_OP_QUANTISE);
-    hx_coding first = fixed_coding(graph, source);
+    hx_coding first = hx_fixed_coding(graph, source);
     bool is_round_trip = source && first.scale == coding.scale && first.zero == coding.zero &&
                          graph->values[source->inputs[0]].tensor.type == HX_F32;
     hx_value_id x = is_round_trip ? source->inputs[0] : node->inputs[0];
@@ -152,7 +151,7 @@ static void fuse_static(const fuser *fuse, hx_node *node) {
 
 static void gather_codes(const fuser *fuse, hx_node *node) {
     const hx_node *table = dequantiser(fuse, node->inputs[0], true);
-    if (fixed_coding(fuse->graph, table).scale == 0)
+    if (hx_fixed_coding(fuse->graph, table).scale == 0)
         return;
     hx_value_id codes =
         hx_graph_apply(fuse->graph, HX_OP_GATHER, HX_INPUTS(table->inputs[0], node->inputs[1]), node->attributes);

@@ -38,6 +38,11 @@ static inline const hx_tensor *hx_constant_of(const hx_graph *graph, hx_value_id
                : NULL;
 }
 
+/* Of a node that quantises to bytes or back by one constant scale and zero; else its scale is 0. */
+hx_coding hx_fixed_coding(const hx_graph *graph, const hx_node *node);
+/* Likewise, of U8 alone. */
+hx_coding hx_unsigned_coding(const hx_graph *graph, const hx_node *node);
+
 /* The numbers last as long as the graph. */
 static inline hx_value_id hx_add_float_vector(hx_graph *graph, float *numbers, size_t count) {
     return hx_graph_add_value(graph, (hx_value){HX_VALUE_CONSTANT, .tensor = {HX_F32, hx_vector(count), numbers}});

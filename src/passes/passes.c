@@ -95,10 +95,10 @@ hearth_error *hx_fuse(hx_graph *graph) {
     static const struct {
         hx_node_pass *each;
         hx_pass *whole;
-    } passes[] = {{.each = hx_fuse_norm},          {.each = hx_fuse_activation},     {.each = hx_fuse_bias},
-                  {.each = hx_prepare_conv},       {.whole = hx_keep_channels_last}, {.each = hx_fuse_into_conv},
-                  {.whole = hx_find_equal_shapes}, {.whole = hx_select_rows_early},  {.each = hx_fuse_into_linear},
-                  {.whole = hx_join_linears}};
+    } passes[] = {{.each = hx_fuse_norm},          {.each = hx_fuse_activation},  {.each = hx_fuse_bias},
+                  {.each = hx_prepare_conv},       {.each = hx_skip_recoding},    {.whole = hx_keep_channels_last},
+                  {.each = hx_fuse_into_conv},     {.each = hx_fuse_coded_sum},   {.whole = hx_find_equal_shapes},
+                  {.whole = hx_select_rows_early}, {.each = hx_fuse_into_linear}, {.whole = hx_join_linears}};
     HX_TRY(hx_graph_verify(graph));
     hx_graph_prune(graph);
     if (hx_graph_has(graph, HX_OP_SOFTMAX) && hx_graph_has(graph, HX_OP_MATMUL)) {

@@ -73,11 +73,17 @@ hx_node_pass hx_fuse_into_linear;
 hx_pass hx_join_linears;
 /* Makes a computed constant a convolution's packed weight, and zeros added around its input its own padding. */
 hx_node_pass hx_prepare_conv;
+/* Makes I8 codes that are only dequantised again U8, which the integer kernels take. */
+hx_pass hx_prefer_unsigned_codes;
+/* Reads the codes that were dequantised and quantised again to the same. */
+hx_node_pass hx_skip_recoding;
+/* Makes a quantised sum of dequantised codes one node. */
+hx_node_pass hx_fuse_coded_sum;
 /* Makes a convolution of dequantised bytes one of the bytes. It comes before folding. */
 hx_pass hx_convolve_codes;
 /* Drops the moves between channels-first and channels-last, where the nodes between them can do without. */
 hx_pass hx_keep_channels_last;
-/* Makes scales, biases, residual sums, limits and activations part of the convolutions before them. */
+/* Makes scales, biases, residual sums, limits, activations and quantisation part of the convolutions before them. */
 hx_node_pass hx_fuse_into_conv;
 
 #endif

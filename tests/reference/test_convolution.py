@@ -204,6 +204,36 @@ def test_dequantised_conv(hearth, compare, tmp_path):
         assert ("dequantise" in operators_of(hearth, net, y, tmp_path)) == (window["group"] > 1)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_quantised_networks_stay_in_codes(hearth, compare, tmp_path, dtype):
+    """With scales that are powers of two every sum is exact, so no code may differ."""
+    net = Net(0)
+
+    def coded(x, scale, zero):
+        coding = net.name_of(np.float32(scale)), net.name_of(dtype(zero + np.iinfo(dtype).min))
+        return net("DequantizeLinear", net("QuantizeLinear", x, *coding), *coding)
+
+    def conv(x, channels, outputs, kernel, group=1, pads=0):
+        codes = net.codes(np.int8, outputs, channels // group, kernel, kernel) // 4
+        weight = net("DequantizeLinear", codes, np.float32(2**-7), np.int8(0))
+        return net("Conv", x, weight, np.float32(net.ints(-4, 4, outputs)) / 8, group=group, pads=[pads] * 4)
+
+    margins = np.array([0, 0, 1, 1] * 2)
+    x = coded(conv(coded(net.input(net.floats(2, 3, 13, 11)), 2**-5, 128), 3, 21, 3), 2**-5, 100)
+    wide = coded(net("Relu", conv(coded(net("Pad", x, margins), 2**-5, 100), 21, 70, 3)), 2**-5, 7)
+    wide = coded(conv(coded(net("Pad", wide, margins), 2**-5, 7), 70, 70, 3, group=70), 2**-4, 90)
+    y = coded(net("Add", x, coded(conv(wide, 70, 21, 1), 2**-4, 140)), 2**-3, 120)
+    compare(net, y, tolerance=0)
+    operators = operators_of(hearth, net, y, tmp_path)
+    counts = {name: operators.count(name) for name in ("quantise", "dequantise", "add_codes", "pad", "channels_last")}
+    assert counts == {"quantise": 1, "dequantise": 2, "add_codes": 1, "pad": 0, "channels_last": 1}
+
+    column = coded(net.input(net.floats(2, 21, 11, 1)), 2**-5, 128)
+    broadcast = coded(net("Add", column, x), 2**-4, 110)
+    other_zero = conv(coded(net("Pad", x, margins), 2**-6, 30), 21, 4, 3, pads=1)
+    compare(net, broadcast, coded(other_zero, 2**-3, 128), other_zero, tolerance=0)
+
+
 def test_dynamic_quantisation_stays_channels_last(hearth, compare, tmp_path):
     net = Net(0)
     codes, scale, zero = net(

@@ -1,6 +1,7 @@
 /* Exact products of 8-bit codes, and rounding to codes, in plain C. */
 #include <math.h>
 
+#include "kernels/decode.h"
 #include "kernels/kernels.h"
 
 enum { PIECE_COLUMNS = 256, BAND_ROWS = 64 };
@@ -64,4 +65,5 @@ void hx_install_c_integers(hx_kernels *kernels) {
     kernels->multiply_integers = multiply_integers;
     kernels->widen_range = widen_range;
     kernels->round_to_codes = round_to_codes;
+    kernels->decode = decode;
 }

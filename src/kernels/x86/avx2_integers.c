@@ -1,5 +1,6 @@
 /* Exact products of 8-bit codes. A narrow panel is multiplied byte by byte. Any other would saturate so, and is widened
  * to 16 bits first. */
+#include "kernels/decode.h"
 #include "kernels/x86/avx2_product.h"
 
 enum { TILE_ROWS = 5, LONGEST_STRIP = 384, WIDE_STRIP = 128, WORD_BYTES = HX_CODE_WORD * HX_PANEL_ROWS };
@@ -208,4 +209,5 @@ void hx_install_avx2_integers(hx_kernels *kernels) {
     kernels->multiply_integers = multiply_integers;
     kernels->widen_range = widen_range;
     kernels->round_to_codes = round_to_codes;
+    kernels->decode = decode;
 }

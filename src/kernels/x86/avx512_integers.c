@@ -1,5 +1,6 @@
 /* Exact products of 8-bit codes. The instruction adds bytes straight into 32 bits, so no panel needs widening, and the
  * zeros are taken out of the finished sums. */
+#include "kernels/decode.h"
 #include "kernels/x86/avx512_tiles.h"
 
 enum { WORD_BYTES = HX_CODE_WORD * HX_PANEL_ROWS, WIDE_BYTES = 64 };
@@ -34,7 +35,8 @@ INLINE void store_tile(const integer_tile *tile, const __m512i *sums, size_t row
         __m512 shift = bias ? _mm512_loadu_ps(bias + panel * WIDE_LANES) : _mm512_set1_ps(-0.0F);
         UNROLL for (size_t row = 0; row < rows; row++) {
             __m512 scale = _mm512_set1_ps(((const hx_coding *)(codings + row * input_stride))->scale);
-            __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps(sums[row * panels + panel]), _mm512_mul_ps(scale, own_scales));
+            __m512 scaled =
+                _mm512_mul_ps(_mm512_cvtepi32_ps(sums[row * panels + panel]), _mm512_mul_ps(scale, own_scales));
             _mm512_storeu_ps(output + row * output_stride + panel * WIDE_LANES, _mm512_add_ps(scaled, shift));
         }
     }
@@ -155,4 +157,5 @@ void hx_install_avx512_integers(hx_kernels *kernels) {
     kernels->multiply_integers = multiply_integers;
     kernels->widen_range = widen_range;
     kernels->round_to_codes = round_to_codes;
+    kernels->decode = decode;
 }

@@ -26,8 +26,10 @@ static bool convert_bytes(const hx_cpu_call *call, const hx_lane *lanes, size_t 
         call->cpu->kernels.round_to_codes(values, count, coding, codes.data);
     for (size_t i = 0; quantises && flip && i < count; i++)
         codes.data[i] ^= flip;
-    for (size_t i = 0; !quantises && i < count; i++)
+    for (size_t i = 0; !quantises && flip && i < count; i++)
         values[i] = (float)((codes.data[i] ^ flip) - coding.zero) * coding.scale;
+    if (!quantises && !flip)
+        call->cpu->kernels.decode(codes.data, count, coding, false, values);
     return true;
 }
 
@@ -65,6 +67,31 @@ static hearth_error *convert(const hx_cpu_call *call) {
         hx_walk_add(&walk, &parameter);
     }
     hx_walk_run(call->cpu, &walk, convert_lanes, call);
+    return NULL;
+}
+
+static void add_lanes(const void *context, const hx_lane *lanes, size_t count) {
+    const hx_cpu_call *call = context;
+    const hx_quantised_attributes *codings = &call->node->attributes.quantised;
+    for (size_t first = 0; first < count; first += HX_CHUNK) {
+        size_t size = HX_MIN(HX_CHUNK, count - first);
+        _Alignas(64) float sums[HX_CHUNK];
+        uint8_t repeated[HX_CHUNK];
+        for (size_t side = 0; side < 2; side++) {
+            hx_lane codes = hx_lane_from(lanes[1 + side], first);
+            for (size_t i = 0; codes.step != 1 && i < size; i++)
+                repeated[i] = *hx_lane_from(codes, i).data;
+            call->cpu->kernels.decode(codes.step == 1 ? codes.data : repeated, size, codings->addends[side], side > 0,
+                                      sums);
+        }
+        call->cpu->kernels.round_to_codes(sums, size, codings->coding, lanes[0].data + first);
+    }
+}
+
+static hearth_error *add_codes(const hx_cpu_call *call) {
+    hx_walk walk;
+    hx_walk_operands(&walk, call);
+    hx_walk_run(call->cpu, &walk, add_lanes, call);
     return NULL;
 }
 
@@ -165,8 +192,6 @@ static hearth_error *code_rows(const hx_cpu_call *call) {
 }
 
 hx_cpu_operator *const hx_cpu_quantised_operators[HX_OP_COUNT] = {
-    [HX_OP_QUANTISE] = convert,
-    [HX_OP_DEQUANTISE] = convert,
-    [HX_OP_DYNAMIC_QUANTISE] = quantise_dynamically,
-    [HX_OP_CODE_ROWS] = code_rows,
+    [HX_OP_QUANTISE] = convert,    [HX_OP_DEQUANTISE] = convert,  [HX_OP_DYNAMIC_QUANTISE] = quantise_dynamically,
+    [HX_OP_ADD_CODES] = add_codes, [HX_OP_CODE_ROWS] = code_rows,
 };

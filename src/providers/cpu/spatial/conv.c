@@ -80,6 +80,7 @@ static hearth_error *convolve(const hx_cpu_call *call) {
     conv.panel_bytes = hx_panel_bytes(weight->type, conv.columns);
 
     const hx_tensor *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
+    conv.gives_codes = finish->coding.scale != 0;
     conv.repeats_residual = residual && hx_rows(residual) != hx_rows(hx_cpu_output(call, 0));
 
     method chosen = choose_method(&conv);

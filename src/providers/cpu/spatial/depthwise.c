@@ -20,11 +20,17 @@ static void list_taps(const hx_window_walk *walk, hx_tap *taps, hx_depthwise_run
     run->taps = taps;
 }
 
+/* For a line of values that are to become codes. */
+static size_t spare_floats(const hx_conv *conv) {
+    size_t line = (size_t)conv->geometry.axes[HX_WIDTH].windows * conv->geometry.channels;
+    return conv->gives_codes ? hx_round_up(line, HX_PANEL_ROWS) : 0;
+}
+
 static void run_task(const void *context, size_t task, size_t thread) {
     const depthwise_job *job = context;
     const hx_conv *conv = job->conv;
     const hx_cpu_call *call = conv->call;
-    hx_activation activation = call->node->attributes.spatial.finish.activation;
+    float *spare = hx_cpu_thread_scratch(call->cpu, thread);
     size_t channels = conv->geometry.channels, pixel = hx_part_start(job->pixels, job->tasks, task);
     size_t end = hx_part_start(job->pixels, job->tasks, task + 1);
     for (hx_window_walk walk = hx_walk_from(&conv->geometry, pixel); pixel < end; hx_walk_on(&walk)) {
@@ -35,19 +41,18 @@ static void run_task(const void *context, size_t task, size_t thread) {
             .panel_floats = conv->panel_bytes / sizeof(float),
             .pixels = HX_MIN(hx_run_length(&walk), end - pixel),
             .channels = channels,
-            .output = (float *)hx_cpu_output(call, 0)->data + pixel * channels,
+            .output = conv->gives_codes ? spare : (float *)hx_cpu_output(call, 0)->data + pixel * channels,
         };
-        list_taps(&walk, hx_cpu_thread_scratch(call->cpu, thread), &run);
+        list_taps(&walk, (hx_tap *)(spare + spare_floats(conv)), &run);
         call->cpu->kernels.spatial.depthwise(&run, &conv->finish);
-        if (activation)
-            call->cpu->kernels.activate[activation](run.output, NULL, run.pixels * channels, run.output);
+        hx_activate_and_code(conv, run.output, run.pixels * channels, pixel * channels);
         pixel += run.pixels;
         walk.at[HX_WIDTH] += (int64_t)run.pixels - 1;
     }
 }
 
 size_t hx_depthwise_scratch(const hx_conv *conv) {
-    return conv->geometry.taps * sizeof(hx_tap);
+    return spare_floats(conv) * sizeof(float) + conv->geometry.taps * sizeof(hx_tap);
 }
 
 void hx_run_depthwise(const hx_conv *conv) {

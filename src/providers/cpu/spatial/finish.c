@@ -11,23 +11,34 @@ static size_t pixel_in(const hx_shape *part, const hx_shape *whole, size_t pixel
     return index;
 }
 
+void hx_activate_and_code(const hx_conv *conv, float *values, size_t count, size_t place) {
+    const hx_kernels *kernels = &conv->call->cpu->kernels;
+    const hx_conv_finish *finish = &conv->call->node->attributes.spatial.finish;
+    if (finish->activation)
+        kernels->activate[finish->activation](values, NULL, count, values);
+    if (conv->gives_codes)
+        kernels->round_to_codes(values, count, finish->coding, (uint8_t *)hx_cpu_output(conv->call, 0)->data + place);
+}
+
 void hx_finish_pixels(const hx_conv *conv, size_t pixel, size_t channel, hx_pixel_rows rows) {
     const hx_cpu_call *call = conv->call;
-    const hx_tensor *output = hx_cpu_output(call, 0),
-                    *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
-    hx_activation activation = call->node->attributes.spatial.finish.activation;
+    const hx_tensor *output = hx_cpu_output(call, 0);
+    const hx_tensor *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
+    bool has_more_steps = conv->gives_codes || call->node->attributes.spatial.finish.activation;
     hx_finish how = conv->finish;
-    size_t end = pixel + rows.pixels;
+    size_t end = pixel + rows.pixels, outputs = conv->geometry.outputs;
     how.scales = how.scales ? how.scales + channel : NULL;
     how.biases = how.biases ? how.biases + channel : NULL;
-    rows.stride = conv->geometry.outputs;
-    rows.pixels = activation || conv->repeats_residual ? 1 : rows.pixels;
+    rows.stride = conv->gives_codes ? rows.sum_stride : outputs;
+    rows.pixels = conv->repeats_residual ? 1 : rows.pixels;
+    size_t joined = rows.channels == outputs && rows.stride == outputs ? rows.pixels : 1;
     for (; pixel < end; pixel += rows.pixels, rows.sums += rows.pixels * rows.sum_stride) {
         size_t added = residual && conv->repeats_residual ? pixel_in(&residual->shape, &output->shape, pixel) : pixel;
-        rows.output = (float *)output->data + pixel * rows.stride + channel;
-        rows.residual = residual ? (const float *)residual->data + added * rows.stride + channel : NULL;
+        rows.output = conv->gives_codes ? rows.sums : (float *)output->data + pixel * outputs + channel;
+        rows.residual = residual ? (const float *)residual->data + added * outputs + channel : NULL;
         call->cpu->kernels.spatial.finish(&rows, &how);
-        if (activation)
-            call->cpu->kernels.activate[activation](rows.output, NULL, rows.channels, rows.output);
+        for (size_t i = 0; has_more_steps && i < rows.pixels; i += joined)
+            hx_activate_and_code(conv, rows.output + i * rows.stride, joined * rows.channels,
+                                 (pixel + i) * outputs + channel);
     }
 }

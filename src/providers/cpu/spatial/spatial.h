@@ -101,6 +101,7 @@ typedef struct hx_conv {
     const uint8_t *panels;
     size_t panel_bytes;
     hx_finish finish;
+    bool gives_codes;
     bool repeats_residual; /* it has fewer pixels than the output */
     const uint8_t *input;  /* floats, or else unsigned codes */
     /* For codes, as the integer product wants them; else NULL. */
@@ -110,8 +111,10 @@ typedef struct hx_conv {
 } hx_conv;
 
 /* Scales, adds and activates sums, and writes them as the output's pixels from `pixel` on and its channels from
- * `channel` on. It fills in the residual, output and stride of `rows`. */
+ * `channel` on. It fills in the residual, output and stride of `rows`, and may overwrite the sums. */
 void hx_finish_pixels(const hx_conv *conv, size_t pixel, size_t channel, hx_pixel_rows rows);
+/* The steps that follow the kernel's own, in place. Codes go to the output's elements from `place` on. */
+void hx_activate_and_code(const hx_conv *conv, float *values, size_t count, size_t place);
 /* The answer does not depend on the threads or the batch, so neither do the result's bits. */
 bool hx_suits_winograd(const hx_conv *conv);
 
