@@ -63,17 +63,16 @@ static double *clock_of(hearth_generator *generator) {
     return generator->generation.steps ? &generator->decode_seconds : &generator->prompt_seconds;
 }
 
-static hearth_error *timed_logits(hearth_generator *generator, float **logits) {
+static hearth_error *compute_logits(hearth_generator *generator) {
     double start = hx_seconds();
-    hearth_error *error = hx_generation_logits(&generator->generation, logits);
+    hearth_error *error = hx_generation_compute(&generator->generation);
     *clock_of(generator) += hx_seconds() - start;
     return error;
 }
 
 hearth_error *hearth_generator_logits(hearth_generator *generator, const float **logits, size_t *count) {
-    float *row;
-    hearth_error *error = timed_logits(generator, &row);
-    *logits = error ? NULL : row;
+    hearth_error *error = compute_logits(generator);
+    *logits = error ? NULL : hx_generation_logits(&generator->generation);
     if (count)
         *count = error ? 0 : generator->model->decoder.vocabulary;
     return error;
@@ -93,10 +92,9 @@ static hearth_error *check_logits(const float *logits, size_t count, size_t voca
 }
 
 hearth_error *hearth_generator_set_logits(hearth_generator *generator, const float *logits, size_t count) {
-    float *row;
     HX_TRY(check_logits(logits, count, generator->model->decoder.vocabulary));
-    HX_TRY(timed_logits(generator, &row));
-    memmove(row, logits, count * sizeof *logits);
+    HX_TRY(compute_logits(generator));
+    memmove(hx_generation_logits(&generator->generation), logits, count * sizeof *logits);
     generator->generation.is_row_edited = true;
     return NULL;
 }

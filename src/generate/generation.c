@@ -91,7 +91,7 @@ static hearth_error *compute_with_draft(hx_generation *generation) {
     return compute_rows(generation, 0);
 }
 
-hearth_error *hx_generation_logits(hx_generation *generation, float **logits) {
+hearth_error *hx_generation_compute(hx_generation *generation) {
     size_t count = generation->answers[0].tokens.count;
     if (!count)
         return hx_error(HEARTH_INVALID_INPUT, "the prompt has no tokens; give some text to go on from");
@@ -103,8 +103,11 @@ hearth_error *hx_generation_logits(hx_generation *generation, float **logits) {
     else if (!generation->has_computed)
         generation->cached_tokens = count;
     generation->has_computed = true;
-    *logits = generation->strands.items[0].logits + generation->row * generation->language->vocabulary;
     return NULL;
+}
+
+float *hx_generation_logits(const hx_generation *generation) {
+    return generation->strands.items[0].logits + generation->row * generation->language->vocabulary;
 }
 
 /* ---- Steps ---- */
@@ -122,10 +125,9 @@ static hearth_error *choose(hx_generation *generation, size_t sample, const floa
 
 static hearth_error *step_alone(hx_generation *generation) {
     hx_answer *answer = &generation->answers[0];
-    float *logits;
     hx_choice choice;
-    HX_TRY(hx_generation_logits(generation, &logits));
-    HX_TRY(choose(generation, 0, logits, &choice));
+    HX_TRY(hx_generation_compute(generation));
+    HX_TRY(choose(generation, 0, hx_generation_logits(generation), &choice));
     size_t count = answer->tokens.count;
     int32_t drafted = generation->rows_ahead ? answer->tokens.ids[count] : HEARTH_NO_TOKEN;
     if (generation->search.speculate)
@@ -151,8 +153,8 @@ static hearth_error *extend_sample(hx_generation *generation, size_t sample, con
 
 /* The first sample goes last, so that the prompt stays for another try if any fails. */
 static hearth_error *begin_samples(hx_generation *generation) {
-    float *logits;
-    HX_TRY(hx_generation_logits(generation, &logits));
+    HX_TRY(hx_generation_compute(generation));
+    const float *logits = hx_generation_logits(generation);
     for (size_t i = generation->search.returned; i-- > 1;) {
         HX_TRY(hx_answer_copy(&generation->answers[i], &generation->answers[0], &generation->search));
         HX_TRY(extend_sample(generation, i, logits));
@@ -182,10 +184,9 @@ static hearth_error *step_beams(hx_generation *generation) {
         generation->row_follows = 0;
         HX_TRY(hx_beams_step(generation->beams));
     } else {
-        float *logits;
         generation->steps = 0;
-        HX_TRY(hx_generation_logits(generation, &logits));
-        HX_TRY(hx_beams_begin(generation->beams, &generation->answers[0], logits));
+        HX_TRY(hx_generation_compute(generation));
+        HX_TRY(hx_beams_begin(generation->beams, &generation->answers[0], hx_generation_logits(generation)));
     }
     if (!hx_beams_are_running(generation->beams))
         generation->answer_count = hx_beams_take_best(generation->beams, generation->answers);

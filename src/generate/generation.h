@@ -32,8 +32,9 @@ void hx_generation_free(hx_generation *generation);
 
 /* Makes the first answer's tokens, of which the first `unchanged` are as they were, the new prompt. */
 void hx_generation_restart(hx_generation *generation, size_t unchanged, bool continues);
-/* The logits for the first answer's next choice, unless other answers or beams are under way. */
-hearth_error *hx_generation_logits(hx_generation *generation, float **logits);
+/* Readies the logits for the first answer's next choice, unless other answers or beams are under way. */
+hearth_error *hx_generation_compute(hx_generation *generation);
+float *hx_generation_logits(const hx_generation *generation);
 hearth_error *hx_generation_step(hx_generation *generation);
 bool hx_generation_is_done(const hx_generation *generation);
 
