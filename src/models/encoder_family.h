@@ -37,7 +37,7 @@ typedef struct hx_encoder_family {
     const char *prefix; /* of the tensors below a head */
     const char *pooler, *classifier;
     hx_activation head_activation;
-    size_t default_types;
+    uint16_t default_types;
     bool positions_follow_padding;
 } hx_encoder_family;
 

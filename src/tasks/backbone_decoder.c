@@ -33,22 +33,24 @@ size_t hx_decoder_state_width(const hx_decoder *decoder) {
 /* The texts are one family, so a prefix is computed once unless its own states are wanted. */
 static hearth_error *run(hx_backbone *backbone, const hx_text_input *texts, size_t count, float *rows) {
     const cut_decoder *self = (const cut_decoder *)backbone;
-    hx_sequence sequences[MOST_TEXTS];
-    hx_request requests[MOST_TEXTS];
+    struct {
+        hx_sequence sequences[MOST_TEXTS];
+        hx_request requests[MOST_TEXTS];
+    } step;
     for (size_t i = 0; i < count; rows += texts[i++].wanted * self->decoder.vocabulary) {
-        sequences[i] = (hx_sequence){.family = sequences};
-        requests[i] = (hx_request){.sequence = &sequences[i],
-                                   .tokens = texts[i].tokens,
-                                   .count = texts[i].first_wanted + texts[i].wanted,
-                                   .whole_length = texts[i].count,
-                                   .first_wanted = texts[i].first_wanted,
-                                   .logits = rows,
-                                   .adapter = texts[i].adapter,
-                                   .is_prompt = true};
+        step.sequences[i] = (hx_sequence){.family = &step};
+        step.requests[i] = (hx_request){.sequence = &step.sequences[i],
+                                        .tokens = texts[i].tokens,
+                                        .count = texts[i].first_wanted + texts[i].wanted,
+                                        .whole_length = texts[i].count,
+                                        .first_wanted = texts[i].first_wanted,
+                                        .logits = rows,
+                                        .adapter = texts[i].adapter,
+                                        .is_prompt = true};
     }
-    hearth_error *error = hx_tier_compute_all(self->tier, requests, count);
+    hearth_error *error = hx_tier_compute_all(self->tier, step.requests, count);
     for (size_t i = 0; i < count; i++)
-        hx_tier_release(self->tier, &sequences[i]);
+        hx_tier_release(self->tier, &step.sequences[i]);
     return error;
 }
 
