@@ -98,7 +98,7 @@ static void add_tensor(planner *p, hx_role role, size_t layer, const char *suffi
         stored = *value->stored;
         shape = hx_matrix(stored.rows_before + hx_rows(&value->tensor) + stored.rows_after, hx_columns(&value->tensor));
         stored.rows_before = stored.rows_after = 0;
-    } else if (role == HX_ROLE_CONVOLUTION_TAPS || role == HX_ROLE_DELTA_TAPS) {
+    } else if ((role == HX_ROLE_CONVOLUTION_TAPS || role == HX_ROLE_DELTA_TAPS) && source->shape.rank > 1) {
         shape = hx_matrix(shape.dims[0] / p->config.taps, p->config.taps);
     } else if (source->shape.rank > 1 || !hx_type_is_float(source->type) || !source->size) {
         return;
@@ -171,7 +171,7 @@ static hearth_error *fill(planner *p) {
     HX_TRY(hx_build_decoder(plan->files, &p->config, plan->options, &p->decoder, &parameters));
     plan->vocabulary = p->config.vocabulary;
     plan->experts = p->config.experts;
-    p->naming = (hx_naming){HX_FORMAT_GGUF, p->config.family->names, "", ""};
+    p->naming = (hx_naming){HX_FORMAT_GGUF, p->config.family->names, "", "", 0};
     HX_TRY(hx_plan_settings(plan, &p->config));
     add_tensors(p);
     return p->out_of_memory ? hx_no_memory() : NULL;

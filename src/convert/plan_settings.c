@@ -209,5 +209,7 @@ hearth_error *hx_plan_settings(hx_gguf_plan *plan, const hx_decoder_config *conf
     put_sizes(plan, config);
     put_family_settings(plan, config);
     put_mixers(plan, config);
+    if (hx_json_bool(hx_json_get(plan->files->config, "conv_bias"), false))
+        warn(plan, "convolutions with biases");
     return config->family->learned_positions ? NULL : put_rope(plan, config);
 }

@@ -44,7 +44,7 @@ static hearth_error *embed_rule(const hx_node *node, hx_tensor *tensors) {
 static hearth_error *select_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = input(node, tensors, 0), *indices = input(node, tensors, 1);
     hx_shape shape = x->shape;
-    if ((x->type != HX_F32 && x->type != HX_I32) || shape.rank < 2 || !is_vector(indices, HX_I32, hx_columns(indices)))
+    if ((x->type != HX_F32 && x->type != HX_I32) || !shape.rank || !is_vector(indices, HX_I32, hx_columns(indices)))
         return hx_node_refuse(node, tensors, "it needs floats for each token");
     shape.dims[0] = hx_columns(indices);
     return hx_rule_give(node, tensors, 0, x->type, shape);

@@ -86,6 +86,14 @@ hearth_error *hx_config_start_layers(hx_decoder_config *config) {
     return NULL;
 }
 
+hearth_error *hx_config_measure_feed_forward(const hx_model_files *files, const hx_decoder_config *config,
+                                             size_t *size) {
+    const hx_stored_tensor *gate = hx_find_weight(files, &config->naming, HX_ROLE_GATE, 0);
+    if (config->family->recurrent_mixer != HX_MIXER_CONVOLUTION || !gate || gate->shape.rank != 2)
+        return NULL;
+    return hx_config_size(gate->name, (double)gate->shape.dims[0], 1, size);
+}
+
 void hx_config_alternate_mixers(hx_decoder_config *config, size_t period) {
     hx_mixer recurrent = config->family->recurrent_mixer;
     for (size_t i = 0; i < config->layers; i++)

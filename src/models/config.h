@@ -115,6 +115,9 @@ hearth_error *hx_config_positive(const char *key, double value, double *number);
 hearth_error *hx_config_set(hx_decoder_config *config, const hx_setting *setting, const char *key, double value);
 /* Makes `layers` layers of full attention with RoPE. */
 hearth_error *hx_config_start_layers(hx_decoder_config *config);
+/* LFM2's setting is only where a rule starts, so its size is taken from a matrix. Other families keep `size`. */
+hearth_error *hx_config_measure_feed_forward(const hx_model_files *files, const hx_decoder_config *config,
+                                             size_t *size);
 /* Every `period`-th layer keeps full attention. The others, and all for a period of 0, become local or recurrent. */
 void hx_config_alternate_mixers(hx_decoder_config *config, size_t period);
 /* Every `period`-th layer goes without RoPE. */

@@ -64,6 +64,16 @@ static bool has_weight(const reader *in, hx_role role, size_t layer) {
     return hx_find_weight(in->files, &in->config->naming, role, layer);
 }
 
+/* Ollama's own Gemma 3 files spell some keys differently, and leave out others that Ollama knows. */
+static bool is_ollamas_gemma3(reader *in) {
+    const hx_gguf *gguf = &in->files->gguf;
+    return hx_string_is(hx_string_of(in->config->family->gguf_name), "gemma3") &&
+           (in->config->is_multimodal || has_key(in, "mm.tokens_per_image") || has_key(in, "rope.global.freq_base") ||
+            has_key(in, "rope.local.freq_base") || !has_key(in, "attention.layer_norm_rms_epsilon") ||
+            hx_gguf_find(gguf, "tokenizer.ggml.add_padding_token") ||
+            hx_gguf_find(gguf, "tokenizer.ggml.add_unknown_token"));
+}
+
 /* ---- The whole model ---- */
 
 static hearth_error *read_sizes(reader *in) {
@@ -81,7 +91,7 @@ static hearth_error *read_sizes(reader *in) {
         HX_TRY(read_size(in, "attention.key_length_swa", NAN, &config->local_head_size));
     const char *epsilon =
         config->family->layer_norm ? "attention.layer_norm_epsilon" : "attention.layer_norm_rms_epsilon";
-    return read_positive(in, epsilon, NAN, &config->epsilon);
+    return read_positive(in, epsilon, is_ollamas_gemma3(in) ? 1e-6 : NAN, &config->epsilon);
 }
 
 static hearth_error *read_family_settings(reader *in) {
@@ -154,6 +164,7 @@ static hearth_error *read_layers(reader *in) {
     for (size_t i = 0; i < config->layers; i++) {
         hx_layer_config *layer = &config->layer[i];
         HX_TRY(read_layer_size(in, "feed_forward_length", i, NAN, &layer->feed_forward));
+        HX_TRY(hx_config_measure_feed_forward(in->files, config, &layer->feed_forward));
         HX_TRY(read_layer_size(in, "attention.head_count_kv", i, (double)config->heads, &layer->kv_heads));
         if (layer->mixer == HX_MIXER_CONVOLUTION && layer->kv_heads)
             layer->mixer = HX_MIXER_FULL;
@@ -206,7 +217,8 @@ static hearth_error *read_scaling(reader *in) {
         return NULL;
     if (!hx_string_is(type, "linear") && !hx_string_is(type, "yarn"))
         return hx_refuse_rope_scaling(type);
-    double factor = number_of(in, "rope.scaling.factor", number_of(in, "rope.scale_linear", 1));
+    double unstated = is_ollamas_gemma3(in) && in->config->context >= 131072 ? 8 : 1;
+    double factor = number_of(in, "rope.scaling.factor", number_of(in, "rope.scale_linear", unstated));
     HX_TRY(hx_config_positive(in->key, factor == 0 ? 1 : factor, &factor));
     if (hx_string_is(type, "yarn"))
         return read_yarn(in, factor);
@@ -232,7 +244,8 @@ static hearth_error *read_rope(reader *in) {
     hx_rope_config *rope = &config->rope;
     rope->adjacent = config->family->gguf_adjacent_rope;
     HX_TRY(read_size(in, "rope.dimension_count", (double)config->head_size, &rope->dimensions));
-    HX_TRY(read_positive(in, "rope.freq_base", default_of(in, "rope_theta", 10000), &rope->base));
+    double base = number_of(in, "rope.global.freq_base", default_of(in, "rope_theta", 10000));
+    HX_TRY(read_positive(in, "rope.freq_base", base, &rope->base));
     HX_TRY(hx_config_start_rope(&config->arena, config->head_size, rope));
     HX_TRY(read_scaling(in));
     HX_TRY(read_divisors(in, HX_GGUF_ROPE_PREFIX "freqs.weight", &rope->divisors));
@@ -250,7 +263,7 @@ static hearth_error *read_local_rope(reader *in) {
         return NULL;
     }
     HX_TRY(read_size(in, "rope.dimension_count_swa", (double)config->local_head_size, &rope->dimensions));
-    HX_TRY(read_positive(in, "rope.freq_base_swa", base, &rope->base));
+    HX_TRY(read_positive(in, "rope.freq_base_swa", number_of(in, "rope.local.freq_base", base), &rope->base));
     return hx_config_start_rope(&config->arena, config->local_head_size, rope);
 }
 

@@ -199,20 +199,13 @@ static hearth_error *read_heads(const reader *in) {
     return NULL;
 }
 
-static hearth_error *read_feed_forward_size(const reader *in, size_t *size) {
-    const hx_decoder_config *config = in->config;
-    const hx_stored_tensor *gate = hx_find_weight(in->files, &config->naming, HX_ROLE_GATE, 0);
-    /* LFM2's setting is only where a rule starts, which has changed between releases. */
-    if (config->family->recurrent_mixer == HX_MIXER_CONVOLUTION && gate && gate->shape.rank == 2)
-        return hx_config_size(gate->name, (double)gate->shape.dims[0], 1, size);
-    return read_size(in, "intermediate_size", config->family->ungated_feed_forward ? 4 * (double)config->width : NAN,
-                     size);
-}
-
 static hearth_error *read_feed_forwards(const reader *in) {
     hx_decoder_config *config = in->config;
-    size_t size, period = 1;
-    HX_TRY(read_feed_forward_size(in, &size));
+    size_t size = 0, period = 1;
+    double unstated = config->family->ungated_feed_forward ? 4 * (double)config->width : NAN;
+    HX_TRY(hx_config_measure_feed_forward(in->files, config, &size));
+    if (!size)
+        HX_TRY(read_size(in, "intermediate_size", unstated, &size));
     HX_TRY(read_listed_size(in, "decoder_sparse_step", &period));
     for (size_t i = 0; i < config->layers; i++) {
         bool is_doubled =

@@ -69,11 +69,21 @@ static const hx_role_name usual_names[HX_ROLE_NAME_COUNT] = {
     [HX_ROLE_LAYER_FACTOR] = {"layer_output_scale", "layer_scalar$"},
 };
 
+static const struct {
+    hx_role role;
+    const char *stem;
+} ollama_names[] = {{HX_ROLE_OUTPUT_NORM, "output_norm"},
+                    {HX_ROLE_DELTA_STEP_BIAS, "ssm_dt$"},
+                    {HX_ROLE_EXPERT_FACTORS, "ffn_gate_inp.per_expert_scale$"}};
+
 static const char *stem_in(const hx_role_name *names, hx_format format, size_t role) {
     return format == HX_FORMAT_GGUF ? names[role].gguf : names[role].safetensors;
 }
 
 static const char *stem_of(const hx_naming *naming, size_t role) {
+    for (size_t i = 0; i < HX_COUNT(ollama_names); i++)
+        if (naming->respelled >> i & 1 && ollama_names[i].role == role)
+            return ollama_names[i].stem;
     const char *own = naming->own ? stem_in(naming->own, naming->format, role) : NULL;
     const char *stem = own ? own : stem_in(usual_names, naming->format, role);
     return stem ? stem : "";
@@ -116,14 +126,26 @@ bool hx_naming_at(hx_format format, const hx_role_name *own, size_t index, hx_na
     bool is_gguf = format == HX_FORMAT_GGUF;
     if (index >= (is_gguf ? 1 : HX_COUNT(prefixes)))
         return false;
-    *naming = (hx_naming){format, own, is_gguf ? "" : prefixes[index][0], prefixes[index][1]};
+    *naming = (hx_naming){format, own, is_gguf ? "" : prefixes[index][0], prefixes[index][1], 0};
     return true;
 }
 
+static hx_naming naming_of_gguf(const hx_model_files *files, const hx_role_name *own) {
+    hx_naming naming = {HX_FORMAT_GGUF, own, "", "", 0};
+    for (size_t i = 0; i < HX_COUNT(ollama_names); i++) {
+        naming.respelled |= 1U << i;
+        if (!hx_find_weight(files, &naming, ollama_names[i].role, 0))
+            naming.respelled ^= 1U << i;
+    }
+    return naming;
+}
+
 hx_naming hx_naming_of(const hx_model_files *files, const hx_role_name *own) {
+    if (files->format == HX_FORMAT_GGUF)
+        return naming_of_gguf(files, own);
     hx_naming naming;
     for (size_t i = 0; files->format != HX_FORMAT_GGUF && hx_naming_at(files->format, own, i, &naming); i++) {
-        hx_naming usual = {files->format, NULL, naming.trunk, naming.head};
+        hx_naming usual = {files->format, NULL, naming.trunk, naming.head, 0};
         /* transformers renames Mixtral's experts as it loads them, and can be told to save them so. */
         if (hx_find_weight(files, &naming, HX_ROLE_EMBEDDING, 0))
             return hx_find_weight(files, &usual, HX_ROLE_ROUTER, 0) ? usual : naming;
@@ -136,6 +158,6 @@ bool hx_is_of_other_medium(const hx_naming *naming, const char *name) {
     hx_string text = hx_string_of(name);
     if (naming->format == HX_FORMAT_GGUF)
         return hx_string_starts_with(text, "v.") || hx_string_starts_with(text, "a.") ||
-               hx_string_starts_with(text, "mm.");
+               hx_string_starts_with(text, "mm.") || hx_string_starts_with(text, "model.vision_tower.");
     return strstr(naming->trunk, "language_model") && !hx_string_starts_with(text, naming->trunk);
 }

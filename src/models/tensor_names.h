@@ -86,6 +86,7 @@ typedef struct hx_naming {
     const hx_role_name *own; /* [HX_ROLE_NAME_COUNT] of the family; or NULL */
     const char *trunk;       /* safetensors: what all names but the output matrix's start with */
     const char *head;        /* and what that one's does */
+    unsigned respelled;      /* a bit for each of the names that Ollama spells its own way */
 } hx_naming;
 
 typedef struct hx_tensor_name {

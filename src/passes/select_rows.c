@@ -13,6 +13,11 @@ typedef struct row_need {
 static bool is_row_wise(const hx_graph *graph, const hx_node *node) {
     if (node->op == HX_OP_LINEAR && hx_type_is_byte(graph->values[node->inputs[HX_LINEAR_WEIGHT]].tensor.type))
         return false; /* only floats can be selected */
+    /* Attention that writes no keys needs only its own query. Wanted rows are still neighbours in their sequence. */
+    if (node->op == HX_OP_ATTENTION)
+        return node->inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE;
+    if (node->op == HX_OP_ROPE)
+        return true;
     if (node->op != HX_OP_BINARY && node->op != HX_OP_WHERE)
         return hx_operator_info_of(node->op)->row_wise;
     size_t others = 0;
@@ -42,7 +47,8 @@ static void mark_narrowed(const hx_graph *graph, const hx_use *uses, const hx_no
 static void select_inputs(hx_graph *graph, hx_node *node, hx_value_id rows, row_need *needs) {
     for (size_t i = 0; i < node->input_count; i++) {
         hx_value_id input = node->inputs[i];
-        if (input == HX_NO_VALUE || needs[input].narrowed || !hx_value_varies(&graph->values[input]))
+        if (input == HX_NO_VALUE || needs[input].narrowed || !hx_value_varies(&graph->values[input]) ||
+            (node->op == HX_OP_ATTENTION && i == HX_ATTENTION_PAGE_TABLE))
             continue;
         if (!needs[input].selection) /* a selection is never value 0, as it is made after its input */
             needs[input].selection = hx_graph_apply(graph, HX_OP_SELECT_ROWS, HX_INPUTS(input, rows), HX_NO_ATTRIBUTES);

@@ -1,7 +1,7 @@
 """A GGUF of any family, by the conventions of llama.cpp's converter."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from transformers import AutoConfig
 from tests.makers.checkpoint import Checkpoint, Config, Floats
 from tests.makers.gguf_file import add_rope, row_order
 from tests.makers.vocabulary import Vocabulary
+
+Edit = Callable[[gguf.GGUFWriter, dict[str, Floats]], None]
 
 ARCHITECTURES = {
     "mistral": "llama",
@@ -111,6 +113,7 @@ def settings_of(config: Any, tensors: dict[str, Floats]) -> dict[str, Any]:
         heads = [layer.num_key_value_heads * (kind != "conv") for layer, kind in zip(layers, kinds, strict=True)]
         settings["attention.head_count_kv"] = heads
     if config.model_type == "gemma4_text":
+        settings.setdefault("final_logit_softcapping", 0.0)  # llama.cpp would assume 30
         settings["attention.sliding_window_pattern"] = [kind == "sliding_attention" for kind in kinds]
         for key in ("attention.key_length", "attention.value_length", "rope.dimension_count"):
             settings[f"{key}_swa"] = layers[0].head_dim
@@ -135,8 +138,8 @@ def add_family_rope(writer: gguf.GGUFWriter, config: Any) -> dict[str, Floats]:
     return {"rope_freqs.weight": np.where(turns, 1, 1e30).astype(np.float32)}
 
 
-def write_family_gguf(model: Checkpoint, vocabulary: Vocabulary, path: Path) -> None:
-    """In F32."""
+def write_family_gguf(model: Checkpoint, vocabulary: Vocabulary, path: Path, edit: Edit | None = None) -> None:
+    """In F32. `edit` may change the writer's keys and the tensors at the end."""
     config = AutoConfig.for_model(**copy.deepcopy(model.config))
     architecture = ARCHITECTURES.get(config.model_type, config.model_type)
     known = next(key for key, name in gguf.MODEL_ARCH_NAMES.items() if name == architecture)
@@ -153,6 +156,8 @@ def write_family_gguf(model: Checkpoint, vocabulary: Vocabulary, path: Path) -> 
     if architecture != "gpt2":
         tensors |= add_family_rope(writer, config)
     vocabulary.add_to_gguf(writer)
+    if edit:
+        edit(writer, tensors)
     for name, values in tensors.items():
         writer.add_tensor(name, np.ascontiguousarray(values))
     writer.write_header_to_file()

@@ -19,7 +19,6 @@ class Feature:
     length: int = 150
     # "GGUF" where the converter has no keys for the feature, "llama.cpp" where that ignores them, and "MLX".
     lacking: tuple[str, ...] = ()
-    llama_cpp_mistake: Callable[[Checkpoint], Checkpoint] | None = None
     for_mlx: dict = field(default_factory=dict)
 
 
@@ -274,7 +273,6 @@ FEATURES = {
             moe_intermediate_size=32,
         ),
         [reads(top_k_experts=3), flat("per_expert_scale"), flat("router.scale"), flat("layernorm_2.weight")],
-        llama_cpp_mistake=flat("per_expert_scale"),
     ),
     "gpt2": Feature(
         GPT2 | {"bos_token_id": 1, "eos_token_id": 383},

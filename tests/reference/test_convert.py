@@ -23,7 +23,7 @@ from tests.support.tokenizer import PARSE_SPECIAL, random_texts
 F16_BOUND = 1e-4
 KINDS = ["Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "Q4_0"]
 REFUSED = {"smollm3-own-layers": "layers without RoPE"}
-FOR_HEARTH_ONLY = {"tuned-yarn", "qwen2-window", "qwen3-moe-partly-dense"}
+FOR_HEARTH_ONLY = {"tuned-yarn", "qwen2-window", "qwen3-moe-partly-dense", "lfm2-biases"}
 
 
 def convert(hearth, source, path, kind):

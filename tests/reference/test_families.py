@@ -1,6 +1,7 @@
 """What families have beyond their small random models' logits: wrappers, real weights, refusals and same bits."""
 
 import copy
+import json
 
 import gguf
 import numpy as np
@@ -10,6 +11,7 @@ from huggingface_hub import snapshot_download
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
 from tests.makers.checkpoint import Checkpoint
+from tests.makers.family_gguf import write_family_gguf
 from tests.makers.optimum_export import DISTILGPT2
 from tests.makers.small import save_folder
 from tests.makers.vocabulary import SentencePiece
@@ -62,8 +64,58 @@ def test_a_multimodal_checkpoint_runs_its_text_part(hearth, tmp_path, assert_clo
     assert "only its text part runs" in notices
     assert "no use for" not in notices
     if name in ("gemma3", "gemma4", "qwen3.5"):
+        saved = json.loads((folder / "config.json").read_text())
+        saved["text_config"] |= case.model.config  # mlx-lm knows only the older spelling
+        (folder / "config.json").write_text(json.dumps(saved))
         converted = convert_with_mlx(folder, tmp_path / "mlx")
         assert_close(case.reference, score(hearth, converted, case.tokens, *EXACT), EXACT_BOUND, "MLX")
+
+
+def dialect(removed=(), added=None, renamed=("", ""), more_tensors=()):
+    def edit(writer, tensors):
+        for key in removed:
+            del writer.kv_data[0][f"{writer.arch}.{key}"]
+        for key, value in (added or {}).items():
+            writer.add_key_value(f"{writer.arch}.{key}", value, gguf.GGUFValueType.get_type(value))
+        for name in [name for name in tensors if renamed[0] and renamed[0] in name]:
+            tensors[name.replace(*renamed)] = tensors.pop(name)
+        tensors.update({name: np.ones(32, np.float32) for name in more_tensors})
+
+    return edit
+
+
+GEMMA3_UNSTATED = ["attention.layer_norm_rms_epsilon", "rope.scaling.type", "rope.scaling.factor"]
+DIALECTS = {
+    "gemma3 in Ollama": dialect(
+        [*GEMMA3_UNSTATED, "rope.freq_base", "rope.freq_base_swa", "context_length"],
+        {"rope.global.freq_base": 1e6, "rope.local.freq_base": 1e4, "context_length": 131072},
+        more_tensors=["v.post_layernorm.weight", "mm.mm_soft_emb_norm.weight"],
+    ),
+    "gemma4-experts in Ollama": dialect(
+        renamed=("ffn_down_exps.scale", "ffn_gate_inp.per_expert_scale"), more_tensors=["a.conv1d.0.weight"]
+    ),
+    "lfm2 in Ollama": dialect(
+        ["feed_forward_length"], {"feed_forward_length": 300}, ("token_embd_norm", "output_norm")
+    ),
+    "qwen3.5 in Ollama": dialect(
+        ["attention.head_count_kv"],
+        {"attention.head_count_kv": [0, 0, 0, 2]},
+        ("ssm_dt.bias", "ssm_dt"),
+        ["mtp.fc.weight"],
+    ),
+    "qwen3.5 with a draft layer": dialect(
+        ["block_count", "full_attention_interval"],
+        {"block_count": 5, "nextn_predict_layers": 1, "attention.recurrent_layers": [True] * 3 + [False] * 2},
+        more_tensors=["blk.4.attn_norm.weight"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_a_dialect_of_gguf(hearth, tmp_path, assert_close, name):
+    case, path = case_of(name.split()[0]), tmp_path / "model.gguf"
+    write_family_gguf(case.model, SentencePiece(case.model.config["vocab_size"]), path, DIALECTS[name])
+    assert_close(case.reference, score(hearth, path, case.tokens, *EXACT), EXACT_BOUND)
 
 
 def test_distilgpt2(hearth, assert_close):
@@ -130,6 +182,17 @@ def test_a_variant_that_is_not_understood_is_refused(hearth, tmp_path, name, cha
     model = case_of(name).model
     folder = save_folder(Checkpoint(model.config | changes, model.weights), tmp_path)
     assert words in refusal(hearth, "run", folder, "a", expect=3)
+
+
+@pytest.mark.parametrize("name", ["lfm2", "qwen3.5"])
+def test_beams_through_a_recurrent_state(hearth, tmp_path, name):
+    model = case_of(name).model
+    folder, text = save_folder(model, tmp_path), "the quick brown fox jumps over the lazy dog"
+    prompt = hearth("tokenize", folder, text, "--json").json["tokens"]
+    search = {"num_beams": 3, "max_new_tokens": 20, "min_new_tokens": 20, "do_sample": False}
+    expected = transformers_model(model).generate(torch.tensor([prompt]), **search)[0].tolist()
+    options = ["--raw", "--num-beams", 3, "--max-tokens", 20, "--min-length", len(expected), "--json", *EXACT]
+    assert hearth("run", folder, text, *options).json["tokens"] == expected[len(prompt) :]
 
 
 def test_yarn_lengthens_the_context(hearth, tmp_path):

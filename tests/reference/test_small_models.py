@@ -41,10 +41,6 @@ class Case:
     tokens: list[int]
     reference: Logits
 
-    def reference_for_llama_cpp(self):
-        mistake = self.feature.llama_cpp_mistake
-        return transformers_logits(mistake(self.model), self.tokens) if mistake else self.reference
-
 
 @functools.cache
 def case_of(name):
@@ -84,7 +80,7 @@ def test_feature(hearth, case, tmp_path, assert_close):
 def test_llama_cpp_reads_the_made_gguf_alike(case, tmp_path, assert_close):
     """Otherwise Hearth and the maker could share a misreading of the format."""
     logits = llama_cpp_logits(as_gguf(case.model, tmp_path / "model.gguf"), case.tokens, threads=1, float_cache=True)
-    assert_close(case.reference_for_llama_cpp(), logits, FLOAT_BOUND)
+    assert_close(case.reference, logits, FLOAT_BOUND)
 
 
 @pytest.mark.parametrize("name", features_in("MLX"))
@@ -93,7 +89,9 @@ def test_mlx_conversion(hearth, case, tmp_path, assert_close):
     assert_close(case.reference, score(hearth, folder, case.tokens, *EXACT), EXACT_BOUND)
 
 
-@pytest.mark.parametrize("name", ["phi3-window", "phi3-longrope-after", "ragged-llama"])
+@pytest.mark.parametrize(
+    "name", ["phi3-window", "phi3-longrope-after", "ragged-llama", "gemma4", "lfm2", "qwen3.5", "qwen3-moe"]
+)
 def test_decoding_across_the_switch_equals_whole_passes(hearth, case, tmp_path):
     folder = save_folder(case.model, tmp_path)
     text = "the quick brown fox jumps over the lazy dog and runs far away"
@@ -103,7 +101,7 @@ def test_decoding_across_the_switch_equals_whole_passes(hearth, case, tmp_path):
     while len(tokens) < SWITCH + 24:
         tokens.append(int(forward(model, tokens)[-1].argmax()))
 
-    options = ["--raw", "--ignore-eos", "--max-length", len(tokens), "--json", *EXACT]
+    options = ["--raw", "--prefill-chunk", 7, "--ignore-eos", "--max-length", len(tokens), "--json", *EXACT]
     assert hearth("run", folder, text, *options).json["tokens"] == tokens[prompt_length:]
 
 

@@ -45,6 +45,11 @@ static void embed(const hx_cpu_call *call, size_t row, size_t width, float *outp
 
 static void select_row(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     const hx_tensor *selected = hx_cpu_output(call, 0);
+    if (selected->shape.rank == 1) {
+        for (size_t i = 0; i < width; i++)
+            memcpy(output + i, input_row(call, 0, 0) + index_at(call, 1, i), sizeof *output);
+        return;
+    }
     size_t per_token = hx_rows(selected) / selected->shape.dims[0];
     size_t source = index_at(call, 1, row / per_token) * per_token + row % per_token;
     memcpy(output, input_row(call, 0, source), width * sizeof *output);

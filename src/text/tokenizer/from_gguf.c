@@ -238,9 +238,11 @@ static hearth_error *check_model(hx_string model) {
 
 static hearth_error *fill(hx_tokenizer *tokenizer, const void *source) {
     const hx_gguf *gguf = source;
-    hx_string model = {0};
+    hx_string model = {0}, preset;
     hx_gguf_string(gguf, KEY("model"), &model);
     HX_TRY(check_model(model));
+    if (hx_gguf_string(gguf, KEY("pre"), &preset) && hx_string_is(preset, "gemma4") && hx_string_is(model, "llama"))
+        model = preset; /* as in Ollama's library */
     HX_TRY(read_vocabulary(tokenizer, gguf, hx_string_is(model, "bert")));
     bool adds_bos;
     HX_TRY(read_model(tokenizer, gguf, model, &adds_bos));
