@@ -1,17 +1,19 @@
-/* Attention without a cache: within each text of a flat list, or within each item of a batch. A task is one head of one
- * text. It packs the keys and values as weights, and takes the queries past them a band at a time. */
+/* Attention without a cache: within each text of a flat list, or within each item of a batch. Each head of each text
+ * packs its keys and values as weights, and takes the queries past them a band at a time. */
 #include <math.h>
 
 #include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
-enum { BAND_ROWS = 48 };
+enum { BAND_ROWS = 48, LINE_FLOATS = 16, TASKS_PER_THREAD = 8 };
 
 typedef struct attention_job {
     const hx_cpu_call *call;
     size_t heads, key_size, value_size;
     size_t most_keys; /* padded as the softmax wants */
     float scale;
+    struct head (*head_at)(const struct attention_job *job, size_t number); /* among those of all texts */
+    size_t head_count, tasks;
 } attention_job;
 
 /* One head's part of a tensor: a row for each token. */
@@ -39,7 +41,8 @@ typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof
 static void turn_square(const float *from, size_t stride, float scale, float *to) {
     quad pairs[4];
     for (size_t i = 0; i < 4; i += 2) {
-        quad upper = *(const quad *)(from + i * stride) * scale, lower = *(const quad *)(from + (i + 1) * stride) * scale;
+        quad upper = *(const quad *)(from + i * stride) * scale,
+             lower = *(const quad *)(from + (i + 1) * stride) * scale;
         pairs[i] = __builtin_shufflevector(upper, lower, 0, 4, 1, 5);
         pairs[i + 1] = __builtin_shufflevector(upper, lower, 2, 6, 3, 7);
     }
@@ -95,7 +98,22 @@ static size_t scratch_floats(const attention_job *job) {
     return job->most_keys * (job->key_size + value_width + BAND_ROWS) + BAND_ROWS * value_width;
 }
 
-static void attend(const attention_job *job, const head *at, size_t thread) {
+/* A head is a short piece of each long row, which no hardware prefetcher follows. Unless these are inlined, GCC takes
+ * them to do nothing. */
+static inline __attribute__((always_inline)) void fetch_row(head_rows rows, size_t row, size_t size) {
+    for (size_t i = 0; row < rows.count && i < size; i += LINE_FLOATS)
+        __builtin_prefetch(rows.data + row * rows.stride + i, 0, 2);
+}
+
+static inline __attribute__((always_inline)) void fetch_rows(const attention_job *job, const head *upcoming,
+                                                             size_t row) {
+    fetch_row(upcoming->queries, row, job->key_size);
+    fetch_row(upcoming->keys, row, job->key_size);
+    fetch_row(upcoming->values, row, job->value_size);
+    fetch_row(upcoming->results, row, job->value_size);
+}
+
+static void attend(const attention_job *job, const head *at, const head *upcoming, size_t thread) {
     const hx_kernels *kernels = &job->call->cpu->kernels;
     size_t count = at->keys.count, value_width = hx_round_up(job->value_size, HX_PANEL_ROWS);
     float *keys = hx_cpu_thread_scratch(job->call->cpu, thread), *values = keys + padded_keys(count) * job->key_size;
@@ -108,8 +126,10 @@ static void attend(const attention_job *job, const head *at, size_t thread) {
         kernels->weights[HX_F32].multiply(&(hx_product){
             (const uint8_t *)keys, hx_panel_count(padded_keys(count)), hx_panel_bytes(HX_F32, job->key_size),
             job->key_size, at->queries.data + first * at->queries.stride, rows, scores, at->queries.stride});
-        for (size_t row = 0; row < rows; row++)
+        for (size_t row = 0; row < rows; row++) {
+            fetch_rows(job, upcoming, first + row);
             shares[row] = weigh(kernels, at, first + row, scores + row * padded_keys(count));
+        }
         kernels->weights[HX_F32].multiply(&(hx_product){(const uint8_t *)values, hx_panel_count(value_width),
                                                         hx_panel_bytes(HX_F32, count), count, scores, rows, mixed,
                                                         padded_keys(count)});
@@ -119,32 +139,43 @@ static void attend(const attention_job *job, const head *at, size_t thread) {
     }
 }
 
-static hearth_error *run_heads(const attention_job *job, hx_task *task, size_t texts) {
+static void attend_in_turn(const void *context, size_t task, size_t thread) {
+    const attention_job *job = context;
+    size_t index = hx_part_start(job->head_count, job->tasks, task);
+    size_t end = hx_part_start(job->head_count, job->tasks, task + 1);
+    for (head at = job->head_at(job, index); index++ < end;) {
+        head upcoming = index < end ? job->head_at(job, index) : (head){0};
+        attend(job, &at, &upcoming, thread);
+        at = upcoming;
+    }
+}
+
+static hearth_error *run_heads(attention_job *job, size_t texts) {
+    job->head_count = texts * job->heads;
+    job->tasks = HX_MIN(job->head_count, TASKS_PER_THREAD * job->call->cpu->threads);
     HX_TRY(hx_cpu_reserve_scratch(job->call->cpu, 0, scratch_floats(job) * sizeof(float)));
-    hx_pool_run(job->call->cpu->pool, task, job, texts * job->heads);
+    hx_pool_run(job->call->cpu->pool, attend_in_turn, job, job->tasks);
     return NULL;
 }
 
 /* ---- A flat list of texts ---- */
 
-static head_rows rows_in_text(const attention_job *job, const hx_tensor *tensor, size_t task) {
+static head_rows rows_in_text(const attention_job *job, const hx_tensor *tensor, size_t number) {
     const int32_t *offsets =
-        (const int32_t *)hx_cpu_input_data(job->call, HX_TEXT_ATTENTION_OFFSETS) + task / job->heads;
+        (const int32_t *)hx_cpu_input_data(job->call, HX_TEXT_ATTENTION_OFFSETS) + number / job->heads;
     size_t stride = hx_columns(tensor);
-    return (head_rows){(float *)tensor->data + (size_t)offsets[0] * stride + task % job->heads * job->key_size,
+    return (head_rows){(float *)tensor->data + (size_t)offsets[0] * stride + number % job->heads * job->key_size,
                        (size_t)(offsets[1] - offsets[0]), stride};
 }
 
-static void attend_in_text(const void *context, size_t task, size_t thread) {
-    const attention_job *job = context;
-    head at = {
-        .queries = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_QUERIES), task),
-        .keys = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_KEYS), task),
-        .values = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_VALUES), task),
-        .results = rows_in_text(job, hx_cpu_output(job->call, 0), task),
+static head head_in_texts(const attention_job *job, size_t number) {
+    return (head){
+        .queries = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_QUERIES), number),
+        .keys = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_KEYS), number),
+        .values = rows_in_text(job, hx_cpu_input(job->call, HX_ATTENTION_VALUES), number),
+        .results = rows_in_text(job, hx_cpu_output(job->call, 0), number),
         .unpadded = SIZE_MAX,
     };
-    attend(job, &at, thread);
 }
 
 hearth_error *hx_cpu_check_offsets(const hx_cpu_call *call, const hx_tensor *offsets, size_t rows) {
@@ -160,11 +191,16 @@ static hearth_error *attend_in_texts(const hx_cpu_call *call) {
     const hx_attention_attributes *attention = &call->node->attributes.attention;
     const hx_tensor *offsets = hx_cpu_input(call, HX_TEXT_ATTENTION_OFFSETS);
     const int32_t *starts = offsets->data;
-    attention_job job = {call, attention->heads, attention->head_size, attention->head_size, .scale = attention->scale};
+    attention_job job = {call,
+                         attention->heads,
+                         attention->head_size,
+                         attention->head_size,
+                         .scale = attention->scale,
+                         .head_at = head_in_texts};
     HX_TRY(hx_cpu_check_offsets(call, offsets, hx_rows(hx_cpu_output(call, 0))));
     for (size_t i = 1; i < hx_columns(offsets); i++)
         job.most_keys = HX_MAX(job.most_keys, padded_keys((size_t)(starts[i] - starts[i - 1])));
-    return run_heads(&job, attend_in_text, hx_columns(offsets) - 1);
+    return run_heads(&job, hx_columns(offsets) - 1);
 }
 
 hearth_error *hx_cpu_text_attention(const hx_cpu_call *call) {
@@ -202,12 +238,11 @@ static void drop_hidden_keys(head *at) {
         at->bias.data = NULL;
 }
 
-static void attend_in_item(const void *context, size_t task, size_t thread) {
-    const attention_job *job = context;
+static head head_in_batch(const attention_job *job, size_t number) {
     const hx_cpu_call *call = job->call;
     const hx_tensor *bias = hx_node_input(call->node, call->tensors, HX_BATCH_ATTENTION_BIAS);
     const hx_tensor *mask = hx_node_input(call->node, call->tensors, HX_BATCH_ATTENTION_MASK);
-    size_t item = task / job->heads, index = task % job->heads;
+    size_t item = number / job->heads, index = number % job->heads;
     head at = {
         .queries = rows_in_batch(hx_cpu_input(call, HX_ATTENTION_QUERIES), item, index),
         .keys = rows_in_batch(hx_cpu_input(call, HX_ATTENTION_KEYS), item, index),
@@ -224,7 +259,7 @@ static void attend_in_item(const void *context, size_t task, size_t thread) {
         at.mask = (const int32_t *)mask->data + item * at.keys.count;
     else if (bias && at.bias.count == at.keys.count)
         drop_hidden_keys(&at);
-    attend(job, &at, thread);
+    return at;
 }
 
 static hearth_error *attend_in_batch(const hx_cpu_call *call) {
@@ -239,8 +274,9 @@ static hearth_error *attend_in_batch(const hx_cpu_call *call) {
                          hx_columns(keys),
                          hx_columns(results),
                          padded_keys(keys->shape.dims[1]),
-                         scale != 0 ? scale : 1 / sqrtf((float)hx_columns(keys))};
-    return run_heads(&job, attend_in_item, results->shape.dims[0]);
+                         scale != 0 ? scale : 1 / sqrtf((float)hx_columns(keys)),
+                         .head_at = head_in_batch};
+    return run_heads(&job, results->shape.dims[0]);
 }
 
 hearth_error *hx_cpu_batch_attention(const hx_cpu_call *call) {
