@@ -68,7 +68,8 @@ static void assert_exact(const hx_integer_product *product, const int *codes) {
         int32_t sum = 0;
         for (size_t column = 0; column < columns; column++)
             sum += (input[column] - coding.zero) * (codes[output * columns + column] - product->zeros[output]);
-        float expected = (float)sum * (coding.scale * product->scales[output]) + (product->bias ? product->bias[output] : 0);
+        float expected =
+            (float)sum * (coding.scale * product->scales[output]) + (product->bias ? product->bias[output] : 0);
         assert_true(product->output[row * hx_integer_stride(product) + output] == expected);
     }
 }
@@ -82,7 +83,16 @@ static void check_product(integer_case kind, size_t rows, size_t columns, const 
         zeros[i] = (int16_t)between(-128, 127);
     uint8_t *panels = pack_codes(kind, codes, columns), *input = random_coded_rows(rows, columns);
     float *scales = random_floats(&seed, WIDTH, 1), *output = kernel_buffer(rows * SPACED_WIDTH * sizeof *output);
-    hx_integer_product product = {panels, PANELS, columns, scales, zeros, input, rows, output, rows % 2 ? SPACED_WIDTH : 0, columns % 2 ? scales : NULL};
+    hx_integer_product product = {panels,
+                                  PANELS,
+                                  columns,
+                                  scales,
+                                  zeros,
+                                  input,
+                                  rows,
+                                  output,
+                                  rows % 2 ? SPACED_WIDTH : 0,
+                                  columns % 2 ? scales : NULL};
     check_kernel((kernel_case){timed_as, multiply, &product, rows * hx_integer_stride(&product), 0});
     multiply(kernel_level(0), &product, output);
     assert_exact(&product, codes);

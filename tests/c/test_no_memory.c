@@ -14,6 +14,7 @@
 #include "support/tiny_adapter.h"
 #include "support/tiny_model.h"
 #include "support/tiny_onnx.h"
+#include "support/tiny_onnx_encoder.h"
 
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *block, size_t size) __asm__("__real_realloc");
@@ -280,6 +281,12 @@ static hearth_error *classify_texts(const char *path) {
 TEST(text_tasks) {
     fail_each_allocation(classify_texts, tiny_encoder_file(0), HEARTH_OK);
     fail_each_allocation(classify_texts, tiny_file((tiny_spec){0}), HEARTH_OK);
+
+    const char *folder = scratch_folder();
+    hx_buffer model = tiny_onnx_encoder();
+    scratch_text(folder, "vocab.txt", "[UNK]\n[CLS]\n[SEP]\none\n");
+    fail_each_allocation(classify_texts, scratch_file(folder, "model.onnx", model.data, model.size), HEARTH_OK);
+    hx_buffer_free(&model);
 }
 
 int main(void) {
