@@ -9,7 +9,11 @@
 
 /* For bodies whose size arguments are constants at each call, so that arrays of vectors become registers. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL /* with a check at each access, unrolled tiles take minutes to compile */
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 /* Fixes a value in a register here. Without it compilers reorder long integer sums, and spill. */
 #define PIN(vector) __asm__ volatile("" : "+x"(vector))
 

@@ -33,6 +33,10 @@ INLINE size_t tile_width(size_t left) {
     return left == TILE_PANELS + 1 ? TILE_PANELS - 1 : HX_MIN(left, TILE_PANELS);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#define WITH_TILE_SIZE(rows, panels, tile) tile(rows, panels)
+#define UNROLL_TILE
+#else
 /* Calls `tile(rows, panels)` with constants. */
 #define WITH_TILE_SIZE(rows, panels, tile)      \
     ((panels) == 4   ? WITH_ROWS(rows, 4, tile) \
@@ -46,7 +50,7 @@ INLINE size_t tile_width(size_t left) {
      : (rows) == 3 ? tile(3, panels)  \
      : (rows) == 2 ? tile(2, panels)  \
                    : tile(1, panels))
-
 #define UNROLL_TILE _Pragma("GCC unroll 24")
+#endif
 
 #endif

@@ -1,5 +1,6 @@
 #include "support/tiny_onnx_encoder.h"
 
+#include "base/memory.h"
 #include "support/onnx_builder.h"
 
 static void add_list(hx_buffer *graph, const char *name, const int64_t *values, size_t count) {
