@@ -53,8 +53,10 @@ static hearth_error *turn_upright(hx_picture *stored) {
     bool from_right = corner == 1 || corner == 2, from_bottom = corner >= 2;
     hx_picture upright = {0};
     size_t channels = stored->channels;
-    HX_TRY(hx_picture_allocate(&upright, transposes ? stored->height : stored->width,
-                               transposes ? stored->width : stored->height, channels));
+    hearth_error *error = hx_picture_allocate(&upright, transposes ? stored->height : stored->width,
+                                              transposes ? stored->width : stored->height, channels);
+    if (!upright.pixels)
+        return error;
     const uint8_t *from = stored->pixels;
     for (size_t row = 0; row < stored->height; row++)
         for (size_t column = 0; column < stored->width; column++, from += channels) {

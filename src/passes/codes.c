@@ -16,7 +16,7 @@ static hx_type code_type(const hx_graph *graph, const hx_node *node) {
 
 hx_coding hx_unsigned_coding(const hx_graph *graph, const hx_node *node) {
     hx_coding coding = hx_fixed_coding(graph, node);
-    return coding.scale != 0 && code_type(graph, node) == HX_U8 ? coding : (hx_coding){0};
+    return node && coding.scale != 0 && code_type(graph, node) == HX_U8 ? coding : (hx_coding){0};
 }
 
 static void read_unsigned(void *context, hx_node *node) {

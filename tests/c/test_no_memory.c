@@ -289,6 +289,39 @@ TEST(text_tasks) {
     hx_buffer_free(&model);
 }
 
+static hearth_error *classify_images(const char *path) {
+    static const uint8_t pixels[7 * 5 * 3] = {0};
+    const hearth_image images[] = {{pixels, 7, 5, 3, 0}, {pixels, 0, 5, 3, 0}, {pixels, 1, 35, 1, 0}};
+    hearth_model *model;
+    hearth_rows *rows;
+    HX_TRY(hearth_model_open(path, NULL, &model));
+    hearth_error *error = hearth_classify_images(model, images, 3, NULL, &rows);
+    if (!error)
+        assert_true(!rows->errors[0] && rows->errors[1] && !rows->errors[2]);
+    hearth_free(rows);
+    hearth_model_free(model);
+    return error;
+}
+
+TEST(a_quantised_image_classifier) {
+    const char *folder = scratch_folder();
+    hx_buffer graph = {0};
+    onnx_input(&graph, "x", HX_F32, "1,3,4,4");
+    onnx_initializer(&graph, "codes", HX_I8, (hx_shape){4, {2, 3, 2, 2}}, (int8_t[24]){1, 2, 3});
+    onnx_initializer(&graph, "scale", HX_F32, (hx_shape){0}, &(float){0.5F});
+    onnx_initializer(&graph, "zero", HX_I8, (hx_shape){0}, &(int8_t){0});
+    onnx_node(&graph, "QuantizeLinear", "x,scale,zero", "coded", NULL);
+    onnx_node(&graph, "DequantizeLinear", "coded,scale,zero", "rounded", NULL);
+    onnx_node(&graph, "DequantizeLinear", "codes,scale,zero", "weight", NULL);
+    onnx_node(&graph, "Conv", "rounded,weight", "sums", NULL);
+    onnx_node(&graph, "Mul", "sums,scale", "halves", NULL);
+    onnx_node(&graph, "GlobalAveragePool", "halves", "logits", NULL);
+    onnx_output(&graph, "logits", HX_F32, "1,2,1,1");
+    scratch_text(folder, "config.json", "{\"id2label\": {\"0\": \"crane\", \"1\": \"crane\"}}");
+    scratch_text(folder, "preprocessor_config.json", "{\"size\": 4}");
+    fail_each_allocation(classify_images, onnx_save(&graph, 20, folder, "model.onnx"), HEARTH_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
@@ -296,7 +329,7 @@ int main(void) {
         cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
         cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
         cmocka_unit_test(every_search),        cmocka_unit_test(a_constraint_and_a_tool_call),
-        cmocka_unit_test(text_tasks),
+        cmocka_unit_test(text_tasks),          cmocka_unit_test(a_quantised_image_classifier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

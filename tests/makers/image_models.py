@@ -1,11 +1,28 @@
 """Image classifiers as ONNX files, each in a folder with its labels and its preprocessor_config.json."""
 
+import shutil
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
+import sklearn.datasets
 import torch
 import transformers
+from onnxruntime.quantization import quantize_static
+from transformers.image_utils import load_image
 
 from tests.makers.cache import cached
+
+PHOTOS = [Path(sklearn.datasets.__file__).parent / "images" / name for name in ("china.jpg", "flower.jpg")]
+PROCESSORS = {"resnet": "ConvNext", "vit": "ViT", "mobilenet_v2": "MobileNetV2"}
+
+
+def prepared_photos(folder: Path, paths: list[Path] = PHOTOS) -> Any:
+    """As transformers' pipeline reads and prepares them for this model."""
+    name = PROCESSORS[transformers.AutoConfig.from_pretrained(folder).model_type]
+    processor = getattr(transformers, f"{name}ImageProcessorPil").from_pretrained(folder)
+    return processor([load_image(str(path)) for path in paths], return_tensors="np").pixel_values
 
 
 def export(model: transformers.PreTrainedModel, size: int, folder: Path, dynamo: bool) -> None:
@@ -37,13 +54,26 @@ def resnet50() -> Path:
     return published("microsoft/resnet-50", dynamo=False)
 
 
+def write_resnet50_int8(folder: Path) -> None:
+    source = resnet50()
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.onnx"))
+    samples = SimpleNamespace(get_next=partial(next, iter([{"pixel_values": prepared_photos(source)}]), None))
+    # Seven bits keep ONNX Runtime's own products from saturating on a CPU without VNNI.
+    quantize_static(source / "model.onnx", folder / "model.onnx", samples, per_channel=True, reduce_range=True)
+
+
+def resnet50_int8() -> Path:
+    """With QuantizeLinear and DequantizeLinear around every operator."""
+    return cached("resnet-50-int8-onnx", write_resnet50_int8)
+
+
 def vit() -> Path:
     return published("google/vit-base-patch16-224", dynamo=True)
 
 
 def write_mobilenet(folder: Path) -> None:
     torch.manual_seed(0)
-    config = transformers.MobileNetV2Config(depth_multiplier=0.35, num_labels=40, initializer_range=0.1)
+    config = transformers.MobileNetV2Config(num_labels=40, initializer_range=0.1)
     model = transformers.MobileNetV2ForImageClassification(config)
     # Without statistics of their own, the activations fade and every image gets the same answer.
     for layer in model.modules():
@@ -56,5 +86,5 @@ def write_mobilenet(folder: Path) -> None:
 
 
 def mobilenet() -> Path:
-    """A narrow MobileNetV2 with random weights."""
+    """MobileNetV2 with random weights."""
     return cached("mobilenet-v2-random-onnx", write_mobilenet)

@@ -7,12 +7,11 @@ import json
 import struct
 import zlib
 from ctypes import POINTER, byref, c_char_p, c_float, c_size_t, c_void_p
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
-import sklearn.datasets
+import torch
 import transformers
 from onnx import TensorProto, helper
 from PIL import Image, ImageOps
@@ -20,9 +19,9 @@ from scipy.special import softmax
 from transformers.image_utils import load_image
 
 from tests.makers import image_models
+from tests.makers.image_models import PHOTOS
 from tests.support.session import Session
 
-PHOTOS = [Path(sklearn.datasets.__file__).parent / "images" / name for name in ("china.jpg", "flower.jpg")]
 UNCHANGED = {"do_resize": False, "do_rescale": False, "do_normalize": False}
 ORIENTATION_TAG = 0x112
 
@@ -144,7 +143,8 @@ def test_bad_files_are_named(hearth, tmp_path):
     for words, content in cases.items():
         (tmp_path / "bad").write_bytes(content)
         message = hearth("classify", model, "good.jpg", "bad", cwd=tmp_path, expect=2).stderr
-        assert "bad: " in message and words in message
+        assert "bad: " in message
+        assert words in message
     for path in (tmp_path / "absent.jpg", tmp_path):
         assert str(path) in hearth("classify", model, "--image", path, expect=2).stderr
 
@@ -276,11 +276,8 @@ def test_the_callers_own_pixels(libhearth, tmp_path):
 # ---- Whole models ----
 
 
-@pytest.mark.parametrize(
-    ("make", "name"),
-    [(image_models.resnet50, "ConvNext"), (image_models.vit, "ViT"), (image_models.mobilenet, "MobileNetV2")],
-)
-def test_the_top_five_are_the_references(hearth, tmp_path, make, name):
+@pytest.mark.parametrize("make", [image_models.resnet50, image_models.vit, image_models.mobilenet])
+def test_the_top_five_are_the_references(hearth, tmp_path, make):
     model, exif = make(), Image.Exif()
     exif[ORIENTATION_TAG] = 6
     paths = [
@@ -288,8 +285,7 @@ def test_the_top_five_are_the_references(hearth, tmp_path, make, name):
         saved(Image.open(PHOTOS[1]).transpose(Image.Transpose.ROTATE_90), tmp_path / "sideways.jpg", exif=exif),
         saved(ImageOps.grayscale(Image.open(PHOTOS[0])).convert("LA"), tmp_path / "grey.png"),
     ]
-    processor = getattr(transformers, f"{name}ImageProcessorPil").from_pretrained(model)
-    pixels = processor([load_image(str(path)) for path in paths], return_tensors="np").pixel_values
+    pixels = image_models.prepared_photos(model, paths)
     (logits,) = onnxruntime.InferenceSession(model / "model.onnx").run(None, {"pixel_values": pixels})
     labels = transformers.AutoConfig.from_pretrained(model).id2label
     rows = hearth("classify", model, *paths, "--json").json
@@ -298,3 +294,20 @@ def test_the_top_five_are_the_references(hearth, tmp_path, make, name):
         assert best == [labels[i] for i in np.argsort(-expected)[:5]]
         assert (row["label"], row["score"]) == (best[0], row["scores"][best[0]])
         np.testing.assert_allclose(list(row["scores"].values()), expected, rtol=0, atol=1e-4)
+
+
+def test_a_quantised_model_follows_the_reference(libhearth):
+    model = image_models.resnet50_int8()
+    inputs = {"pixel_values": image_models.prepared_photos(model)}
+    (expected,) = onnxruntime.InferenceSession(model / "model.onnx").run(None, inputs)
+    for got, wanted in zip(Session(libhearth, model).run(inputs)["logits"], expected, strict=True):
+        assert np.corrcoef(got, wanted)[0, 1] > 0.99
+
+
+def test_convolutions_from_the_newer_exporter(libhearth, tmp_path):
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[128, 16], depths=[1, 1], num_labels=9)
+    model, pixels = transformers.ResNetForImageClassification(config), torch.randn(3, 3, 48, 48)
+    image_models.export(model, 48, tmp_path, dynamo=True)
+    logits = Session(libhearth, tmp_path).run({"pixel_values": pixels.numpy()})["logits"]
+    np.testing.assert_allclose(logits, model(pixels).logits.detach(), rtol=0, atol=1e-5)

@@ -5,7 +5,7 @@
 
 #include "kernels/winograd.h"
 
-enum { WIDTH = sizeof(vector) / sizeof(float), TILE_PIXELS = 4, POOL_VECTORS = 4 };
+enum { WIDTH = sizeof(vector) / sizeof(float), PAIR = 2 * WIDTH, TILE_PIXELS = 4, POOL_VECTORS = 4 };
 
 /* `left` counts the channels that remain; a constant of WIDTH or more makes the loads plain ones. */
 INLINE vector scaled(vector x, const hx_finish *how, size_t channel, size_t left) {
@@ -39,7 +39,7 @@ INLINE void finish_rows(hx_pixel_rows rows, hx_finish how, bool is_gated) {
                              .residual = rows.residual ? rows.residual + pixel * rows.stride : NULL,
                              .output = rows.output + pixel * rows.stride};
         size_t channel = 0;
-        for (; channel + 2 * WIDTH <= rows.channels; channel += 2 * WIDTH) {
+        for (; channel + PAIR <= rows.channels; channel += PAIR) {
             finish_vector(&row, &how, is_gated, channel, WIDTH);
             finish_vector(&row, &how, is_gated, channel + WIDTH, WIDTH);
         }
@@ -79,7 +79,7 @@ INLINE void depthwise_tile(const hx_depthwise_run *run, const hx_finish *how, si
 
 INLINE void depthwise_pixels(const hx_depthwise_run *run, const hx_finish *how, size_t pixel, size_t pixels) {
     size_t channel = 0;
-    for (; channel + 2 * WIDTH <= run->channels; channel += 2 * WIDTH)
+    for (; channel + PAIR <= run->channels; channel += PAIR)
         depthwise_tile(run, how, pixel, pixels, channel, 2, WIDTH);
     for (; channel < run->channels; channel += WIDTH)
         depthwise_tile(run, how, pixel, pixels, channel, 1, run->channels - channel);

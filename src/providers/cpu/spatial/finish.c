@@ -22,7 +22,6 @@ void hx_activate_and_code(const hx_conv *conv, float *values, size_t count, size
 
 void hx_finish_pixels(const hx_conv *conv, size_t pixel, size_t channel, hx_pixel_rows rows) {
     const hx_cpu_call *call = conv->call;
-    const hx_tensor *output = hx_cpu_output(call, 0);
     const hx_tensor *residual = hx_node_input(call->node, call->tensors, HX_CONV_RESIDUAL);
     bool has_more_steps = conv->gives_codes || call->node->attributes.spatial.finish.activation;
     hx_finish how = conv->finish;
@@ -32,9 +31,11 @@ void hx_finish_pixels(const hx_conv *conv, size_t pixel, size_t channel, hx_pixe
     rows.stride = conv->gives_codes ? rows.sum_stride : outputs;
     rows.pixels = conv->repeats_residual ? 1 : rows.pixels;
     size_t joined = rows.channels == outputs && rows.stride == outputs ? rows.pixels : 1;
+    const hx_tensor *output = hx_cpu_output(call, 0);
+    float *floats = output->data;
     for (; pixel < end; pixel += rows.pixels, rows.sums += rows.pixels * rows.sum_stride) {
         size_t added = residual && conv->repeats_residual ? pixel_in(&residual->shape, &output->shape, pixel) : pixel;
-        rows.output = conv->gives_codes ? rows.sums : (float *)output->data + pixel * outputs + channel;
+        rows.output = conv->gives_codes ? rows.sums : floats + pixel * outputs + channel;
         rows.residual = residual ? (const float *)residual->data + added * outputs + channel : NULL;
         call->cpu->kernels.spatial.finish(&rows, &how);
         for (size_t i = 0; has_more_steps && i < rows.pixels; i += joined)
