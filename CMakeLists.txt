@@ -2,7 +2,9 @@ cmake_minimum_required(VERSION 3.18)
 project(hearth VERSION 0.1.0 LANGUAGES C)
 
 option(HEARTH_TESTS "Build the C tests (needs cmocka)" OFF)
+option(HEARTH_LIBRARY_ONLY "Leave out the command, the hub client and the examples" OFF)
 option(HEARTH_WERROR "Treat compiler warnings as errors" OFF)
+option(HEARTH_QUICK_BUILD "Optimise only the kernels and the weight encodings" OFF)
 set(HEARTH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,7 +32,7 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(src)
 foreach(part net app examples)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+  if(NOT HEARTH_LIBRARY_ONLY AND EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
 endforeach()

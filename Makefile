@@ -6,6 +6,7 @@
 #   make test-reference  comparisons with transformers and llama.cpp
 #   make lint            formatting, static analysis, warnings as errors, folder dependencies
 #   make sanitize        the C tests under ASan and UBSan
+#   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
 #   make bench           Hearth against llama.cpp; BENCH_FLAGS=--help lists the options
 #   make clean           remove what was built; made models and Python environments stay
 
@@ -22,7 +23,7 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --
 # $(call c_tests,FOLDER)
 c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: all demo test test-reference lint sanitize bench clean
+.PHONY: all demo test test-reference test-emulated lint sanitize bench clean
 .NOTPARALLEL:
 
 all:
@@ -41,8 +42,12 @@ test:
 test-reference: all
 	scripts/python reference -m pytest tests/reference $(PYTEST_FLAGS)
 
+test-emulated:
+	@scripts/require build cmocka arm emulators
+	scripts/test-emulated $(BUILD) $(JOBS)
+
 lint:
-	@scripts/require build cmocka python clang
+	@scripts/require build cmocka python clang arm
 	@$(call compile,$(BUILD)-lint,-DHEARTH_TESTS=ON -DHEARTH_WERROR=ON)
 	scripts/lint $(BUILD)-lint $(JOBS)
 
@@ -56,4 +61,4 @@ bench: all
 	scripts/python reference -m bench $(BENCH_FLAGS)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize"
+	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm"

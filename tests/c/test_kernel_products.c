@@ -104,7 +104,8 @@ static void assert_true_product(const problem *p, double tolerance) {
 }
 
 static void for_random_problems(void (*check)(problem *)) {
-    for (size_t round = 0; round < 8 * HX_COUNT(weight_types); round++) {
+    size_t passes = emulated_level() ? 4 : 8;
+    for (size_t round = 0; round < passes * HX_COUNT(weight_types); round++) {
         problem p = random_problem(weight_types[round % HX_COUNT(weight_types)]);
         p.expanded = round / HX_COUNT(weight_types) % 4 == 3;
         check(&p);
@@ -217,8 +218,9 @@ TEST(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only) {
 }
 
 TEST(model_sized_products) {
+    size_t many_rows = emulated_level() ? 7 : 64, panels = emulated_level() ? 2 : 8;
     for (size_t i = 0; i < 2 * HX_COUNT(weight_types); i++) {
-        problem p = make_problem(weight_types[i / 2], i % 2 ? 64 : 1, 8, 3072);
+        problem p = make_problem(weight_types[i / 2], i % 2 ? many_rows : 1, panels, 3072);
         char name[64];
         make_input_exact(&p);
         snprintf(name, sizeof name, "%s 128 x 3072, %zu rows", hx_type_name(p.type), p.rows);

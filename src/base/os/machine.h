@@ -10,6 +10,10 @@
 bool hx_cpu_has_avx2(void);
 /* Its F, BW, DQ, VL and VNNI parts, likewise. */
 bool hx_cpu_has_avx512(void);
+/* Only on 64-bit Arm: its vectors, their dot products of bytes, and their matrix products of bytes. */
+bool hx_cpu_has_neon(void);
+bool hx_cpu_has_dotprod(void);
+bool hx_cpu_has_i8mm(void);
 /* Threads worth running: the physical cores in the affinity mask, without the efficiency cores of a mixed chip, and
  * no more than the cgroup's quota rounded down. At least 1. */
 size_t hx_usable_cores(void);

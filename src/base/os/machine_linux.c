@@ -7,6 +7,8 @@
 #include <unistd.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 #include "base/hash.h"
@@ -40,6 +42,21 @@ bool hx_cpu_has_avx2(void) {
 
 bool hx_cpu_has_avx512(void) {
     return false;
+}
+#endif
+
+#if defined(__aarch64__)
+/* The bits are Linux's, which older C libraries do not name. */
+bool hx_cpu_has_neon(void) {
+    return getauxval(AT_HWCAP) >> 1 & 1;
+}
+
+bool hx_cpu_has_dotprod(void) {
+    return getauxval(AT_HWCAP) >> 20 & 1;
+}
+
+bool hx_cpu_has_i8mm(void) {
+    return getauxval(AT_HWCAP2) >> 13 & 1;
 }
 #endif
 

@@ -5,19 +5,9 @@
 #include <immintrin.h>
 #include <string.h>
 
-#include "kernels/kernels.h"
+#include "kernels/vector/common.h"
 
-/* For bodies whose size arguments are constants at each call, so that arrays of vectors become registers. */
-#define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__
-#define UNROLL /* with a check at each access, unrolled tiles take minutes to compile */
-#else
-#define UNROLL _Pragma("GCC unroll 16")
-#endif
-/* Fixes a value in a register here. Without it compilers reorder long integer sums, and spill. */
-#define PIN(vector) __asm__ volatile("" : "+x"(vector))
-
-enum { LANES = 8, CACHE_LINE = 64 };
+enum { LANES = 8 };
 
 INLINE __m256i load_bytes(const void *address) {
     return _mm256_loadu_si256((const __m256i *)address);
@@ -59,13 +49,6 @@ INLINE __m256 load_floats(hx_type type, const void *array, size_t index) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
 }
 
-/* Takes any address, also one past the end of the data. */
-INLINE void prefetch(const void *base, size_t offset, size_t bytes) {
-    UNROLL for (size_t line = 0; line < bytes; line += CACHE_LINE) {
-        __builtin_prefetch((const void *)((uintptr_t)base + offset + line)); // NOLINT(performance-no-int-to-ptr)
-    }
-}
-
 INLINE float sum_of_lanes(__m256 vector) {
     __m128 half = _mm_add_ps(_mm256_castps256_ps128(vector), _mm256_extractf128_ps(vector, 1));
     half = _mm_add_ps(half, _mm_movehl_ps(half, half));
@@ -80,9 +63,6 @@ INLINE __m256 polynomial(const float *coefficients, size_t count, __m256 x) {
     }
     return sum;
 }
-
-/* For half of ln 2 either way. */
-static const float exponential_series[] = {0.0083125249F, 0.041890113F, 0.16667114F, 0.49999232F, 1, 1};
 
 /* exp(x) within 2e-7; exactly 0 below -80, so that no product with it is subnormal; exp(88) above that. */
 INLINE __m256 exponential(__m256 x) {

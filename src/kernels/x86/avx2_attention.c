@@ -15,7 +15,7 @@ INLINE __m256 load_stored(hx_type type, const uint8_t *array, size_t index, __at
                          : load_floats(type, array, index);
 }
 
-#include "kernels/x86/vector_attention.h"
+#include "kernels/vector/attention.h"
 
 INLINE __m128i clamped_f16(const float *values) {
     __m256 clamped = _mm256_min_ps(_mm256_set1_ps(HX_F16_MAX), _mm256_loadu_ps(values));

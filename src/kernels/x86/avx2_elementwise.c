@@ -18,7 +18,7 @@ INLINE vector where_less(vector a, vector b, vector then, vector otherwise) {
     return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
 }
 
-#include "kernels/x86/vector_rows.h"
+#include "kernels/vector/rows.h"
 
 /* Four angles, each in two neighbouring lanes. */
 INLINE __m256 load_doubled(const float *angles, size_t left) {

@@ -6,7 +6,7 @@ typedef __m256 vector;
 #define load_lanes load_part
 #define store_lanes store_part
 
-#include "kernels/x86/spatial_vectors.h"
+#include "kernels/vector/spatial.h"
 
 void hx_install_avx2_spatial(hx_kernels *kernels) {
     kernels->spatial = spatial_kernels;

@@ -4,9 +4,6 @@
 
 #include "kernels/x86/avx2.h"
 
-/* PIN, for any of the 32 registers. */
-#define PIN_WIDE(vector) __asm__ volatile("" : "+v"(vector))
-
 enum { WIDE_LANES = 16 };
 
 /* `left` is how many elements remain from here. */
@@ -33,8 +30,12 @@ INLINE __m512i broadcast_word(const void *address) {
 
 /* sums += four unsigned bytes . four signed ones, in each lane. Given the intrinsic, GCC copies the sums each time. */
 INLINE __m512i add_byte_dots(__m512i sums, __m512i unsigned_bytes, __m512i signed_bytes) {
+#ifdef HX_EMULATED_VECTORS
+    return _mm512_dpbusd_epi32(sums, unsigned_bytes, signed_bytes);
+#else
     __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
     return sums;
+#endif
 }
 
 /* Sixteen elements of a float array of any type. */

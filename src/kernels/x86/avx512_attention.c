@@ -16,7 +16,7 @@ INLINE vector load_stored(hx_type type, const uint8_t *array, size_t index, size
     return _mm512_zextps256_ps512(load_floats(type, array, index));
 }
 
-#include "kernels/x86/vector_attention.h"
+#include "kernels/vector/attention.h"
 
 void hx_install_avx512_attention(hx_kernels *kernels) {
     install_tile_products(kernels);

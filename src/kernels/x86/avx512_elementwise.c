@@ -18,7 +18,7 @@ INLINE vector where_less(vector a, vector b, vector then, vector otherwise) {
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);
 }
 
-#include "kernels/x86/vector_rows.h"
+#include "kernels/vector/rows.h"
 
 static float exponentiate(float *scores, size_t count, float *max) {
     vector largest = V(set1)(-INFINITY), sums = V(setzero)();

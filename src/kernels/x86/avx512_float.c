@@ -33,7 +33,7 @@ INLINE void multiply_float_tile(hx_type type, float_tile *tile, size_t rows, siz
             fetch_what_is_due(&next, panels, gap);
         UNROLL for (size_t panel = 0; panel < panels; panel++) {
             lanes[panel] = load_wide_floats(type, weights + panel * gap, 0);
-            PIN_WIDE(lanes[panel]);
+            PIN(lanes[panel]);
         }
         UNROLL for (size_t row = 0; row < rows; row++) {
             __m512 value = _mm512_set1_ps(input[row / 3][row % 3 * stride]);

@@ -6,7 +6,7 @@ typedef __m512 vector;
 #define load_lanes load_wide_part
 #define store_lanes store_wide_part
 
-#include "kernels/x86/spatial_vectors.h"
+#include "kernels/vector/spatial.h"
 
 void hx_install_avx512_spatial(hx_kernels *kernels) {
     kernels->spatial = spatial_kernels;

@@ -8,14 +8,22 @@
 #include "base/os/machine.h"
 #include "support/test.h"
 
-static const char *const level_names[] = {"c", "avx2", "avx512"};
+static const char *const level_names[] = {"c", "avx2", "avx512", "neon", "dotprod", "i8mm"};
 static hx_kernels levels[HX_COUNT(level_names)];
 static size_t level_count;
 static bool is_timing;
 
+const char *emulated_level(void) {
+    return getenv("HEARTH_TEST_LEVEL");
+}
+
 void checker_start(int argc, char **argv) {
     is_timing = argc > 1 && strcmp(argv[1], "--time") == 0;
+    if (emulated_level())
+        assert_string_equal(hx_kernels_choose("auto").name, emulated_level());
     for (size_t i = 0; i < HX_COUNT(level_names); i++) {
+        if (i > 0 && emulated_level() && strcmp(level_names[i], emulated_level()) != 0)
+            continue;
         levels[level_count] = hx_kernels_choose(level_names[i]);
         level_count += strcmp(levels[level_count].name, level_names[i]) == 0;
     }
@@ -34,9 +42,9 @@ void *kernel_buffer(size_t size) {
 }
 
 void assert_close(const float *actual, const float *expected, size_t count, double tolerance) {
-    double largest = 0;
+    float largest = 0; /* as a double, its loop crashes GCC 12 for Arm */
     for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabsf(expected[i]));
+        largest = fmaxf(largest, fabsf(expected[i]));
     assert_true(largest > 0);
     for (size_t i = 0; i < count; i++)
         if (!(fabsf(actual[i] - expected[i]) <= tolerance * largest))

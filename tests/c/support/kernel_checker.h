@@ -15,6 +15,9 @@ typedef struct kernel_case {
     double tolerance; /* as a share of the largest output */
 } kernel_case;
 
+/* HEARTH_TEST_LEVEL, or NULL. Under emulation it names the level that must be chosen. The others but plain C are then
+ * left out, and the slowest tests take fewer cases. */
+const char *emulated_level(void);
 void checker_start(int argc, char **argv);
 /* Level 0 is plain C. NULL past the last. */
 const hx_kernels *kernel_level(size_t index);

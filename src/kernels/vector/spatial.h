@@ -1,7 +1,7 @@
-/* Convolution and pooling for either width of vector. Whoever includes this first defines `vector`, SIMD(name) for its
+/* Convolution and pooling for any width of vector. Whoever includes this first defines `vector`, SIMD(name) for its
  * intrinsics, and load_lanes and store_lanes, which take the number of elements that remain. */
-#ifndef HX_KERNELS_X86_SPATIAL_VECTORS_H
-#define HX_KERNELS_X86_SPATIAL_VECTORS_H
+#ifndef HX_KERNELS_VECTOR_SPATIAL_H
+#define HX_KERNELS_VECTOR_SPATIAL_H
 
 #include "kernels/winograd.h"
 

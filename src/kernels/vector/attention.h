@@ -1,7 +1,7 @@
 /* Attention over one tile, in which up to MOST_ROWS query rows share each read of the keys and values. The file that
  * includes this first defines that, `vector`, VECTOR_LANES, V, load_vector, store_vector and load_stored. */
-#ifndef HX_KERNELS_X86_VECTOR_ATTENTION_H
-#define HX_KERNELS_X86_VECTOR_ATTENTION_H
+#ifndef HX_KERNELS_VECTOR_ATTENTION_H
+#define HX_KERNELS_VECTOR_ATTENTION_H
 
 INLINE size_t element_bytes(hx_type type) {
     return type == HX_I8 ? 1 : type == HX_F16 ? 2 : 4;
@@ -39,7 +39,7 @@ INLINE void multiply_rows(hx_type type, const small_product *product, size_t fir
         }
         UNROLL for (size_t v = 0; v < vectors; v++) {
             vector stored = load_stored(type, product->matrix + i * product->matrix_stride, v * VECTOR_LANES, width);
-            __asm__ volatile("" : "+v"(stored));
+            PIN(stored);
             UNROLL for (size_t row = 0; row < rows; row++) {
                 sums[row][v] = V(fmadd)(stored, factor[row], sums[row][v]);
             }

@@ -1,8 +1,8 @@
 /* Steps on one row, for vectors of any width. The last, partial vector takes the same instructions as the others, so an
  * element's bits do not depend on where a row is cut. The file that includes this first defines `vector`, VECTOR_LANES,
  * V(operation), load_vector, store_vector, first_of, where_less, and vector_sum, _polynomial and _exponential. */
-#ifndef HX_KERNELS_X86_VECTOR_ROWS_H
-#define HX_KERNELS_X86_VECTOR_ROWS_H
+#ifndef HX_KERNELS_VECTOR_ROWS_H
+#define HX_KERNELS_VECTOR_ROWS_H
 
 #include <math.h>
 
