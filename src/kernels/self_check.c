@@ -8,9 +8,9 @@
 
 enum {
     COLUMNS = HX_LONGEST_SPAN * HX_CODE_BLOCK,
-    ROWS = 7, /* a whole tile and a part of one */
-    VALUES = ROWS * COLUMNS,
-    COUNT = 75, /* of a row that ends in a partial vector */
+    ROWS = 7,             /* a whole tile and a part of one */
+    VALUES = 9 * COLUMNS, /* enough for those rows, and for a panel of Winograd's nine taps */
+    COUNT = 75,           /* of a row that ends in a partial vector */
     HEAD_SIZE = 40,
     MOST_OUTPUTS = ROWS * (HEAD_SIZE + HX_TILE_POSITIONS)
 };
@@ -45,6 +45,11 @@ static void make_panel(problem *p) {
         tame_floats(p->bytes, size);
     for (size_t at = 0; format->bits && at < size; at += HX_PANEL_ROWS * hx_span_bytes(format))
         tame_floats(p->bytes + at, HX_PANEL_ROWS * hx_span_head_bytes(format));
+    for (size_t index = 0; format->has_zeros && index < COLUMNS / HX_CODE_BLOCK; index++) {
+        uint8_t *zeros = (uint8_t *)hx_panel_zeros(hx_panel_block_at(p->type, p->bytes, index), 0);
+        for (size_t i = 0; i < HX_PANEL_ROWS * format->groups; i++)
+            zeros[i] >>= 8 - format->bits;
+    }
 }
 
 static void try_product(const hx_kernels *kernels, problem *p, float *output) {
