@@ -91,7 +91,8 @@ hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length
 static hearth_error *encode_chat(const hearth_generator *generator, const char *chat, hx_tokens *tokens) {
     const hearth_model *model = generator->model;
     size_t limit = generator->generation.search.truncate ? truncated_length(generator) : SIZE_MAX, dropped = 0;
-    HX_TRY(hx_chat_encode(model->tokenizer->core, model->tokenizer->template_override, chat, limit, tokens, &dropped));
+    HX_TRY(hx_chat_encode(model->tokenizer->core, model->tokenizer->template_override, chat, HX_PLAIN_FORMS, limit,
+                          tokens, &dropped));
     HX_TRY(hx_model_check_tokens(model, tokens->ids, tokens->count));
     HX_TRY(check_length(generator, tokens->count));
     if (dropped)

@@ -50,8 +50,8 @@ hearth_error *hearth_tokenizer_encode_chat(const hearth_tokenizer *tokenizer, co
     if (!HX_RESERVE(encoded.ids, encoded.capacity, 1))
         return hx_no_memory();
     size_t dropped;
-    hearth_error *error =
-        hx_chat_encode(tokenizer->core, tokenizer->template_override, chat, SIZE_MAX, &encoded, &dropped);
+    hearth_error *error = hx_chat_encode(tokenizer->core, tokenizer->template_override, chat, HX_FORMS_AS_GIVEN,
+                                         SIZE_MAX, &encoded, &dropped);
     if (error) {
         hx_free(encoded.ids);
         return error;

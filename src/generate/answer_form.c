@@ -55,6 +55,7 @@ hearth_error *hx_answer_form_read_chat(hx_answer_form *form, const char *jinja, 
     const hx_json *tree;
     *instructed = NULL;
     HX_TRY(hx_chat_parse(&form->arena, chat, &tree));
+    HX_TRY(hx_chat_require_text(tree));
     HX_TRY(hx_tools_read(tree, &form->rules.tools));
     const hx_json *offered = hx_json_get(tree, "tools");
     const hx_string *own = hx_chat_template(form->language->tokenizer, form->rules.tools.count > 0);

@@ -95,10 +95,10 @@ static hearth_error *encode_chat(judge *j, hearth_string text) {
     hx_json_end_array(&chat);
     hx_json_put_bool(&chat, "enable_thinking", false);
     hx_json_end_object(&chat);
-    hearth_error *error =
-        content.failed || chat.buffer.failed
-            ? hx_no_memory()
-            : hx_chat_encode(j->model->tokenizer, j->jinja, chat.buffer.data, SIZE_MAX, &j->tokens, &dropped);
+    hearth_error *error = content.failed || chat.buffer.failed
+                              ? hx_no_memory()
+                              : hx_chat_encode(j->model->tokenizer, j->jinja, chat.buffer.data, HX_FORMS_AS_GIVEN,
+                                               SIZE_MAX, &j->tokens, &dropped);
     hx_buffer_free(&content);
     hx_buffer_free(&chat.buffer);
     return error;

@@ -29,7 +29,7 @@ static hx_tokens encode(const hearth_tokenizer *tokenizer, const char *jinja, co
                         size_t *dropped) {
     char *json = json_from_quoted(chat);
     hx_tokens tokens = {0};
-    assert_ok(hx_chat_encode(tokenizer->core, jinja, json, limit, &tokens, dropped));
+    assert_ok(hx_chat_encode(tokenizer->core, jinja, json, HX_FORMS_AS_GIVEN, limit, &tokens, dropped));
     hx_free(json);
     return tokens;
 }

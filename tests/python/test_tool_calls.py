@@ -12,7 +12,7 @@ from tests.makers.scripted import END, pieces_of, scripted_model
 from tests.makers.small import random_model, save_folder, save_gguf, small_config
 from tests.makers.smollm2 import smollm2_gguf
 from tests.makers.vocabulary import SentencePiece
-from tests.support.chat import QUESTION, WEATHER, render, say, tool, tool_call
+from tests.support.chat import OPENAI_CONVERSATIONS, QUESTION, RESULT, WEATHER, parts, render, say, tool, tool_call
 from tests.support.generator import Generator, Model
 from tests.support.refusal import refusal
 from tests.support.tokenizer import HearthError
@@ -176,6 +176,56 @@ def test_every_template_shows_the_tools(libhearth, folders, shared_data):
             generator = Generator(styled.model)
             generator.set_chat({"messages": [QUESTION], "tools": TOOLS, "tool_choice": choice})
             assert ("get_weather" in styled.tokenizer.decode(generator.sequence())) == (choice == "auto"), template
+
+
+def prompt_of(styled, messages, **more):
+    generator = Generator(styled.model)
+    generator.set_chat({"messages": messages, **more})
+    return generator.sequence()
+
+
+def test_no_template_misreads_openais_forms(libhearth, folders, shared_data):
+    def after_call(arguments):
+        return [QUESTION, say("assistant", "", tool_calls=[tool_call("call00001", "add", arguments)]), RESULT]
+
+    pairs = [OPENAI_CONVERSATIONS["parts"], OPENAI_CONVERSATIONS["system parts"]]
+    pairs += [(after_call('{"terms":[1,2]}'), after_call({"terms": [1, 2]}))]
+    compared = 0
+    for template in (shared_data / "templates").iterdir():
+        styled = Styled(libhearth, folders[False], template)
+        for given, plain in pairs:
+            try:
+                expected = prompt_of(styled, plain, tools=TOOLS)
+            except HearthError:
+                continue
+            assert prompt_of(styled, given, tools=TOOLS) == expected, (template.name, given)
+            compared += 1
+    assert compared > 50
+
+
+@pytest.mark.parametrize(
+    ("expression", "content", "expected"),
+    [
+        ("[content, arguments]", parts("a"), "['a', {'x': 1}]"),
+        ("[content, arguments + '']", parts("a"), "['a', '{\"x\": 1}']"),
+        ("content[0].text + arguments", parts("a"), 'a{"x": 1}'),
+        ("content[0].text ~ content[0].text.upper() ~ (arguments.x + 1)", parts("a"), "aA2"),
+        ("content", [{"text": "a", "rank": 1}], "[{'text': 'a', 'rank': 1}]"),
+    ],
+)
+def test_a_form_stays_where_it_is_needed(libhearth, folders, tmp_path, expression, content, expected):
+    names = "{% set content, arguments = messages[0].content, messages[0].tool_calls[0].function.arguments %}"
+    (tmp_path / "jinja").write_text(names + "{{ " + expression + " }}")
+    styled = Styled(libhearth, folders[False], tmp_path / "jinja")
+    message = say("assistant", content, tool_calls=[tool_call("1", "f", '{"x": 1}')])
+    assert styled.tokenizer.decode(prompt_of(styled, [message])) == expected
+
+
+@pytest.mark.parametrize("kind", ["image", "image_url", "input_audio", "video"])
+def test_a_part_that_no_model_reads_is_refused(libhearth, folders, shared_data, kind):
+    styled = Styled(libhearth, folders[False], shared_data / "templates" / f"{STYLES['gemma4']}.jinja")
+    with pytest.raises(HearthError, match=f'messages.1. has a part of the type "{kind}"'):
+        prompt_of(styled, [QUESTION, say("user", [*parts("What is it?"), {"type": kind}])])
 
 
 @pytest.mark.parametrize("style", ["qwen2.5"])

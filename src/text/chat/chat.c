@@ -10,7 +10,8 @@ typedef struct prompter {
     const hx_tokenizer *tokenizer;
     hx_arena arena;
     const hx_json *chat, *messages;
-    size_t system_count; /* the leading messages that are never dropped */
+    size_t system_count;    /* the leading messages that are never dropped */
+    unsigned first_repairs; /* made even if the template would not fail without them */
     hx_jinja engine;
     const jinja_node *tree;
     const jinja_block *last_of_tree;
@@ -106,13 +107,18 @@ static bool might_be_repaired(const prompter *prompt, const hearth_error *error)
            prompt->engine.steps <= prompt->engine.step_limit;
 }
 
-/* The chat goes to the template as it is, so that whatever transformers renders comes out the same. Only if that fails
- * is it repaired: first wholly, and then in each way alone, for a template that wants one of OpenAI's forms. */
+/* The first repairs are given up one by one, until the chat goes to the template as it is, as in transformers. If that
+ * fails it is repaired: first wholly, and then in each way alone, for a template that wants one of OpenAI's forms. */
 static hearth_error *render(prompter *prompt, size_t dropped, jinja_value *text) {
     const unsigned both = HX_CHAT_REPAIR_CONTENT | HX_CHAT_REPAIR_ARGUMENTS;
     unsigned repaired;
     prompt->engine.steps = 0;
-    hearth_error *error = render_with(prompt, dropped, 0, &repaired, text);
+    hearth_error *error = render_with(prompt, dropped, prompt->first_repairs, &repaired, text);
+    while (repaired && might_be_repaired(prompt, error)) {
+        hearth_error_free(error);
+        unsigned fewer = repaired & HX_CHAT_REPAIR_ARGUMENTS ? repaired & HX_CHAT_REPAIR_PARTS : 0;
+        error = render_with(prompt, dropped, fewer, &repaired, text);
+    }
     if (!might_be_repaired(prompt, error))
         return error;
     hearth_error_free(error);
@@ -195,11 +201,12 @@ static hearth_error *drop_turns(prompter *prompt, size_t limit, hx_tokens *token
     return NULL;
 }
 
-hearth_error *hx_chat_encode(const hx_tokenizer *tokenizer, const char *jinja, const char *chat, size_t limit,
-                             hx_tokens *tokens, size_t *dropped) {
+hearth_error *hx_chat_encode(const hx_tokenizer *tokenizer, const char *jinja, const char *chat, hx_chat_forms forms,
+                             size_t limit, hx_tokens *tokens, size_t *dropped) {
     prompter prompt;
     *dropped = 0;
     hearth_error *error = start(&prompt, tokenizer, jinja, chat);
+    prompt.first_repairs = forms == HX_PLAIN_FORMS ? HX_CHAT_REPAIR_PARTS | HX_CHAT_REPAIR_ARGUMENTS : 0;
     if (!error)
         error = encode(&prompt, 0, tokens);
     if (!error && tokens->count > limit)

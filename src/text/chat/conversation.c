@@ -39,6 +39,25 @@ hearth_error *hx_chat_parse(hx_arena *arena, const char *text, const hx_json **c
     return check_shape(*chat);
 }
 
+static bool is_media(const hx_json *part) {
+    const char *type = hx_json_text(hx_json_get(part, "type"));
+    return type && (strstr(type, "image") || strstr(type, "audio") || strstr(type, "video"));
+}
+
+hearth_error *hx_chat_require_text(const hx_json *chat) {
+    const hx_json *messages = hx_json_get(chat, "messages");
+    for (size_t i = 0; i < messages->count; i++) {
+        const hx_json *parts = hx_json_get(&messages->items[i], "content");
+        for (size_t j = 0; hx_json_is(parts, HX_JSON_ARRAY) && j < parts->count; j++)
+            if (is_media(&parts->items[j]))
+                return hx_error(HEARTH_INVALID_INPUT,
+                                "the chat's messages[%zu] has a part of the type \"%.*s\", but only text is read; "
+                                "leave that part out",
+                                i, HX_QUOTE(hx_json_get(&parts->items[j], "type")->text));
+    }
+    return NULL;
+}
+
 static void set(hx_jinja *jinja, jinja_value *dict, const char *name, jinja_value value) {
     hx_jinja_put(jinja, dict, hx_jinja_literal(jinja, name), value);
 }
@@ -132,6 +151,15 @@ static bool repair_content(hx_jinja *jinja, jinja_value *message) {
     return true;
 }
 
+/* A tool's result may be any list, of which a "text" member is not all. */
+static bool has_only_text_parts(const hx_json *message) {
+    const hx_json *parts = hx_json_get(message, "content");
+    bool are_text = hx_json_is(parts, HX_JSON_ARRAY);
+    for (size_t i = 0; are_text && i < parts->count; i++)
+        are_text = hx_string_is(hx_string_of(hx_json_text(hx_json_get(&parts->items[i], "type"))), "text");
+    return are_text;
+}
+
 static bool parse_arguments(hx_jinja *jinja, jinja_value *arguments) {
     /* Some clients send "" for a call without arguments. */
     hx_string text = arguments->size > 0 ? jinja_bytes(*arguments) : hx_string_of("{}");
@@ -165,6 +193,8 @@ jinja_value hx_chat_message(hx_jinja *jinja, const hx_json *json, unsigned repai
     jinja_value *role = member(jinja, message, "role");
     if (role && is_usual_role(jinja_bytes(*role)))
         trust(jinja, role);
+    if ((repairs & HX_CHAT_REPAIR_PARTS) && has_only_text_parts(json) && repair_content(jinja, &message))
+        *repaired |= HX_CHAT_REPAIR_PARTS;
     if ((repairs & HX_CHAT_REPAIR_CONTENT) && repair_content(jinja, &message))
         *repaired |= HX_CHAT_REPAIR_CONTENT;
     if ((repairs & HX_CHAT_REPAIR_ARGUMENTS) && repair_arguments(jinja, message))

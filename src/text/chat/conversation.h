@@ -8,12 +8,15 @@
 
 /* OpenAI's forms that many templates cannot take, and what they become for those. */
 enum {
-    HX_CHAT_REPAIR_CONTENT = 1,  /* a list of text parts becomes their lines, and no content becomes "" */
-    HX_CHAT_REPAIR_ARGUMENTS = 2 /* a call's arguments in a JSON string become the object */
+    HX_CHAT_REPAIR_CONTENT = 1,   /* a list of text parts becomes their lines, and no content becomes "" */
+    HX_CHAT_REPAIR_ARGUMENTS = 2, /* a call's arguments in a JSON string become the object */
+    HX_CHAT_REPAIR_PARTS = 4      /* of the first, only lists whose parts all have the type "text" */
 };
 
 /* Parses the chat and checks its shape. */
 hearth_error *hx_chat_parse(hx_arena *arena, const char *text, const hx_json **chat);
+/* Refuses images, sound and video, which a template would drop or replace by a marker. */
+hearth_error *hx_chat_require_text(const hx_json *chat);
 
 /* Every variable but `messages`. `tokenizer` may be NULL. */
 jinja_value hx_chat_variables(hx_jinja *jinja, const hx_tokenizer *tokenizer, const hx_json *chat);
