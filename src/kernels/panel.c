@@ -93,31 +93,49 @@ static inline void interleave(const byte_lanes codes[HX_CODE_WORD], quarter_of_w
     }
 }
 
-/* The steps are those between neighbouring rows and columns of the source. */
+/* The next `count` columns of each row, up to four, as a word. The steps are those between neighbouring rows and
+ * columns of the source. */
+static inline void gather_words(const uint8_t *source, size_t row_step, size_t column_step, size_t row_count,
+                                size_t count, uint8_t flip, quarter_of_words words[4]) {
+    if (column_step == 1 && count == HX_CODE_WORD && row_count == HX_PANEL_ROWS) {
+        for (size_t quarter = 0; quarter < 4; quarter++) {
+            int32_t read[4];
+            for (size_t i = 0; i < 4; i++)
+                memcpy(&read[i], source + (4 * quarter + i) * row_step, HX_CODE_WORD);
+            words[quarter] =
+                (quarter_of_words)((byte_lanes)(quarter_of_words){read[0], read[1], read[2], read[3]} ^ flip);
+        }
+        return;
+    }
+    byte_lanes codes[HX_CODE_WORD] = {{0}};
+    for (size_t i = 0; i < HX_CODE_WORD; i++) {
+        if (i >= count)
+            break;
+        const uint8_t *column = source + i * column_step;
+        if (row_step == 1 && row_count == HX_PANEL_ROWS) {
+            memcpy(&codes[i], column, sizeof *codes);
+            codes[i] ^= flip;
+        } else {
+            for (size_t row = 0; row < row_count; row++)
+                codes[i][row] = column[row * row_step] ^ flip;
+        }
+    }
+    interleave(codes, words);
+}
+
 static inline void pack_bytes(hx_type type, const uint8_t *restrict source, size_t row_step, size_t column_step,
                               size_t row_count, size_t columns, hx_byte_panel *restrict panel) {
     enum { NARROW = 64, FETCHED_AHEAD = 32 };
     typedef uint32_t bits __attribute__((vector_size(HX_PANEL_ROWS)));
-    uint8_t flip = type == HX_U8 ? 128 : 0;
     byte_lanes is_wide = {0};
     quarter_of_words sums[4] = {{0}}, words[4];
     for (size_t first = 0; first < columns; first += HX_CODE_WORD) {
-        byte_lanes codes[HX_CODE_WORD] = {{0}};
-        for (size_t i = 0; i < HX_CODE_WORD; i++) {
-            if (first + i >= columns)
-                break;
-            const uint8_t *column = source + (first + i) * column_step;
+        for (size_t i = 0; column_step > 1 && i < HX_CODE_WORD; i++)
             __builtin_prefetch(source + HX_MIN(first + i + FETCHED_AHEAD, columns - 1) * column_step);
-            if (row_step == 1 && row_count == HX_PANEL_ROWS) {
-                memcpy(&codes[i], column, sizeof *codes);
-                codes[i] ^= flip;
-            } else {
-                for (size_t row = 0; row < row_count; row++)
-                    codes[i][row] = column[row * row_step] ^ flip;
-            }
-            is_wide |= (byte_lanes)(codes[i] + NARROW > 2 * NARROW);
-        }
-        interleave(codes, words);
+        gather_words(source + first * column_step, row_step, column_step, row_count,
+                     HX_MIN(HX_CODE_WORD, columns - first), type == HX_U8 ? 128 : 0, words);
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            is_wide |= (byte_lanes)((byte_lanes)words[quarter] + NARROW > 2 * NARROW);
         memcpy(panel->codes[first / HX_CODE_WORD], words, sizeof words);
         for (size_t quarter = 0; quarter < 4; quarter++)
             for (int shift = 0; shift < 32; shift += 8)
@@ -125,7 +143,8 @@ static inline void pack_bytes(hx_type type, const uint8_t *restrict source, size
     }
     memset(panel, 0, sizeof *panel);
     memcpy(panel->sums, sums, sizeof sums);
-    panel->is_narrow = memcmp(&is_wide, &(byte_lanes){0}, sizeof is_wide) == 0;
+    quarter_of_words any = (quarter_of_words)is_wide;
+    panel->is_narrow = !(any[0] | any[1] | any[2] | any[3]);
 }
 
 static inline void copy_columns(const uint8_t *source, size_t size, size_t stride, size_t row_count, size_t columns,
@@ -149,7 +168,7 @@ __attribute__((flatten)) void hx_pack_columns(hx_type type, const void *first, s
         copy_columns(first, hx_type_bytes(type, 1), stride, row_count, columns, panel);
 }
 
-enum { QUAD = 4, LINE_COLUMNS = 16 };
+enum { QUAD = 4, LINE_COLUMNS = 16, FETCHED_COLUMNS = 64 };
 typedef uint32_t quad __attribute__((vector_size(QUAD * sizeof(uint32_t))));
 
 /* Four columns of four rows, by interleaving twice. */
@@ -180,6 +199,8 @@ void hx_pack_taps(const void *rows, size_t row_count, size_t columns, size_t tap
             targets[i] = (uint32_t *)panel + place * HX_PANEL_ROWS;
             place += place + channels < columns ? channels : channels + 1 - columns;
         }
+        for (size_t i = 0; first + FETCHED_COLUMNS < columns && i < row_count; i++)
+            __builtin_prefetch(from + i * row_bytes + FETCHED_COLUMNS * sizeof(float));
         for (; count == LINE_COLUMNS && row + QUAD <= row_count; row += QUAD)
             for (size_t i = 0; i < LINE_COLUMNS; i += QUAD)
                 transpose_quads(from + row * row_bytes + i * sizeof(float), row_bytes, targets + i, row);
@@ -189,7 +210,8 @@ void hx_pack_taps(const void *rows, size_t row_count, size_t columns, size_t tap
     }
 }
 
-void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns, void *panel) {
+__attribute__((flatten)) void hx_pack_panel(hx_type type, const void *rows, size_t row_count, size_t columns,
+                                            void *panel) {
     if (type == HX_F32) {
         hx_pack_taps(rows, row_count, columns, 1, panel);
         return;
