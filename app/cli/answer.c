@@ -183,15 +183,7 @@ void hx_answer_put_json(const hx_answerer *answerer) {
     const hearth_result *result = &answerer->result;
     hx_json_begin_object(json, NULL);
     hx_sequence_put_json(json, hx_next_best(answerer->generator, NULL));
-    hx_json_begin_array(json, "sequences");
-    for (const hearth_answer *answer = NULL; (answer = hx_next_best(answerer->generator, answer));) {
-        hx_json_begin_object(json, NULL);
-        hx_sequence_put_json(json, answer);
-        if (answer->score != 0)
-            hx_json_put_double(json, "score", answer->score);
-        hx_json_end_object(json);
-    }
-    hx_json_end_array(json);
+    hx_sequences_put_json(json, "sequences", answerer->generator);
     hx_json_put_uint(json, "seed", result->seed);
     hx_json_put_uint(json, "prompt_tokens", result->prompt_tokens);
     hx_json_put_uint(json, "cached_tokens", result->cached_tokens);

@@ -9,7 +9,7 @@
 #include "cli/sequences.h"
 
 /* The window is how far the others may get ahead of one long answer. */
-enum { DEFAULT_WORKERS = 8, MOST_WORKERS = 64, WINDOW = 4 * MOST_WORKERS };
+enum { DEFAULT_WORKERS = 8, MOST_WORKERS = 64, WINDOW = 4 * MOST_WORKERS, MOST_FIELDS = 5 };
 
 typedef struct queue {
     const hx_answerer *first;
@@ -26,6 +26,14 @@ typedef struct worker {
     hx_answerer answerer;
     hx_thread *thread;
 } worker;
+
+static bool has_logprobs(const hx_answerer *answerer) {
+    return hx_option_is_set(answerer->call->options, HX_OPTION_LOGPROBS);
+}
+
+static bool has_sequences(const hx_answerer *answerer) {
+    return hx_option_uint(answerer->call->options, HX_OPTION_NUM_RETURN_SEQUENCES) > 1;
+}
 
 static hearth_error *answer_row(worker *w, hx_row *row) {
     hx_answerer *answerer = &w->answerer;
@@ -47,8 +55,13 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     HX_TRY(error);
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
+    const hearth_answer *best = hx_next_best(answerer->generator, NULL);
     if (answerer->conversation.tools)
-        hx_tool_calls_put_json(&row->result, NULL, hx_next_best(answerer->generator, NULL));
+        hx_tool_calls_put_json(&row->result, NULL, best);
+    if (has_logprobs(answerer))
+        hx_logprobs_put_json(&row->result, NULL, best);
+    if (has_sequences(answerer))
+        hx_sequences_put_json(&row->result, NULL, answerer->generator);
     return NULL;
 }
 
@@ -103,8 +116,18 @@ static hearth_error *write_next(queue *q, hx_rows *rows, const hx_rows_job *job)
 }
 
 static hearth_error *stream(queue *q, hx_rows *rows) {
-    static const hx_row_field fields[] = {{.name = "text"}, {.name = "finish_reason"}, {.name = "tool_calls"}};
-    const hx_rows_job job = {fields, HX_COUNT(fields) - !q->first->conversation.tools, .json = HX_ROWS_LIST};
+    hx_row_field *fields = hx_arena_alloc(&q->first->call->arena, MOST_FIELDS, sizeof *fields);
+    if (!fields)
+        return hx_no_memory();
+    hx_rows_job job = {fields, .json = HX_ROWS_LIST};
+    fields[job.field_count++].name = "text";
+    fields[job.field_count++].name = "finish_reason";
+    if (q->first->conversation.tools)
+        fields[job.field_count++].name = "tool_calls";
+    if (has_logprobs(q->first))
+        fields[job.field_count++].name = "logprobs";
+    if (has_sequences(q->first))
+        fields[job.field_count++].name = "sequences";
     HX_TRY(hx_rows_write(rows, &job, NULL, 0));
     for (bool has_ended = false; (!has_ended || q->written < q->read) && !hx_print_failed();) {
         bool has_room = !has_ended && q->read - q->written < WINDOW;

@@ -22,8 +22,8 @@ static void begin_logprob(hx_json_writer *json, hearth_logprob entry) {
     hx_json_put_double(json, "logprob", entry.logprob);
 }
 
-static void put_logprobs(hx_json_writer *json, const hearth_answer *answer) {
-    hx_json_begin_array(json, "logprobs");
+void hx_logprobs_put_json(hx_json_writer *json, const char *key, const hearth_answer *answer) {
+    hx_json_begin_array(json, key);
     for (size_t i = 0; i < answer->token_count; i++) {
         const hearth_logprob *row = answer->logprobs + i * answer->logprobs_per_token;
         begin_logprob(json, row[0]);
@@ -71,5 +71,17 @@ void hx_sequence_put_json(hx_json_writer *json, const hearth_answer *answer) {
     if (answer->reasoning.size)
         hx_json_put_string(json, "reasoning", (hx_string){answer->reasoning.data, answer->reasoning.size});
     if (answer->logprobs_per_token)
-        put_logprobs(json, answer);
+        hx_logprobs_put_json(json, "logprobs", answer);
+}
+
+void hx_sequences_put_json(hx_json_writer *json, const char *key, const hearth_generator *generator) {
+    hx_json_begin_array(json, key);
+    for (const hearth_answer *answer = NULL; (answer = hx_next_best(generator, answer));) {
+        hx_json_begin_object(json, NULL);
+        hx_sequence_put_json(json, answer);
+        if (answer->score != 0)
+            hx_json_put_double(json, "score", answer->score);
+        hx_json_end_object(json);
+    }
+    hx_json_end_array(json);
 }

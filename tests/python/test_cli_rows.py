@@ -45,6 +45,17 @@ def test_each_answer_equals_its_solo_run(hearth, tmp_path):
         assert [(row["index"], row["text"]) for row in rows] == list(enumerate(solo * 50))
 
 
+def test_a_row_has_all_its_sequences_and_logprobs(hearth, tmp_path):
+    model = save_gguf(random_model(small_config("llama")), tmp_path / "random.gguf")
+    command = ["run", model, "--max-tokens", 4, "--num-beams", 3, "--num-return-sequences", 2, "--logprobs", 1]
+    solo = hearth(*command, "why", "--json").json
+    assert len(solo["sequences"]) == 2
+    (as_json,) = hearth(*command, "--file", "-", "--json", stdin=b"why").json
+    (as_csv,) = csv.DictReader(io.StringIO(hearth(*command, "--file", "-", "--column", "q", stdin=b"q\nwhy").stdout))
+    for key in ("sequences", "logprobs"):
+        assert as_json[key] == json.loads(as_csv[key]) == solo[key]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_lines(run, encoding, end):
