@@ -5,6 +5,7 @@
 #include "cli/interrupt.h"
 #include "cli/line_editor.h"
 #include "cli/output.h"
+#include "cli/sequences.h"
 
 static const char help[] =
     "  /clear   Forget the conversation\n"
@@ -28,7 +29,8 @@ static hearth_error *take_turn(hx_answerer *answerer, hx_string message) {
 
     if (status == HEARTH_OK || (status == HEARTH_CANCELLED && answerer->text.size)) {
         hx_string answer = {hx_buffer_text(&answerer->text), answerer->text.size};
-        return answerer->raw ? NULL : hx_conversation_add(conversation, "assistant", answer);
+        const hearth_answer *whole = status == HEARTH_OK ? hx_next_best(answerer->generator, NULL) : NULL;
+        return answerer->raw ? NULL : hx_conversation_add_answer(conversation, answer, whole);
     }
     conversation->count = earlier_count;
     return NULL;

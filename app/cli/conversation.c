@@ -4,6 +4,7 @@
 
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/sequences.h"
 
 static hearth_error *append(hx_conversation *conversation, const hx_json *message) {
     if (conversation->count == conversation->capacity) {
@@ -20,6 +21,15 @@ static hearth_error *append(hx_conversation *conversation, const hx_json *messag
     return NULL;
 }
 
+/* Frees the writer. */
+static hearth_error *parse_written(hx_arena *arena, hx_json_writer *writer, const hx_json **value) {
+    hearth_error *error = hx_buffer_check(&writer->buffer);
+    if (!error)
+        error = hx_json_parse(arena, writer->buffer.data, writer->buffer.size, value);
+    hx_buffer_free(&writer->buffer);
+    return error;
+}
+
 hearth_error *hx_conversation_add(hx_conversation *conversation, const char *role, hx_string content) {
     content.data = hx_arena_strndup(conversation->arena, content.data, content.size);
     const hx_json members[] = {{.kind = HX_JSON_STRING, .key = hx_string_of("role"), .text = hx_string_of(role)},
@@ -27,6 +37,19 @@ hearth_error *hx_conversation_add(hx_conversation *conversation, const char *rol
     hx_json message = {.kind = HX_JSON_OBJECT, .count = 2};
     message.items = hx_arena_copy(conversation->arena, members, message.count, sizeof *members);
     return content.data && message.items ? append(conversation, &message) : hx_no_memory();
+}
+
+hearth_error *hx_conversation_add_answer(hx_conversation *conversation, hx_string text, const hearth_answer *whole) {
+    hx_json_writer writer = {0};
+    hx_json_begin_object(&writer, NULL);
+    hx_json_put_text(&writer, "role", "assistant");
+    hx_json_put_string(&writer, "content", text);
+    if (whole && whole->tool_call_count)
+        hx_tool_calls_put_json(&writer, "tool_calls", whole);
+    hx_json_end_object(&writer);
+    const hx_json *message;
+    HX_TRY(parse_written(conversation->arena, &writer, &message));
+    return append(conversation, message);
 }
 
 /* The array in the file that --`name` names, or NULL without that flag. */
@@ -89,14 +112,14 @@ static hearth_error *write_settings(hx_call *call, hx_json_writer *chat) {
         if (strcmp(call->flags[i].name, "var") == 0)
             HX_TRY(put_variable(&call->arena, call->flags[i].value, chat));
     hx_json_end_object(chat);
-    return hx_buffer_check(&chat->buffer);
+    return NULL;
 }
 
 static hearth_error *read_settings(hx_call *call, const hx_json **settings) {
     hx_json_writer chat = {0};
     hearth_error *error = write_settings(call, &chat);
     if (!error)
-        error = hx_json_parse(&call->arena, chat.buffer.data, chat.buffer.size, settings);
+        return parse_written(&call->arena, &chat, settings);
     hx_buffer_free(&chat.buffer);
     return error;
 }

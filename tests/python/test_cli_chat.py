@@ -53,6 +53,13 @@ def test_turns_build_on_each_other_without_computing_them_again(start_chat):
         assert chat.history() == ["one", "OK", "two", "OK"]
 
 
+def test_a_tool_call_is_remembered(start_chat, tmp_path):
+    (tmp_path / "tools.json").write_text('[{"type": "function", "function": {"name": "now"}}]')
+    with start_chat("--tools", tmp_path / "tools.json", "--tool-choice", "now") as chat:
+        assert '{"name":"now","arguments":{}}' in chat.say("one")
+        assert '{"name": "now", "arguments": {}}' in chat.history()[1]
+
+
 @pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"LC_ALL": "C.UTF-8"}, {"LC_ALL": "xx_XX.UTF-8"}])
 def test_line_editing_knows_whole_characters(start_chat, env):
     with start_chat(env=env) as chat:
