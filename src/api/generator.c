@@ -6,6 +6,20 @@
 #include "base/options.h"
 #include "base/os/machine.h"
 
+/* A caller who asks for greedy choice is not told. */
+static void note_idle_cut(const hearth_generator *generator) {
+    const hearth_options *options = generator->options;
+    const hx_search *search = &generator->generation.search;
+    const char *cut = hx_option_is_set(options, HX_OPTION_TOP_K) && search->top_k != 1 ? "top_k"
+                      : hx_option_is_set(options, HX_OPTION_TOP_P)                     ? "top_p"
+                      : hx_option_is_set(options, HX_OPTION_MIN_P)                     ? "min_p"
+                                                                                       : NULL;
+    if (cut && !search->sample && !hx_option_is_set(options, HX_OPTION_TEMPERATURE) &&
+        !hx_option_is_set(options, HX_OPTION_DO_SAMPLE) &&
+        !atomic_exchange(&generator->model->has_noted_idle_cut, true))
+        hx_notice(options, "`%s` changes nothing without sampling; set `temperature` too", cut);
+}
+
 static hearth_error *fill(hearth_generator *generator, const hearth_options *options) {
     const hearth_model *model = generator->model;
     hx_search *search = &generator->generation.search;
@@ -20,6 +34,7 @@ static hearth_error *fill(hearth_generator *generator, const hearth_options *opt
     HX_TRY(hx_model_choose_adapter(model, options, &generator->generation.strands.adapter));
     HX_TRY(hx_generation_start(&generator->generation, &model->language));
     hx_generator_restart(generator, 0, false);
+    note_idle_cut(generator);
     return NULL;
 }
 

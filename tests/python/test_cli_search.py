@@ -51,6 +51,15 @@ def test_a_wrong_search_is_refused_by_name(hearth, model, flags, words):
     assert words in refusal(hearth, "run", model, "a", *flags.split(), expect=2)
 
 
+@pytest.mark.parametrize("cut", [["--top-k", 5], ["--top-p", 0.5], ["--min-p", 0.1]])
+def test_a_cut_without_sampling_gets_one_notice(hearth, model, cut):
+    command = ["run", model, "--file", "-", "--max-tokens", 1, *cut]
+    notice = f"hearth: {cut[0]} changes nothing without sampling; set --temperature too\n"
+    assert hearth(*command, stdin=b"a\nb").stderr == notice
+    for choice in (SAMPLING, ["--temperature", 0], ["--no-do-sample"]):
+        assert hearth(*command, *choice, stdin=b"a").stderr == ""
+
+
 @pytest.mark.parametrize("search", [["--num-beams", 3], SAMPLING])
 def test_several_answers_are_printed_best_first(hearth, model, search):
     arguments = ["run", model, "a", "--max-tokens", 8, "--num-return-sequences", 3, *search]
