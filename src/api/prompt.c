@@ -44,6 +44,11 @@ static hearth_error *check_length(const hearth_generator *generator, size_t coun
             HEARTH_CONTEXT_EXCEEDED, "the prompt has %zu tokens, but the model's context holds %zu; %s", count, context,
             generator->generation.search.truncate ? "shorten the last message"
                                                   : "shorten it, or set `truncate` to drop its oldest part");
+    if (count > max_length && !hx_option_is_set(generator->options, HX_OPTION_MAX_LENGTH))
+        return hx_error(HEARTH_INVALID_INPUT,
+                        "the prompt has %zu tokens, but the model's files limit it and its answer to %zu; set "
+                        "`max_tokens` or `max_length` to replace that limit",
+                        count, max_length);
     if (count > max_length)
         return hx_error(HEARTH_INVALID_INPUT,
                         "the prompt has %zu tokens, but `max_length`, which counts the prompt, is %zu; raise it, or "

@@ -125,9 +125,20 @@ static hearth_error *read_ollama_parameters(const hx_json *parameters, const hea
     return NULL;
 }
 
+static void note_unread_bans(const hx_json *generation_config, const hearth_options *caller) {
+    static const char *const keys[] = {"suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias"};
+    for (size_t i = 0; i < HX_COUNT(keys); i++) {
+        const hx_json *list = hx_json_get(generation_config, keys[i]);
+        if (list && list->count)
+            hx_notice(caller, "ignoring \"%s\" in the model's generation_config.json; `logit_bias` can ban a token",
+                      keys[i]);
+    }
+}
+
 hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
                                       hearth_options *defaults) {
     hx_genai_review(files->genai_config, caller);
+    note_unread_bans(files->generation_config, caller);
     for (size_t i = 0; i < HX_COUNT(search_keys); i++)
         HX_TRY(pass_over(read_search_key(files, i, defaults), caller));
     return read_ollama_parameters(files->ollama.parameters, caller, defaults);

@@ -60,6 +60,23 @@ def test_a_cut_without_sampling_gets_one_notice(hearth, model, cut):
         assert hearth(*command, *choice, stdin=b"a").stderr == ""
 
 
+def test_a_length_from_the_models_files_is_not_blamed_on_a_flag(hearth, checkpoint, tmp_path):
+    folder = save_folder(checkpoint, tmp_path / "model")
+    (folder / "generation_config.json").write_text('{"max_length": 20}')
+    assert "the model's files limit it and its answer to 20" in refusal(hearth, "run", folder, PROMPT, expect=2)
+    assert "--max-length, which counts" in refusal(hearth, "run", folder, PROMPT, "--max-length", 21, expect=2)
+    assert len(hearth("run", folder, PROMPT, "--max-tokens", 2, "--ignore-eos", "--json").json["tokens"]) == 2
+
+
+def test_a_ban_in_the_models_files_is_not_ignored_silently(hearth, checkpoint, tmp_path):
+    folder = save_folder(checkpoint, tmp_path / "model")
+    (folder / "generation_config.json").write_text(
+        '{"suppress_tokens": [5], "bad_words_ids": [], "sequence_bias": null}'
+    )
+    (notice,) = hearth("run", folder, "a", "--max-tokens", 1).stderr.splitlines()
+    assert 'ignoring "suppress_tokens"' in notice
+
+
 @pytest.mark.parametrize("search", [["--num-beams", 3], SAMPLING])
 def test_several_answers_are_printed_best_first(hearth, model, search):
     arguments = ["run", model, "a", "--max-tokens", 8, "--num-return-sequences", 3, *search]
