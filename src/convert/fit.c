@@ -28,14 +28,36 @@ static float inverse_of(float scale) {
     return fabsf(scale) > negligible ? 1 / scale : 0;
 }
 
-hx_group hx_group_of(const float *values, size_t count, int lowest, int highest) {
+void hx_tally_columns(const float *row, size_t count, float *squares) {
+    float total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += row[i] * row[i];
+    if (!(total > negligible * negligible) || !isfinite(total))
+        return;
+    for (size_t i = 0; i < count; i++)
+        squares[i] += row[i] * row[i] / total;
+}
+
+void hx_weigh_columns(float *squares, size_t count) {
+    const float most_unusual = 32;
+    float total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += squares[i];
+    for (size_t i = 0; i < count; i++) {
+        float share = squares[i] > 0 ? squares[i] / total * (float)count : 1;
+        share = HX_MAX(1 / most_unusual, HX_MIN(share, most_unusual));
+        squares[i] = share * share + 1 / (share * share) - 1;
+    }
+}
+
+hx_group hx_group_of(const float *values, const float *importance, size_t count, int lowest, int highest) {
     hx_group group = {values, count, (float)lowest, (float)highest, {0}};
     float squares = 0;
     for (size_t i = 0; i < count; i++)
         squares += values[i] * values[i];
     float inverse_mean = squares > negligible * negligible ? (float)count / squares : 0;
     for (size_t i = 0; i < count; i++)
-        group.weights[i] = sqrtf(1 + values[i] * values[i] * inverse_mean);
+        group.weights[i] = importance[i] * sqrtf(1 + values[i] * values[i] * inverse_mean);
     return group;
 }
 
@@ -64,8 +86,8 @@ float hx_fit_scale(const hx_group *group) {
     if (fabsf(extreme) <= negligible)
         return 0;
     /* The extreme value goes on or near the last code of either sign. */
-    enum { EACH_SIGN = TRIALS / 2, BEYOND = 6 };
-    float step = HX_MAX(0.125F, group->highest / 96), step_beyond = 0.125F;
+    enum { EACH_SIGN = TRIALS / 2, BEYOND = 7 };
+    float step = HX_MAX(0.1F, group->highest / 96), step_beyond = 0.1F;
     trials t = {0};
     for (int k = 0; k < TRIALS; k++) {
         int steps = BEYOND - k % EACH_SIGN;
@@ -83,7 +105,7 @@ float hx_fit_scale(const hx_group *group) {
     return scale;
 }
 
-hx_fit hx_fit_range(const hx_group *group, bool allows_positive_offset) {
+hx_grid hx_fit_range(const hx_group *group, bool allows_positive_offset) {
     /* How far beyond the first and the last code the extreme values go. */
     static const float outwards[SIDE] = {0, 0.25F, -0.25F, 0.5F, -0.5F, 0.75F};
     float low = allows_positive_offset ? group->values[0] : 0, high = group->values[0], weight = 0;
@@ -92,7 +114,7 @@ hx_fit hx_fit_range(const hx_group *group, bool allows_positive_offset) {
         high = HX_MAX(high, group->values[i]);
         weight += group->weights[i];
     }
-    hx_fit best = {(high - low) / group->highest, low};
+    hx_grid best = {(high - low) / group->highest, low};
     if (high - low <= negligible)
         return best;
     trials t = {0};
@@ -107,7 +129,7 @@ hx_fit hx_fit_range(const hx_group *group, bool allows_positive_offset) {
         float slope = spread > 0.25F ? (t.miss_code[k] - mean_code * t.miss[k]) / spread : 0;
         float rise = t.miss[k] / weight - slope * mean_code;
         float error = (t.miss_miss[k] - slope * t.miss_code[k] - rise * t.miss[k]) * unit * unit;
-        hx_fit fit = {(1 + slope) * unit, (rise - t.shift[k]) * unit};
+        hx_grid fit = {(1 + slope) * unit, (rise - t.shift[k]) * unit};
         if (error < least && fit.scale > 0 && (allows_positive_offset || fit.offset <= 0)) {
             least = error;
             best = fit;
@@ -116,7 +138,7 @@ hx_fit hx_fit_range(const hx_group *group, bool allows_positive_offset) {
     return best;
 }
 
-size_t hx_fit_choose(const hx_group *group, const hx_fit choices[HX_FIT_CHOICES]) {
+size_t hx_fit_choose(const hx_group *group, const hx_grid choices[HX_FIT_CHOICES]) {
     float scales[HX_FIT_CHOICES], inverses[HX_FIT_CHOICES], offsets[HX_FIT_CHOICES], errors[HX_FIT_CHOICES] = {0};
     const float lowest = group->lowest, highest = group->highest;
     for (size_t k = 0; k < HX_FIT_CHOICES; k++) {
@@ -136,7 +158,7 @@ size_t hx_fit_choose(const hx_group *group, const hx_fit choices[HX_FIT_CHOICES]
     return best;
 }
 
-void hx_fit_codes(const hx_group *group, hx_fit fit, uint8_t *restrict codes) {
+void hx_fit_codes(const hx_group *group, hx_grid fit, uint8_t *restrict codes) {
     const float inverse = inverse_of(fit.scale), lowest = group->lowest, highest = group->highest;
     for (size_t i = 0; i < group->count; i++)
         codes[i] = (uint8_t)(int)(nearest_code((group->values[i] - fit.offset) * inverse, lowest, highest) - lowest);

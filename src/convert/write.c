@@ -7,16 +7,18 @@
 #include "base/number.h"
 #include "base/options.h"
 #include "convert/encode.h"
+#include "convert/fit.h"
 #include "providers/cpu/pool.h"
 #include "tensor/encoding.h"
 
-enum { TASK_VALUES = 1 << 14, BATCH_VALUES = 1 << 21, SCRATCH_ROWS = 3 };
+enum { TASK_VALUES = 1 << 14, BATCH_VALUES = 1 << 21, SCRATCH_ROWS = 3, SAMPLED_ROWS = 2048 };
 
 typedef struct output {
     const hx_gguf_plan *plan;
     hx_new_file *file;
     hx_pool *pool;
-    float *scratch; /* [threads][SCRATCH_ROWS][widest] */
+    float *scratch;    /* [threads][SCRATCH_ROWS][widest] */
+    float *importance; /* [widest] */
     size_t widest;
     uint8_t *encoded;
     uint64_t done, total;
@@ -42,23 +44,43 @@ static void change_values(const hx_planned_tensor *tensor, float *values, size_t
             tensor->change == HX_VALUES_SCALED ? (values[i] + tensor->addend) * tensor->factor : -expf(values[i]);
 }
 
-static bool encode_row(const batch *b, size_t row, float *scratch, uint8_t *target) {
-    const hx_planned_tensor *tensor = b->tensor;
-    size_t rows = b->part.dims[0], columns = b->part.dims[1];
-    row = tensor->row_order ? tensor->row_order[row] : row;
-    const hx_stored_matrix *part = &tensor->parts[row / rows];
-    const void *stored = hx_stored_rows(part, b->part, row % rows, 1, scratch);
-    hx_type type = hx_stored_matrix_type(part, columns);
-    if (keeps_bytes(tensor, type)) {
-        memcpy(target, stored, b->row_bytes);
-        return true;
-    }
+static const void *stored_row(const batch *b, size_t row, float *scratch, hx_type *type) {
+    row = b->tensor->row_order ? b->tensor->row_order[row] : row;
+    const hx_stored_matrix *part = &b->tensor->parts[row / b->part.dims[0]];
+    *type = hx_stored_matrix_type(part, b->part.dims[1]);
+    return hx_stored_rows(part, b->part, row % b->part.dims[0], 1, scratch);
+}
+
+static const float *values_of(const hx_planned_tensor *tensor, hx_type type, const void *stored, float *scratch) {
+    size_t columns = hx_planned_columns(tensor);
     float *values = scratch + columns, *ordered = values + columns;
     hx_dequantize(type, stored, columns, values);
     change_values(tensor, values, columns);
     for (size_t i = 0; tensor->column_order && i < columns; i++)
         ordered[i] = values[tensor->column_order[i]];
-    return hx_encode(tensor->type, tensor->column_order ? ordered : values, columns, target);
+    return tensor->column_order ? ordered : values;
+}
+
+/* Of the part that the batch starts. */
+static void weigh_columns(const batch *b) {
+    size_t rows = b->part.dims[0], columns = b->part.dims[1];
+    float *squares = memset(b->out->importance, 0, columns * sizeof(float));
+    for (size_t row = 0; row < rows; row += hx_divide_up(rows, SAMPLED_ROWS)) {
+        hx_type type;
+        const void *stored = stored_row(b, b->first + row, b->out->scratch, &type);
+        hx_tally_columns(values_of(b->tensor, type, stored, b->out->scratch), columns, squares);
+    }
+    hx_weigh_columns(squares, columns);
+}
+
+static bool encode_row(const batch *b, size_t row, float *scratch, uint8_t *target) {
+    hx_type type;
+    const void *stored = stored_row(b, row, scratch, &type);
+    if (!keeps_bytes(b->tensor, type))
+        return hx_encode(b->tensor->type, values_of(b->tensor, type, stored, scratch), b->out->importance,
+                         b->part.dims[1], target);
+    memcpy(target, stored, b->row_bytes);
+    return true;
 }
 
 static void encode_rows(const void *job, size_t index, size_t thread) {
@@ -100,6 +122,8 @@ static hearth_error *write_tensor(output *out, const hx_planned_tensor *tensor) 
     size_t padding = hx_round_up(rows * b.row_bytes, HX_GGUF_ALIGNMENT) - rows * b.row_bytes;
     for (; b.first < rows; b.first += b.count) {
         b.count = HX_MIN(HX_MAX(BATCH_VALUES / columns, 1), b.part.dims[0] - b.first % b.part.dims[0]);
+        if (b.first % b.part.dims[0] == 0 && hx_type_is_quantised(tensor->type))
+            weigh_columns(&b);
         hx_pool_run(out->pool, encode_rows, &b, hx_divide_up(b.count, b.task_rows));
         if (atomic_load(&failed))
             return hx_error(
@@ -134,7 +158,8 @@ static hearth_error *start(output *out, const char *path, size_t threads) {
                         hx_format_bytes(out->total).text, hx_format_bytes(room).text);
     out->scratch = hx_alloc(threads, SCRATCH_ROWS * out->widest * sizeof(float));
     out->encoded = hx_alloc(HX_MAX(BATCH_VALUES, out->widest), sizeof(float));
-    if (!out->scratch || !out->encoded)
+    out->importance = hx_alloc(out->widest, sizeof(float));
+    if (!out->scratch || !out->importance || !out->encoded)
         return hx_no_memory();
     HX_TRY(hx_pool_create(threads, &out->pool));
     return hx_new_file_create(path, &out->file);
@@ -164,6 +189,7 @@ hearth_error *hx_write_plan(hx_gguf_plan *plan, const char *path, size_t threads
         error = hx_new_file_commit(out.file);
     hx_pool_free(out.pool);
     hx_free(out.scratch);
+    hx_free(out.importance);
     hx_free(out.encoded);
     return error;
 }

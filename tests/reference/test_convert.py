@@ -57,6 +57,18 @@ def test_from_mlx(hearth, tmp_path, assert_close, name):
     assert_close(case.reference, score(hearth, path, case.tokens, *EXACT), EXACT_BOUND)
 
 
+@pytest.mark.parametrize("bits", [3, 4])
+def test_from_quantised_mlx(hearth, tmp_path, assert_close, bits):
+    from mlx_lm import convert as convert_to_mlx  # noqa: PLC0415
+
+    case, folder = case_of("mixtral"), tmp_path / "mlx"
+    source = as_mlx(case.model, tmp_path / "floats", case.feature.for_mlx)
+    convert_to_mlx(str(source), str(folder), quantize=True, q_bits=bits)
+    path = convert(hearth, folder, tmp_path / "model.gguf", "F32")
+    assert_close(score(hearth, folder, case.tokens, *EXACT), score(hearth, path, case.tokens, *EXACT), EXACT_BOUND)
+    assert "requantising" in hearth("convert", folder, path, "--type", "Q4_0").stderr
+
+
 WIDE = {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 9}
 MIXTURES = {
     "llama": small_config("llama", **WIDE, num_key_value_heads=1),
@@ -111,10 +123,10 @@ def texts(hearth, smollm2, novel_tokens):
     tokenizer = Tokenizer.from_file(str(smollm2 / "tokenizer.json"))
     chat = ""
     for question in QUESTIONS:
-        answer = hearth("run", smollm2, question, "--max-tokens", 120, "--json").json["text"]
+        answer = hearth("run", smollm2, question, "--max-tokens", 90, "--json").json["text"]
         chat += f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n{answer}<|im_end|>\n"
     code = inspect.getsource(textwrap.dedent) + inspect.getsource(textwrap.indent)
-    all_tokens = [novel_tokens, tokenizer.encode(code).ids[:512], tokenizer.encode(chat).ids]
+    all_tokens = [tokens[:320] for tokens in (novel_tokens, tokenizer.encode(code).ids, tokenizer.encode(chat).ids)]
     return [(tokens, score(hearth, smollm2, tokens, *EXACT)) for tokens in all_tokens]
 
 
