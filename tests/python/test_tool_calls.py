@@ -221,6 +221,20 @@ def test_a_form_stays_where_it_is_needed(libhearth, folders, tmp_path, expressio
     assert styled.tokenizer.decode(prompt_of(styled, [message])) == expected
 
 
+@pytest.mark.parametrize(
+    ("result", "shown"),
+    [
+        ([21, {"c": 3}], '[21,{"c":3}]'),
+        ([{"text": "a", "rank": 1}], '[{"text":"a","rank":1}]'),
+        (parts("a", "b"), "a\nb"),
+    ],
+)
+def test_a_template_without_tools_is_shown_a_whole_result(libhearth, folders, shared_data, result, shown):
+    styled = Styled(libhearth, folders[False], shared_data / "templates" / "google-gemma-2-2b-it.jinja")
+    prompt = prompt_of(styled, [QUESTION, calling(CALLS[:1]), say("tool", result)], tools=TOOLS)
+    assert f"<tool_response>\n{shown}\n</tool_response>" in styled.tokenizer.decode(prompt)
+
+
 @pytest.mark.parametrize("kind", ["image", "image_url", "input_audio", "video"])
 def test_a_part_that_no_model_reads_is_refused(libhearth, folders, shared_data, kind):
     styled = Styled(libhearth, folders[False], shared_data / "templates" / f"{STYLES['gemma4']}.jinja")

@@ -151,12 +151,14 @@ static bool repair_content(hx_jinja *jinja, jinja_value *message) {
     return true;
 }
 
-/* A tool's result may be any list, of which a "text" member is not all. */
-static bool has_only_text_parts(const hx_json *message) {
-    const hx_json *parts = hx_json_get(message, "content");
-    bool are_text = hx_json_is(parts, HX_JSON_ARRAY);
-    for (size_t i = 0; are_text && i < parts->count; i++)
-        are_text = hx_string_is(hx_string_of(hx_json_text(hx_json_get(&parts->items[i], "type"))), "text");
+bool hx_chat_is_text_parts(const hx_json *content) {
+    bool are_text = hx_json_is(content, HX_JSON_ARRAY);
+    for (size_t i = 0; are_text && i < content->count; i++) {
+        const hx_json *part = &content->items[i];
+        const char *type = hx_json_text(hx_json_get(part, "type"));
+        are_text = hx_json_text(hx_json_get(part, "text")) &&
+                   (part->count == 1 || hx_string_ends_with(hx_string_of(type), "text"));
+    }
     return are_text;
 }
 
@@ -193,7 +195,8 @@ jinja_value hx_chat_message(hx_jinja *jinja, const hx_json *json, unsigned repai
     jinja_value *role = member(jinja, message, "role");
     if (role && is_usual_role(jinja_bytes(*role)))
         trust(jinja, role);
-    if ((repairs & HX_CHAT_REPAIR_PARTS) && has_only_text_parts(json) && repair_content(jinja, &message))
+    if ((repairs & HX_CHAT_REPAIR_PARTS) && hx_chat_is_text_parts(hx_json_get(json, "content")) &&
+        repair_content(jinja, &message))
         *repaired |= HX_CHAT_REPAIR_PARTS;
     if ((repairs & HX_CHAT_REPAIR_CONTENT) && repair_content(jinja, &message))
         *repaired |= HX_CHAT_REPAIR_CONTENT;

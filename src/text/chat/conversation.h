@@ -10,11 +10,13 @@
 enum {
     HX_CHAT_REPAIR_CONTENT = 1,   /* a list of text parts becomes their lines, and no content becomes "" */
     HX_CHAT_REPAIR_ARGUMENTS = 2, /* a call's arguments in a JSON string become the object */
-    HX_CHAT_REPAIR_PARTS = 4      /* of the first, only lists whose parts all have the type "text" */
+    HX_CHAT_REPAIR_PARTS = 4      /* of the first, only what hx_chat_is_text_parts takes */
 };
 
 /* Parses the chat and checks its shape. */
 hearth_error *hx_chat_parse(hx_arena *arena, const char *text, const hx_json **chat);
+/* Whether a list says no more than its parts' texts. A tool's result may be any other list. */
+bool hx_chat_is_text_parts(const hx_json *content);
 /* Refuses images, sound and video, which a template would drop or replace by a marker. */
 hearth_error *hx_chat_require_text(const hx_json *chat);
 

@@ -1,6 +1,7 @@
 #include "text/reply/instructions.h"
 
 #include "base/memory.h"
+#include "text/chat/conversation.h"
 
 typedef struct rewriter {
     hx_json_writer out;
@@ -54,11 +55,10 @@ static void append_content(hx_buffer *text, const hx_json *content) {
         return;
     if (content->kind == HX_JSON_STRING)
         hx_buffer_append(text, content->text.data, content->text.size);
-    else if (content->kind == HX_JSON_ARRAY)
+    else if (hx_chat_is_text_parts(content))
         for (size_t i = 0; i < content->count; i++) {
-            const hx_json *part = hx_json_get(&content->items[i], "text");
             hx_buffer_append_text(text, i > 0 ? "\n" : "");
-            append_content(text, hx_json_text(part) ? part : NULL);
+            append_content(text, hx_json_get(&content->items[i], "text"));
         }
     else
         append_json(text, content);
