@@ -69,10 +69,10 @@ struct hearth_model {
 
     /* What loading adds. */
     bool is_loaded;
+    atomic_bool has_noted_idle_cut; /* so that a generator for each row does not repeat it */
     hearth_tokenizer *tokenizer;
     hearth_error *no_tokenizer; /* why there is none: a model without one still takes token ids */
     hearth_options *search_defaults;
-    atomic_bool has_noted_idle_cut; /* so that a generator for each row does not repeat it */
     hx_token_set end_tokens;
     hx_tier *tier;
     hx_prompt_store store;
