@@ -40,7 +40,7 @@ LAYERS = {
 PORTABLE_HEADERS = {
     *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
     *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"),
-    *("immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
+    *("arm_neon.h", "immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
