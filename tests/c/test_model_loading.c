@@ -136,13 +136,19 @@ static void open_and_run(hx_string file) {
     hearth_options_free(options);
 }
 
-TEST(a_damaged_header_runs_or_is_refused) {
-    gguf_builder builder = tiny_builder((tiny_spec){HX_Q4_0, .long_above = 2, .no_tokenizer = true});
+static void damage_header(tiny_spec spec) {
+    gguf_builder builder = tiny_builder(spec);
+    survivors = 0;
     size_t keys_size = 24 + builder.keys.size;
     hx_buffer file = gguf_finish(&builder);
     for_each_mutation((hx_string){file.data, file.size}, keys_size, 500, open_and_run);
     assert_true(survivors > 0);
     hx_buffer_free(&file);
+}
+
+TEST(a_damaged_header_runs_or_is_refused) {
+    damage_header((tiny_spec){HX_Q4_0, .long_above = 2, .no_tokenizer = true});
+    damage_header((tiny_spec){HX_Q4_0, .hybrid = true, .no_tokenizer = true});
 }
 
 int main(void) {

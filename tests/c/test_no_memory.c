@@ -188,14 +188,19 @@ static hearth_error *answer_twice(const char *json) {
     return error;
 }
 
-TEST(every_search) {
+static void fail_every_search(tiny_spec spec) {
     hx_buffer options = {0};
-    paged_path = tiny_file((tiny_spec){.window = 20});
+    paged_path = tiny_file(spec);
     hx_buffer_format(&options, "{\"draft\": \"%s\", \"prompt_cache\": \"%s\"}", paged_path, scratch_folder());
     fail_each_allocation(answer_twice, options.data, HEARTH_OK);
     fail_each_allocation(answer_twice, "{\"num_beams\": 3}", HEARTH_OK);
     fail_each_allocation(answer_twice, "{\"temperature\": 1, \"seed\": 1, \"num_return_sequences\": 3}", HEARTH_OK);
     hx_buffer_free(&options);
+}
+
+TEST(every_search) {
+    fail_every_search((tiny_spec){.window = 20});
+    fail_every_search((tiny_spec){.hybrid = true, .no_tokenizer = true});
 }
 
 static hearth_model *calling_model;
