@@ -192,6 +192,8 @@ static hearth_error *report_unread(const hx_weight_reader *reader, const hearth_
 }
 
 hearth_error *hx_weight_reader_finish(hx_weight_reader *reader, const hearth_options *options) {
+    if (!reader->error && reader->graph->failed)
+        reader->error = hx_no_memory();
     hearth_error *error = reader->error ? reader->error : report_unread(reader, options);
     hx_free(reader->used);
     return error;

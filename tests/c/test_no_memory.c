@@ -200,7 +200,7 @@ static void fail_every_search(tiny_spec spec) {
 
 TEST(every_search) {
     fail_every_search((tiny_spec){.window = 20});
-    fail_every_search((tiny_spec){.hybrid = true, .no_tokenizer = true});
+    fail_every_search((tiny_spec){.hybrid = true});
 }
 
 static hearth_model *calling_model;
