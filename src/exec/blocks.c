@@ -93,7 +93,8 @@ hearth_error *hx_block_take(hx_block_store *store, size_t size, hx_block **taken
     } else {
         HX_TRY(check_available(store, size));
         HX_TRY(hx_block_store_charge(store, capacity));
-        block = capacity >= LARGE_BYTES ? hx_pages_alloc(whole_size(capacity), true) : hx_realloc(NULL, 1, whole_size(capacity));
+        block = capacity >= LARGE_BYTES ? hx_pages_alloc(whole_size(capacity), true)
+                                        : hx_realloc(NULL, 1, whole_size(capacity));
     }
     if (!block) {
         hx_budget_refund(store->budget, capacity);

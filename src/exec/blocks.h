@@ -31,7 +31,7 @@ typedef struct hx_block_store {
 } hx_block_store;
 
 /* The block has one user, and is not zeroed. */
-hearth_error *hx_block_take(hx_block_store *store, size_t size, hx_block **block);
+hearth_error *hx_block_take(hx_block_store *store, size_t size, hx_block **taken);
 /* Takes NULL. */
 void hx_block_drop(hx_block_store *store, hx_block *block);
 /* Counts memory that is no block against the budget, until hx_budget_refund. */

@@ -45,7 +45,7 @@ hearth_error *hx_executor_create(const hx_graph *graph, hx_provider *provider, h
         return hx_no_memory();
     *executor = (hx_executor){graph, provider, budget, .last_users = hx_alloc(graph->value_count, sizeof(hx_node *))};
     hearth_error *error = executor->last_users ? hx_lock_create(&executor->lock) : hx_no_memory();
-    if (error) {
+    if (error || !executor->last_users) {
         hx_executor_free(executor);
         return error;
     }
@@ -125,7 +125,7 @@ void hx_execution_place(hx_execution *execution, hx_value_id value, hx_block *bl
 
 static hearth_error *allocate(hx_run *run, hx_value_id value) {
     hx_execution *execution = (hx_execution *)run;
-    size_t bytes;
+    size_t bytes = 0;
     hx_block *block;
     HX_TRY(hx_measure_tensor(&run->tensors[value], &bytes));
     HX_TRY(hx_block_take(&execution->store, bytes, &block));

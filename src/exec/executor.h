@@ -34,7 +34,7 @@ typedef struct hx_held {
 
 /* All that it is given must outlive it. */
 hearth_error *hx_executor_create(const hx_graph *graph, hx_provider *provider, hx_budget *budget,
-                                 hx_executor **executor);
+                                 hx_executor **created);
 /* Once every execution has ended. */
 void hx_executor_free(hx_executor *executor);
 

@@ -23,7 +23,9 @@ static float number_of(const matcher *match, hx_value_id value, size_t depth) {
         return tensor->type == HX_F32 && tensor->shape.rank <= 1 && hx_columns(tensor) == 1
                    ? *(const float *)tensor->data
                    : NAN;
-    if (node && node->op == HX_OP_CAST && node->input_count == 1 && node->attributes.tensor.cast_to == HX_F32) {
+    if (!node)
+        return NAN;
+    if (node->op == HX_OP_CAST && node->input_count == 1 && node->attributes.tensor.cast_to == HX_F32) {
         hx_extents sizes = match->dimensions[node->inputs[0]].elements;
         return sizes.count == 1 && sizes.items[0] > 0 ? (float)sizes.items[0]
                                                       : number_of(match, node->inputs[0], depth + 1);

@@ -82,7 +82,7 @@ typedef struct rewriter {
 static void measure_untransposed(void *context, hx_node *node) {
     const rewriter *rewrite = context;
     const hx_node *turn = node->op == HX_OP_SHAPE ? hx_maker(rewrite->uses, node->inputs[0]) : NULL;
-    if (!hx_constant_order(rewrite->graph, turn).count)
+    if (!turn || !hx_constant_order(rewrite->graph, turn).count)
         return;
     hx_value_id shape = hx_graph_apply(rewrite->graph, HX_OP_SHAPE, HX_INPUTS(turn->inputs[0]), HX_NO_ATTRIBUTES);
     hx_rewrite_node(rewrite->graph, node, HX_OP_GATHER, HX_INPUTS(shape, turn->inputs[1]), HX_NO_ATTRIBUTES);

@@ -142,7 +142,8 @@ def test_quantised_products_run_on_integers(hearth, libhearth, tmp_path, form):
     for ours, expected in outputs_and_expected(libhearth, model, batches):
         # A value that falls between two codes may round either way, and then moves the rest of its row a little.
         errors = np.abs(ours - expected).max(-1)
-        assert np.median(errors) < 1e-5 and errors.max() < 0.1
+        assert np.median(errors) < 1e-5
+        assert errors.max() < 0.1
 
 
 @pytest.mark.parametrize("form", ["float", "dynamic, seven bits", "QDQ everywhere"])
