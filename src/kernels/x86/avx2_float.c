@@ -136,6 +136,10 @@ FLOAT_KERNELS(f32, HX_F32)
 FLOAT_KERNELS(f16, HX_F16)
 FLOAT_KERNELS(bf16, HX_BF16)
 
+void hx_avx2_multiply_one_float_row(hx_type type, const hx_product *product) {
+    (type == HX_F32 ? multiply_f32 : type == HX_F16 ? multiply_f16 : multiply_bf16)(product);
+}
+
 void hx_install_avx2_float_products(hx_kernels *kernels) {
     kernels->weights[HX_F32] = (hx_weight_kernels){HX_INPUT_F32, multiply_f32, expand_f32};
     kernels->weights[HX_F16] = (hx_weight_kernels){HX_INPUT_F32, multiply_f16, expand_f16};

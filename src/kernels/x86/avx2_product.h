@@ -40,6 +40,9 @@ INLINE void multiply_one_row(hx_type type, const hx_product *product, size_t ste
         multiply_streams(type, product, panel, 0, 1, steps, add_step);
 }
 
+/* For float weights. Wider vectors would not read memory any faster. */
+void hx_avx2_multiply_one_float_row(hx_type type, const hx_product *product);
+
 /* ---- Many input rows: bound by arithmetic ---- */
 
 /* The walk over a product's weights in pieces that fit the first-level cache once unpacked. */

@@ -60,6 +60,10 @@ INLINE void multiply_strip(hx_type type, float_tile tile, size_t row_count, size
 }
 
 INLINE void multiply_floats(hx_type type, const hx_product *product) {
+    if (product->rows == 1) {
+        hx_avx2_multiply_one_float_row(type, product);
+        return;
+    }
     size_t length = hx_divide_up(product->columns, hx_divide_up(product->columns, LONGEST_STRIP));
     for (size_t panel = 0, panels; panel < product->panels; panel += panels) {
         const uint8_t *group = product->weights + panel * product->panel_bytes;

@@ -5,6 +5,7 @@
 enum {
     BAND_ROWS = 256,        /* input rows that a task takes at once; whole groups */
     SHORT_BAND_ROWS = 120,  /* the same for weights that need no unpacking, so that their tiles are wider */
+    AMPLE_BANDS = 8,        /* for each thread. Then none shares a band, and its input is read by one core */
     TILE_PANELS = 4,        /* with many rows: panels that share one read of the input */
     FEW_ROWS = 8,           /* up to here memory sets the pace, and long runs of weights read fastest */
     STREAM_BYTES = 2 << 20, /* with few rows: the weights of one task */
@@ -222,6 +223,8 @@ static hearth_error *multiply_all(const hx_cpu_call *call) {
     else if (is_direct)
         tasks = HX_MIN(tasks, hx_divide_up(job.band_rows * job.panel_count * HX_PANEL_ROWS, TILE_FLOATS));
     job.tasks_per_band = HX_MIN(job.panel_count, hx_round_up(tasks, call->cpu->threads));
+    if (is_direct && bands >= AMPLE_BANDS * call->cpu->threads)
+        job.tasks_per_band = 1;
     hx_pool_run(call->cpu->pool, multiply_panels, &job, job.tasks_per_band * bands);
     return NULL;
 }
