@@ -61,8 +61,9 @@ static hearth_error *gather_texts(performer *p) {
         p->texts[i] = (hearth_string){text.data, text.size};
     }
     if (!given && !p->texts->size)
-        return hx_error(HEARTH_INVALID_INPUT, "there is no text; give one after %s, on stdin, or many with --file",
-                        p->task->first_text == 1 ? "the model" : "the query");
+        return hx_error(HEARTH_INVALID_INPUT, "there is no text; give one after %s, on stdin, or many with --file%s",
+                        p->task->first_text == 1 ? "the model" : "the query",
+                        p->task->run_images ? "; or name an image with --image" : "");
     return NULL;
 }
 

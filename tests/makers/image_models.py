@@ -9,7 +9,7 @@ from typing import Any
 import sklearn.datasets
 import torch
 import transformers
-from onnxruntime.quantization import quantize_static
+from onnxruntime.quantization import QuantType, quantize_static
 from transformers.image_utils import load_image
 
 from tests.makers.cache import cached
@@ -58,8 +58,9 @@ def write_resnet50_int8(folder: Path) -> None:
     source = resnet50()
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.onnx"))
     samples = SimpleNamespace(get_next=partial(next, iter([{"pixel_values": prepared_photos(source)}]), None))
-    # Seven bits keep ONNX Runtime's own products from saturating on a CPU without VNNI.
-    quantize_static(source / "model.onnx", folder / "model.onnx", samples, per_channel=True, reduce_range=True)
+    # ONNX Runtime's best case: it is fastest on unsigned activations, and without VNNI saturates on eight-bit weights.
+    options = {"activation_type": QuantType.QUInt8, "per_channel": True, "reduce_range": True}
+    quantize_static(source / "model.onnx", folder / "model.onnx", samples, **options)
 
 
 def resnet50_int8() -> Path:
