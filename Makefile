@@ -61,4 +61,4 @@ bench: all
 	scripts/python reference -m bench $(BENCH_FLAGS)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm"
+	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference"
