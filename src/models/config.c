@@ -227,3 +227,10 @@ hearth_error *hx_decoder_config_read(const hx_model_files *files, hx_decoder_con
 void hx_decoder_config_free(hx_decoder_config *config) {
     hx_arena_free(&config->arena);
 }
+
+hearth_error *hx_refuse_scoring_decoder(const char *head) {
+    return hx_error(HEARTH_UNSUPPORTED,
+                    "a decoder with a head that gives scores (%.200s) is not supported; use a classifier or "
+                    "cross-encoder of the BERT families",
+                    head);
+}

@@ -132,4 +132,7 @@ double hx_yarn_magnitude(double factor, double weight);
 double hx_long_rope_magnitude(double factor, size_t original_context);
 hearth_error *hx_refuse_rope_scaling(hx_string type);
 
+/* `head` is what shows that the model has one. */
+hearth_error *hx_refuse_scoring_decoder(const char *head);
+
 #endif

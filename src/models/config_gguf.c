@@ -109,6 +109,8 @@ static hearth_error *read_family_settings(reader *in) {
                         "attention in both directions is not supported in the family %s; use a "
                         "standard model",
                         family->name);
+    if (hx_tensor_index_find(&in->files->tensors, "cls.output.weight"))
+        return hx_refuse_scoring_decoder("cls.output.weight");
     config->normalises_experts = number_of(in, "expert_weights_norm", 1) != 0;
     if (family->recurrent_mixer == HX_MIXER_DELTA)
         HX_TRY(hx_config_size(in->key, number_of(in, "ssm.inner_size", NAN) / (double)config->delta_value_heads, 1,

@@ -268,6 +268,17 @@ static hearth_error *refuse_variants(const reader *in) {
     return refuse_activation(in);
 }
 
+/* Without its head, such a model would pass for one that generates, or for a damaged one. */
+static hearth_error *refuse_head(const hx_json *json) {
+    static const char *const heads[] = {"ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering"};
+    const hx_json *names = hx_json_get(json, "architectures");
+    const char *name = hx_json_is(names, HX_JSON_ARRAY) && names->count ? hx_json_text(names->items) : NULL;
+    for (size_t i = 0; name && i < HX_COUNT(heads); i++)
+        if (hx_string_ends_with(hx_string_of(name), heads[i]))
+            return hx_refuse_scoring_decoder(name);
+    return NULL;
+}
+
 static hearth_error *refuse_quantisation(const hx_json *json) {
     const hx_json *quantisation = hx_json_get(json, "quantization_config");
     const char *method = hx_json_text(hx_json_get(quantisation, "quant_method"));
@@ -283,6 +294,7 @@ hearth_error *hx_config_from_json(const hx_model_files *files, hx_decoder_config
     HX_TRY(hx_family_of_json(files->config, &config->family, &in.json));
     config->naming = hx_naming_of(files, config->family->names);
     HX_TRY(refuse_quantisation(files->config));
+    HX_TRY(refuse_head(files->config));
     HX_TRY(refuse_variants(&in));
     HX_TRY(read_sizes(&in));
     HX_TRY(read_family_settings(&in));

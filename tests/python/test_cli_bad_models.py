@@ -9,6 +9,7 @@ import time
 import pytest
 from gguf import GGMLQuantizationType, GGUFReader
 
+from tests.makers.checkpoint import Checkpoint
 from tests.makers.small import random_model, save_folder, save_gguf, small_config
 from tests.makers.vocabulary import SentencePiece
 from tests.support.refusal import refusal
@@ -39,6 +40,22 @@ def test_a_missing_file(refused, tmp_path):
 
 def test_an_empty_folder(refused, tmp_path):
     assert str(tmp_path) in refused(tmp_path)
+
+
+@pytest.mark.parametrize("head", ["LlamaForSequenceClassification", "LlamaForTokenClassification"])
+def test_a_decoder_with_another_head(hearth, tmp_path, head):
+    weights = {name.replace("lm_head", "score"): values for name, values in CHECKPOINT.weights.items()}
+    folder = save_folder(Checkpoint(CHECKPOINT.config | {"architectures": [head]}, weights), tmp_path)
+    assert head in refusal(hearth, "classify", folder, "a", expect=3)
+
+
+def test_a_gguf_decoder_that_ranks(hearth, model):
+    # The name grows by as much as another shrinks, so the tensors stay where they are.
+    renamed = model.read_bytes()
+    for old, new in ((b"output.weight", b"cls.output.weight"), (b"output_norm.weight", b"ou_norm.weight")):
+        renamed = renamed.replace(len(old).to_bytes(8, "little") + old, len(new).to_bytes(8, "little") + new)
+    model.write_bytes(renamed)
+    assert "head that gives scores" in refusal(hearth, "rerank", model, "a", "b", expect=3)
 
 
 def test_a_cut_file(refused, model):
