@@ -32,6 +32,46 @@ static hearth_error *check_output(const hx_model_files *files, const char *path)
     return NULL;
 }
 
+static bool has_text(const char *text) {
+    return text && *text;
+}
+
+/* The first part of the recipe that GGUF has no key for, if any. */
+static const char *lost_part(const hx_recipe *recipe) {
+    if (!hx_recipe_gguf_pooling(recipe))
+        return "way of pooling";
+    if (recipe->dense_count)
+        return "Dense modules";
+    if (has_text(recipe->prefix) || has_text(recipe->query_prefix) || has_text(recipe->document_prefix))
+        return "prompts";
+    if (recipe->lower_case)
+        return "lower-casing";
+    if (recipe->usual_dimensions < recipe->width)
+        return "truncate_dim";
+    return recipe->normalize ? NULL : "choice not to normalise";
+}
+
+/* Without its pooling, an embedding model's file would pass for a chat model, and give other vectors. */
+static hearth_error *plan_pooling(hx_gguf_plan *plan) {
+    hx_recipe recipe;
+    hearth_error *error = hx_recipe_read(plan->files, HX_TOKEN_STATES, plan->width, 0, &recipe);
+    if (!error && (recipe.names_pooling || plan->is_headless)) {
+        size_t pooling = hx_recipe_gguf_pooling(&recipe);
+        if (pooling)
+            hx_gguf_put_number(&plan->writer, "pooling_type", HX_GGUF_U32, (double)pooling);
+        if (lost_part(&recipe))
+            hx_notice(plan->options,
+                      "GGUF has no keys for this model's %s, so the new file may give other vectors; Hearth runs the "
+                      "folder as it is",
+                      lost_part(&recipe));
+        if (plan->is_headless)
+            hx_notice(plan->options,
+                      "this model was saved without its output layer, so use the new file only to embed");
+    }
+    hx_recipe_free(&recipe);
+    return error;
+}
+
 static hearth_error *plan_tensors(hx_gguf_plan *plan) {
     const hx_model_files *files = plan->files;
     if (files->format == HX_FORMAT_ONNX)
@@ -43,7 +83,8 @@ static hearth_error *plan_tensors(hx_gguf_plan *plan) {
         return hx_error(HEARTH_UNSUPPORTED,
                         "cannot write the family %s, only those that generate text; Hearth runs the folder as it is",
                         encoder->name);
-    return hx_plan_from_folder(plan);
+    HX_TRY(hx_plan_from_folder(plan));
+    return plan_pooling(plan);
 }
 
 static hearth_error *put_tokenizer(hx_gguf_plan *plan, const hearth_tokenizer *tokenizer) {

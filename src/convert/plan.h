@@ -29,6 +29,8 @@ typedef struct hx_gguf_plan {
     hx_planned_tensor *tensors;
     size_t count, capacity;
     size_t vocabulary, experts;
+    size_t width; /* of a folder's hidden states */
+    bool is_headless;
     hx_arena arena;
 } hx_gguf_plan;
 

@@ -171,6 +171,8 @@ static hearth_error *fill(planner *p) {
     HX_TRY(hx_build_decoder(plan->files, &p->config, plan->options, &p->decoder, &parameters));
     plan->vocabulary = p->config.vocabulary;
     plan->experts = p->config.experts;
+    plan->width = p->config.width;
+    plan->is_headless = p->config.is_headless;
     p->naming = (hx_naming){HX_FORMAT_GGUF, p->config.family->names, "", "", 0};
     HX_TRY(hx_plan_settings(plan, &p->config));
     add_tensors(p);

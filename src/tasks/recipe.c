@@ -51,16 +51,24 @@ static hearth_error *read_embedding_settings(const char *folder, hx_recipe *reci
     return NULL;
 }
 
+static const hx_pooling gguf_poolings[] = {[1] = HX_POOL_MEAN, HX_POOL_CLS, HX_POOL_LAST};
+
+size_t hx_recipe_gguf_pooling(const hx_recipe *recipe) {
+    for (size_t number = 1; recipe->poolings.count == 1 && number < HX_COUNT(gguf_poolings); number++)
+        if (gguf_poolings[number] == recipe->poolings.modes[0])
+            return number;
+    return 0;
+}
+
 static void read_gguf_pooling(const hx_gguf *gguf, hx_recipe *recipe) {
-    static const hx_pooling by_number[] = {[1] = HX_POOL_MEAN, HX_POOL_CLS, HX_POOL_LAST};
     hx_string architecture = hx_string_of("");
     hx_gguf_string(gguf, "general.architecture", &architecture);
     char key[256];
     snprintf(key, sizeof key, "%.*s.pooling_type", HX_QUOTE(architecture));
     int64_t number;
-    recipe->names_pooling = hx_gguf_int(gguf, key, &number) && number >= 1 && number < (int64_t)HX_COUNT(by_number);
+    recipe->names_pooling = hx_gguf_int(gguf, key, &number) && number >= 1 && number < (int64_t)HX_COUNT(gguf_poolings);
     if (recipe->names_pooling)
-        recipe->poolings.modes[0] = by_number[number];
+        recipe->poolings.modes[0] = gguf_poolings[number];
 }
 
 /* ImageNet has two classes called "crane". Labels are keys in JSON, so a later one gets its number added. */

@@ -60,6 +60,8 @@ void hx_recipe_free(hx_recipe *recipe);
 
 /* The width of the vectors that these poolings lead to. */
 size_t hx_recipe_dimensions(const hx_recipe *recipe, const hx_poolings *poolings);
+/* As a GGUF's `pooling_type`; 0 if there is none for it. */
+size_t hx_recipe_gguf_pooling(const hx_recipe *recipe);
 /* As the `pooling` option spells it. */
 const char *hx_pooling_name(hx_pooling pooling);
 

@@ -12,7 +12,7 @@ import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers
 from tokenizers import pre_tokenizers as pre
 
-from tests.makers.checkpoint import write_folder
+from tests.makers.checkpoint import OUTPUT, Checkpoint, write_folder
 from tests.makers.gguf_file import read_gguf, rounded
 from tests.makers.small import random_model, save_folder, save_gguf, small_config
 from tests.support.tokenizer import HearthTokenizer, assert_agree, markers_of, random_texts, train_bpe
@@ -144,6 +144,46 @@ def test_settings_and_templates_are_carried(convert, hearth, folder, tmp_path):
 
 
 # ---- Files ----
+
+
+def as_embedding_model(folder, pooling, *more):
+    kinds = ["Transformer", "Pooling", *more]
+    modules = [{"type": f"sentence_transformers.models.{kind}", "path": kind} for kind in kinds]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "Pooling").mkdir()
+    (folder / "Pooling/config.json").write_text(json.dumps({"pooling_mode": pooling}))
+    return folder
+
+
+@pytest.mark.parametrize(("pooling", "number"), [("mean", "MEAN"), ("cls", "CLS"), ("lasttoken", "LAST")])
+def test_an_embedding_model_keeps_its_pooling(convert, hearth, folder, tmp_path, pooling, number):
+    assert convert(as_embedding_model(folder, pooling, "Normalize"), "F32").stderr == ""
+    assert keys_of(tmp_path / "out.gguf")["llama.pooling_type"] == gguf.PoolingType[number]
+    vectors = [
+        hearth("embed", source, "the quick fox", "--kv-type", "f32", "--json").json["embeddings"]
+        for source in (folder, tmp_path / "out.gguf")
+    ]
+    np.testing.assert_allclose(*vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("modules", "settings", "words"),
+    [
+        (["max", "Normalize"], {}, "way of pooling"),
+        (["mean"], {}, "not to normalise"),
+        (["mean", "Normalize"], {"prompts": {"query": "Find: "}}, "prompts"),
+        (["mean", "Normalize"], {"truncate_dim": 8}, "truncate_dim"),
+    ],
+)
+def test_what_changes_the_vectors_gets_a_warning(convert, folder, modules, settings, words):
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+    assert words in convert(as_embedding_model(folder, *modules)).stderr
+
+
+def test_a_model_without_its_output_layer_stays_one_that_embeds(convert, hearth, model, tmp_path):
+    trunk = {name.removeprefix("model."): values for name, values in model.weights.items() if name != OUTPUT}
+    assert "only to embed" in convert(save_folder(Checkpoint(WIDE, trunk), tmp_path / "trunk")).stderr
+    assert hearth("inspect", tmp_path / "out.gguf", "--json").json["task"] == "embed"
 
 
 def test_it_never_overwrites_its_source(convert, model, folder, tmp_path):
