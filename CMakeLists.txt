@@ -23,7 +23,7 @@ if(HEARTH_WERROR)
   add_compile_options(-Werror)
 endif()
 if(HEARTH_SANITIZE)
-  add_compile_options(-fsanitize=${HEARTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=${HEARTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${HEARTH_SANITIZE})
 endif()
 

@@ -23,6 +23,11 @@ if(HEARTH_QUICK_BUILD)
   list(FILTER other_sources EXCLUDE REGEX "/src/(kernels|tensor)/")
   set_property(SOURCE ${other_sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
 endif()
+if(HEARTH_SANITIZE)
+  # Otherwise their thousands of inlined scopes take minutes to compile.
+  file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernels/*.c)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize-address-use-after-scope)
+endif()
 file(GLOB os_sources CONFIGURE_DEPENDS base/os/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 
