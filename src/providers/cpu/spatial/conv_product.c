@@ -4,7 +4,7 @@
 
 #include "providers/cpu/spatial/spatial.h"
 
-enum { BAND_PIXELS = 48, MOST_PIXELS = 256, TILE_FLOATS = MOST_PIXELS * 4 * HX_PANEL_ROWS };
+enum { BAND_PIXELS = 96, MOST_PIXELS = 256, TILE_FLOATS = MOST_PIXELS * 4 * HX_PANEL_ROWS };
 
 typedef struct product_job {
     const hx_conv *conv;
@@ -36,7 +36,8 @@ static void repeat_windows(product_job *job, const hx_shape *output) {
     }
 }
 
-/* Threads share out whichever is larger, the pixels or the weights, and each reads all of the other. */
+/* Threads share out the pixels, which so stay in their caches from layer to layer, and each reads all the weights. With
+ * too few pixels for that, they share out the weights. */
 static product_job plan(const hx_conv *conv) {
     const hx_tensor *output = hx_cpu_output(conv->call, 0);
     bool is_float = hx_cpu_input(conv->call, HX_CONV_INPUT)->type == HX_F32;
@@ -46,7 +47,7 @@ static product_job plan(const hx_conv *conv) {
     repeat_windows(&job, &output->shape);
     job.gathers = !is_pointwise(&job.geometry) || job.repeats_image || !is_float;
     size_t threads = conv->call->cpu->threads, panels = hx_panel_count(job.geometry.outputs / job.geometry.groups);
-    if (job.pixels < job.geometry.outputs / job.geometry.groups)
+    if (job.pixels < HX_MIN(job.geometry.outputs / job.geometry.groups, threads * BAND_PIXELS))
         job.bands = hx_divide_up(job.pixels, MOST_PIXELS);
     else
         job.bands = HX_MIN(hx_round_up(hx_divide_up(job.pixels, BAND_PIXELS), threads), hx_divide_up(job.pixels, 12));
