@@ -17,16 +17,16 @@ typedef struct run {
 } run;
 
 static float *state_at(const hx_cpu_call *call, int32_t page) {
-    return page < 0 ? NULL : (float *)call->run->cache->states[page] + call->node->attributes.recurrent.state_start;
+    return (float *)call->run->cache->states[page] + call->node->attributes.recurrent.state_start;
 }
 
 static run run_of(const hx_cpu_call *call, size_t sequence) {
     const int32_t *sequences = hx_cpu_input_data(call, HX_RECURRENT_SEQUENCES);
     const int32_t *fields = (const int32_t *)hx_cpu_input_data(call, HX_RECURRENT_STATES) + sequence * HX_STATE_FIELDS;
     run found = {.mark = (size_t)fields[HX_STATE_MARK],
-                 .before = state_at(call, fields[HX_STATE_BEFORE]),
+                 .before = fields[HX_STATE_BEFORE] < 0 ? NULL : state_at(call, fields[HX_STATE_BEFORE]),
                  .after = state_at(call, fields[HX_STATE_AFTER]),
-                 .at_mark = state_at(call, fields[HX_STATE_AT_MARK])};
+                 .at_mark = fields[HX_STATE_AT_MARK] < 0 ? NULL : state_at(call, fields[HX_STATE_AT_MARK])};
     for (size_t row = hx_rows(hx_cpu_output(call, 0)); row--;)
         if ((size_t)sequences[row] == sequence) {
             found.first_row = row;
