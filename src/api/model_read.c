@@ -121,8 +121,12 @@ hearth_error *hx_model_settle_recipe(hearth_model *model, hearth_error *error) {
 
 static hearth_error *read_recipe(hearth_model *model) {
     const hx_encoder *encoder = &model->encoder;
-    if (model->is_encoder)
-        return hx_recipe_read(model->files, encoder->output, encoder->width, encoder->context, &model->recipe);
+    if (model->is_encoder) {
+        HX_TRY(hx_recipe_read(model->files, encoder->output, encoder->width, encoder->context, &model->recipe));
+        if (encoder->gives_probabilities)
+            model->recipe.scoring = HX_SCORE_RAW;
+        return NULL;
+    }
     size_t width = model->not_paged ? 0 : hx_decoder_state_width(&model->decoder);
     if (!width)
         return hx_error(HEARTH_UNSUPPORTED,

@@ -12,3 +12,16 @@ hearth_error *hx_refuse_encoder_output(const hx_tensor *output) {
                     "the model gave %s %s, which is not what it declares; run it with a session or hearth infer",
                     hx_type_name(output->type), hx_format_shape(&output->shape).text);
 }
+
+bool hx_gives_probabilities(const hx_graph *graph, hx_value_id value) {
+    for (const hx_node *node = graph->nodes + graph->node_count; node-- > graph->nodes;) {
+        if (!node->output_count || node->outputs[0] != value)
+            continue;
+        if (node->op != HX_OP_RESHAPE && node->op != HX_OP_FLATTEN && node->op != HX_OP_CAST &&
+            node->op != HX_OP_IDENTITY)
+            return node->op == HX_OP_SOFTMAX ||
+                   (node->op == HX_OP_ACTIVATE && node->attributes.activation == HX_SIGMOID);
+        value = node->inputs[0];
+    }
+    return false;
+}

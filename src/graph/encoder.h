@@ -27,11 +27,12 @@ typedef enum hx_encoder_output {
 typedef struct hx_encoder {
     hx_graph graph;
     hx_encoder_output output;
-    size_t width;          /* of the output */
-    size_t vocabulary;     /* 0 if unknown, as are the next two */
-    size_t types;          /* the rows of the table of token types */
-    size_t context;        /* the most tokens that its positions allow a text */
-    size_t first_position; /* RoBERTa's follow its padding token */
+    size_t width;             /* of the output */
+    size_t vocabulary;        /* 0 if unknown, as are the next two */
+    size_t types;             /* the rows of the table of token types */
+    size_t context;           /* the most tokens that its positions allow a text */
+    size_t first_position;    /* RoBERTa's follow its padding token */
+    bool gives_probabilities; /* instead of logits */
 } hx_encoder;
 
 /* An encoder as exporters write it. Its inputs are [batch, tokens], and all but the first may be HX_NO_PORT. */
@@ -45,6 +46,9 @@ typedef struct hx_exported_encoder {
 
 /* For an output that turns out other than the model declared. */
 HX_NEVER_NULL hearth_error *hx_refuse_encoder_output(const hx_tensor *output);
+
+/* Whether a softmax or a sigmoid makes the value, in a graph that is not optimised yet. */
+bool hx_gives_probabilities(const hx_graph *graph, hx_value_id value);
 
 /* To a graph that has no inputs yet. */
 void hx_add_encoder_inputs(hx_graph *graph, hx_value_id inputs[HX_ENCODER_INPUT_COUNT]);

@@ -83,6 +83,7 @@ hearth_error *hx_find_onnx_encoder(const hx_model_files *files, const hx_ported_
     if (roles->padded_length && roles->attention_mask == HX_NO_PORT)
         return hx_error(HEARTH_UNSUPPORTED, "it takes exactly %zu tokens, and no attention_mask", roles->padded_length);
     HX_TRY(read_output(files->config, &ported->outputs[roles->output], encoder));
+    encoder->gives_probabilities = hx_gives_probabilities(&ported->graph, ported->graph.outputs[roles->output]);
     read_sizes(files, roles, encoder);
     roles->architecture = hx_json_text(hx_json_get(files->config, "model_type"));
     roles->layers = setting(files->config, "num_hidden_layers", setting(files->config, "n_layers", 0));

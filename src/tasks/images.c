@@ -42,18 +42,6 @@ static hearth_error *count_classes(const hx_json *config, const hx_port *output,
     return NULL;
 }
 
-static bool gives_probabilities(const hx_graph *graph, hx_value_id value) {
-    for (const hx_node *node = graph->nodes + graph->node_count; node-- > graph->nodes;) {
-        if (!node->output_count || node->outputs[0] != value)
-            continue;
-        if (node->op != HX_OP_RESHAPE && node->op != HX_OP_FLATTEN && node->op != HX_OP_CAST &&
-            node->op != HX_OP_IDENTITY)
-            return node->op == HX_OP_SOFTMAX;
-        value = node->inputs[0];
-    }
-    return false;
-}
-
 hearth_error *hx_image_model_read(const hx_model_files *files, const hx_ported_graph *ported, hx_image_model *model) {
     *model = (hx_image_model){ported->inputs, .is_channels_last = is_channels_last(ported->inputs)};
     for (size_t i = 0; i < ported->graph.output_count; i++)
@@ -64,7 +52,7 @@ hearth_error *hx_image_model_read(const hx_model_files *files, const hx_ported_g
     size_t classes;
     HX_TRY(count_classes(files->config, &ported->outputs[model->output], &classes));
     HX_TRY(hx_recipe_read(files, HX_TEXT_LOGITS, classes, 0, &model->classes));
-    if (gives_probabilities(&ported->graph, ported->graph.outputs[model->output]))
+    if (hx_gives_probabilities(&ported->graph, ported->graph.outputs[model->output]))
         model->classes.scoring = HX_SCORE_RAW;
     const hx_json *settings;
     HX_TRY(hx_recipe_read_file(&model->classes, files->folder, HX_PREPROCESSOR_CONFIG, &settings));

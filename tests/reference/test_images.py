@@ -15,7 +15,7 @@ import torch
 import transformers
 from onnx import TensorProto, helper
 from PIL import Image, ImageOps
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from transformers.image_utils import load_image
 
 from tests.makers import image_models
@@ -222,11 +222,12 @@ def test_bad_settings_are_named_and_leave_the_graph_usable(hearth, libhearth, tm
 # ---- The command and the C API ----
 
 
-def test_a_final_softmax_is_not_repeated_and_labels_are_distinct(hearth, tmp_path):
-    nodes = [helper.make_node("Flatten", ["x"], ["flat"]), helper.make_node("Softmax", ["flat"], ["y"])]
+@pytest.mark.parametrize(("last", "score"), [("Softmax", softmax), ("Sigmoid", expit)])
+def test_a_graphs_probabilities_are_kept_and_labels_are_distinct(hearth, tmp_path, last, score):
+    nodes = [helper.make_node("Flatten", ["x"], ["flat"]), helper.make_node(last, ["flat"], ["y"])]
     model = write_model(tmp_path, UNCHANGED, [1, 3, 1, 1], nodes, {"id2label": {"0": "crane", "1": "crane"}})
     (row,) = hearth("classify", model, saved(Image.new("RGB", (1, 1), (1, 2, 0)), tmp_path / "a.png"), "--json").json
-    assert row["scores"] == pytest.approx(dict(zip(["crane", "crane (1)", "LABEL_2"], softmax([1, 2, 0]), strict=True)))
+    assert row["scores"] == pytest.approx(dict(zip(["crane", "crane (1)", "LABEL_2"], score([1, 2, 0]), strict=True)))
 
 
 def test_ways_to_name_images(hearth, tmp_path):

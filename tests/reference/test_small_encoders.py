@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from safetensors.numpy import load_file, save_file
+from scipy.special import expit, softmax
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
 
@@ -93,6 +96,16 @@ def test_variants(hearth, folder, family, changes):
 def test_scores_follow_the_problem_type(hearth, folder, problem, score):
     save_small_encoder(folder, "bert", 3, problem_type=problem)
     assert_equal(class_scores(hearth, folder, TEXTS), score(logits(folder, TEXTS)))
+
+
+@pytest.mark.parametrize(("last", "score"), [("Softmax", partial(softmax, axis=-1)), ("Sigmoid", expit)])
+def test_a_graphs_probabilities_are_kept(hearth, folder, last, score):
+    path = in_container(save_small_encoder(folder, "bert", 3), "onnx") / "model.onnx"
+    model = onnx.load(path)
+    model.graph.node.append(onnx.helper.make_node(last, ["logits"], ["probabilities"]))
+    model.graph.output[0].name = "probabilities"
+    onnx.save(model, path)
+    assert_equal(class_scores(hearth, path, TEXTS), score(np.asarray(logits(folder, TEXTS))))
 
 
 def test_a_pretraining_checkpoint_from_tensorflow(hearth, folder):
