@@ -1,5 +1,6 @@
 #include "kernels/panel.h"
 
+#include "base/shuffle.h"
 #include "tensor/span.h"
 
 /* Each packer copies `count` blocks of one row into lane `row` of the panel. */
@@ -82,14 +83,14 @@ static inline void interleave(const byte_lanes codes[HX_CODE_WORD], quarter_of_w
     for (size_t i = 0; i < 2; i++) {
         byte_lanes a = codes[2 * i], b = codes[2 * i + 1];
         pairs[0][i] =
-            (half_of_pairs)__builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            (half_of_pairs)HX_SHUFFLE(byte_lanes, a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
         pairs[1][i] =
-            (half_of_pairs)__builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+            (half_of_pairs)HX_SHUFFLE(byte_lanes, a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
     }
     for (size_t i = 0; i < 2; i++) {
-        words[2 * i] = (quarter_of_words)__builtin_shufflevector(pairs[i][0], pairs[i][1], 0, 8, 1, 9, 2, 10, 3, 11);
+        words[2 * i] = (quarter_of_words)HX_SHUFFLE(half_of_pairs, pairs[i][0], pairs[i][1], 0, 8, 1, 9, 2, 10, 3, 11);
         words[2 * i + 1] =
-            (quarter_of_words)__builtin_shufflevector(pairs[i][0], pairs[i][1], 4, 12, 5, 13, 6, 14, 7, 15);
+            (quarter_of_words)HX_SHUFFLE(half_of_pairs, pairs[i][0], pairs[i][1], 4, 12, 5, 13, 6, 14, 7, 15);
     }
 }
 

@@ -2,6 +2,7 @@
  * packs its keys and values as weights, and takes the queries past them a band at a time. */
 #include <math.h>
 
+#include "base/shuffle.h"
 #include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
@@ -36,6 +37,7 @@ static size_t padded_keys(size_t count) {
 }
 
 typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+typedef int32_t quad_lanes __attribute__((vector_size(16)));
 
 /* Four values of four keys, which become four lanes of four columns. */
 static void turn_square(const float *from, size_t stride, float scale, float *to) {
@@ -43,12 +45,12 @@ static void turn_square(const float *from, size_t stride, float scale, float *to
     for (size_t i = 0; i < 4; i += 2) {
         quad upper = *(const quad *)(from + i * stride) * scale,
              lower = *(const quad *)(from + (i + 1) * stride) * scale;
-        pairs[i] = __builtin_shufflevector(upper, lower, 0, 4, 1, 5);
-        pairs[i + 1] = __builtin_shufflevector(upper, lower, 2, 6, 3, 7);
+        pairs[i] = HX_SHUFFLE(quad_lanes, upper, lower, 0, 4, 1, 5);
+        pairs[i + 1] = HX_SHUFFLE(quad_lanes, upper, lower, 2, 6, 3, 7);
     }
     for (size_t i = 0; i < 2; i++) {
-        *(quad *)(to + 2 * i * HX_PANEL_ROWS) = __builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5);
-        *(quad *)(to + (2 * i + 1) * HX_PANEL_ROWS) = __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7);
+        *(quad *)(to + 2 * i * HX_PANEL_ROWS) = HX_SHUFFLE(quad_lanes, pairs[i], pairs[i + 2], 0, 1, 4, 5);
+        *(quad *)(to + (2 * i + 1) * HX_PANEL_ROWS) = HX_SHUFFLE(quad_lanes, pairs[i], pairs[i + 2], 2, 3, 6, 7);
     }
 }
 
