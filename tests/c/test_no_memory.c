@@ -1,4 +1,5 @@
 /* Fails each allocation of a job in turn. The linker routes the library's allocations here; ASan finds the leaks. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -327,14 +328,38 @@ TEST(a_quantised_image_classifier) {
     fail_each_allocation(classify_images, onnx_save(&graph, 20, folder, "model.onnx"), HEARTH_OK);
 }
 
+static hearth_error *convert(const char *path) {
+    hearth_options *options;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set(options, "threads", "1");
+    /* A tokenizer that is named is exported anew. */
+    error = error ? error : hearth_options_set(options, "tokenizer", path);
+    char output[512];
+    snprintf(output, sizeof output, "%s.converted", path);
+    error = error ? error : hearth_convert(path, output, "Q4_0", options, NULL, NULL);
+    hearth_options_free(options);
+    return error;
+}
+
+TEST(a_conversion) {
+    fail_each_allocation(convert, tiny_file((tiny_spec){0}), HEARTH_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
-        cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
-        cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
-        cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
-        cmocka_unit_test(every_search),        cmocka_unit_test(a_constraint_and_a_tool_call),
-        cmocka_unit_test(text_tasks),          cmocka_unit_test(a_quantised_image_classifier),
+        cmocka_unit_test(options_and_json),
+        cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors),
+        cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(a_chat_template),
+        cmocka_unit_test(an_onnx_decoder),
+        cmocka_unit_test(an_adapter),
+        cmocka_unit_test(tensor_operators_with_memory_of_their_own),
+        cmocka_unit_test(every_search),
+        cmocka_unit_test(a_constraint_and_a_tool_call),
+        cmocka_unit_test(text_tasks),
+        cmocka_unit_test(a_conversion),
+        cmocka_unit_test(a_quantised_image_classifier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
