@@ -59,7 +59,7 @@ static hearth_error *grow(hx_prefixes *prefixes, hx_sequence *sequence, size_t p
     if (!sequence->is_listed)
         hx_prefixes_admit(prefixes, &request);
     sequence->is_queued = true;
-    HX_TRY(hx_prefixes_extend(prefixes, sequence, request.count, must_wait));
+    HX_TRY(hx_prefixes_extend(prefixes, &request, request.count, must_wait));
     if (!*must_wait)
         hx_advance(&request, request.count);
     return NULL;
