@@ -89,9 +89,9 @@ def test_an_unknown_weight_type(refused, tmp_path):
     reader = GGUFReader(model, "r+")
     tensor = next(tensor for tensor in reader.tensors if tensor.name == "blk.0.attn_q.weight")
     *_, stored_type, _ = tensor.field.parts
-    stored_type[0] = GGMLQuantizationType.IQ4_NL  # its blocks are as large as those of Q4_0
+    stored_type[0] = GGMLQuantizationType.NVFP4  # it takes as many bytes as Q4_0
     reader.data.flush()
-    assert all(part in refused(model) for part in ("IQ4_NL", "Q4_0"))
+    assert all(part in refused(model) for part in ("NVFP4", "Q4_K_M"))
 
 
 def test_a_tokenizer_that_does_not_fit(hearth, tmp_path):
