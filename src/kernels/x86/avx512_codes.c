@@ -3,9 +3,8 @@
 #include "kernels/x86/avx512.h"
 
 enum {
-    STREAMS = 4, /* a core reads memory fastest from several far-apart places at once */
     PAIR = 2,
-    PREFETCH_DISTANCE = 768,
+    PREFETCH_DISTANCE = 4096,
     PIECE_BYTES = 9 << 10 /* of each of two panels, which then stay in the first-level cache */
 };
 
@@ -113,27 +112,20 @@ INLINE void add_block(hx_panel_block first, size_t gap, size_t panels, const hx_
 
 /* ---- One or two input rows: bound by memory ---- */
 
-INLINE void multiply_streams(hx_type type, const hx_product *product, size_t rows) {
-    size_t spacing = hx_divide_up(product->panels, STREAMS), gap = spacing * product->panel_bytes;
+/* One stream, fetched far ahead. On Zen 5 that reads half as fast again as the four streams that suit Zen 3. */
+INLINE void multiply_in_order(hx_type type, const hx_product *product, size_t rows) {
     size_t blocks = product->columns / HX_INPUT_BLOCK, bytes = block_bytes_of(type);
-    for (size_t first = 0; first < spacing; first++) {
-        size_t streams = hx_divide_up(product->panels - first, spacing);
-        __m512 sums[STREAMS][2][PAIR];
-        for (size_t s = 0; s < STREAMS; s++)
-            sums[s][0][0] = sums[s][1][0] = _mm512_setzero_ps();
+    for (size_t index = 0; index < product->panels; index++) {
+        const uint8_t *panel = product->weights + index * product->panel_bytes;
+        __m512 sums[2][PAIR] = {0};
         for (size_t b = 0; b < blocks; b++) {
-            const uint8_t *panel = product->weights + first * product->panel_bytes;
-#pragma GCC unroll 1
-            for (size_t s = 0; s < streams; s++, panel += gap) {
-                prefetch(panel, b * bytes + PREFETCH_DISTANCE, bytes);
-                add_block(hx_panel_block_at(type, panel, b), 0, 1, (const hx_dot_block *)product->input + b * rows,
-                          rows, sums[s]);
-            }
+            prefetch(panel, b * bytes + PREFETCH_DISTANCE, bytes);
+            add_block(hx_panel_block_at(type, panel, b), 0, 1, (const hx_dot_block *)product->input + b * rows, rows,
+                      sums);
         }
-        for (size_t s = 0; s < streams; s++)
-            for (size_t row = 0; row < rows; row++)
-                _mm512_storeu_ps(product->output + (row * product->panels + first + s * spacing) * HX_PANEL_ROWS,
-                                 sums[s][row][0]);
+        UNROLL for (size_t row = 0; row < rows; row++) {
+            _mm512_storeu_ps(product->output + (row * product->panels + index) * HX_PANEL_ROWS, sums[row][0]);
+        }
     }
 }
 
@@ -263,9 +255,9 @@ __attribute__((noinline)) static void multiply_pairs(hx_type type, widener *wide
     }                                                                                            \
     static void multiply_##name(const hx_product *product) {                                     \
         if (product->rows == 1)                                                                  \
-            multiply_streams(type, product, 1);                                                  \
+            multiply_in_order(type, product, 1);                                                 \
         else if (product->rows == 2)                                                             \
-            multiply_streams(type, product, 2);                                                  \
+            multiply_in_order(type, product, 2);                                                 \
         else                                                                                     \
             multiply_pairs(type, widen_##name, product);                                         \
     }
