@@ -48,7 +48,7 @@ static hearth_error *from_json(hx_arena *arena, const hx_json *root, const heart
     if (!shape)
         return hx_no_memory();
     *tensor = (hearth_tensor){.type = port->type, .shape = shape};
-    for (const hx_json *list = root; hx_json_is(list, HX_JSON_ARRAY); list = list->count ? list->items : NULL) {
+    for (const hx_json *list = root; list && list->kind == HX_JSON_ARRAY; list = list->count ? list->items : NULL) {
         if (tensor->rank == HX_MOST_DIMENSIONS)
             return hx_too_many_dimensions();
         shape[tensor->rank++] = (int64_t)list->count;

@@ -112,7 +112,7 @@ static void append_number(hx_buffer *out, const hx_layout *layout, hx_string num
 }
 
 static void append_value(hx_buffer *out, const hx_layout *layout, const hx_json *value) {
-    if (hx_json_is(value, HX_JSON_NUMBER)) {
+    if (value && value->kind == HX_JSON_NUMBER) {
         append_number(out, layout, value->text);
     } else if (hx_json_is(value, HX_JSON_ARRAY) || hx_json_is(value, HX_JSON_OBJECT)) {
         hx_json_writer json = {0};

@@ -24,8 +24,8 @@ static bool has(const hx_import *import, size_t input) {
 }
 
 /* `features` names what each input from `first` on is for. */
-static void refuse_inputs(hx_import *import, size_t first, const char *const *features) {
-    for (size_t i = first; i < import->input_count; i++)
+static void refuse_inputs(hx_import *import, size_t first, const char *const *features, size_t count) {
+    for (size_t i = first; i < first + count; i++)
         hx_import_lack(import, has(import, i), features[i - first]);
 }
 
@@ -60,7 +60,7 @@ static void refuse_group_extras(hx_import *import) {
         "norms inside attention (k_norm_weight)",
         "padded chunks (query_seqlens)",
     };
-    refuse_inputs(import, HX_GROUP_INPUT_COUNT, features);
+    refuse_inputs(import, HX_GROUP_INPUT_COUNT, features, HX_COUNT(features));
     hx_import_lack(import,
                    !hx_string_is(hx_import_string(import, "k_quant_type", "NONE"), "NONE") ||
                        !hx_string_is(hx_import_string(import, "v_quant_type", "NONE"), "NONE"),
@@ -99,7 +99,7 @@ enum { PROJECTION_BIAS = 3, PADDING_MASK, ATTENTION_BIAS, PAST_KEYS, PAST_VALUES
 void hx_import_multi_head_attention(hx_import *import) {
     static const char *const features[] = {"a shared cache in this attention (past_sequence_length)",
                                            "beam indices (cache_indirection)"};
-    refuse_inputs(import, FIRST_EXTRA, features);
+    refuse_inputs(import, FIRST_EXTRA, features, HX_COUNT(features));
     hx_import_lack(import, !has(import, HX_EXPORTED_KEYS) || !has(import, HX_EXPORTED_VALUES),
                    "packed keys and values in this attention");
     size_t heads = hx_import_size(import, "num_heads", 0, 1, INT32_MAX);

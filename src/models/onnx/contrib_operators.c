@@ -36,7 +36,7 @@ static void import_quick_gelu(hx_import *import) {
 static hx_value_id rms_norm(hx_import *import, hx_value_id x, hx_value_id scale, int64_t axis, float epsilon) {
     hx_tensor known;
     if (axis == -1 && hx_import_constant(import, scale, &known) && known.type == HX_F32 && known.shape.rank == 1)
-        return hx_import_emit(import, HX_OP_RMS_NORM, HX_INPUTS(x, scale), (hx_attributes){.norm = {epsilon}});
+        return hx_import_emit(import, HX_OP_RMS_NORM, HX_INPUTS(x, scale), (hx_attributes){.norm.epsilon = epsilon});
     hx_attributes attributes = {.tensor.layer_norm = {axis, epsilon, .uncentred = true}};
     return hx_import_emit(import, HX_OP_LAYER_NORM, HX_INPUTS(x, scale), attributes);
 }
@@ -62,8 +62,8 @@ static void import_skip_norm(hx_import *import) {
     if (import->variant)
         import->outputs[0] = hx_import_emit(import, HX_OP_LAYER_NORM, HX_INPUTS(sum, scale, hx_import_input(import, 3)),
                                             (hx_attributes){.tensor.layer_norm = {
-                                                -1,
-                                                epsilon
+                                                .axis = -1,
+                                                .epsilon = epsilon
                                             }});
     else
         import->outputs[0] = rms_norm(import, sum, scale, -1, epsilon);
