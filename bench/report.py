@@ -74,7 +74,7 @@ def markdown(rows: list[Row]) -> str:
             row.model,
             TITLES[row.figure],
             row.hearth,
-            f"{row.peer}, {row.peer_setting}",
+            ", ".join(filter(None, (row.peer, row.peer_setting))),
             row.peer_value,
             row.ratio,
         ]

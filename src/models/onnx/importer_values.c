@@ -59,7 +59,7 @@ static void copy_strings(hx_import *import, const hx_string *strings, size_t cou
 /* NULL is a failure. */
 static void *copy_elements(hx_import *import, hx_type type, size_t count, const void *data) {
     void *copy = hx_graph_alloc(import->graph, count, hx_type_bytes(widened(type), 1));
-    if (!copy || !count)
+    if (!copy || !count || !data)
         return copy;
     if (type == HX_STRING)
         copy_strings(import, data, count, copy);
