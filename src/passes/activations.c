@@ -36,10 +36,10 @@ static void gather(const matcher *match, hx_value_id value, size_t depth, produc
     float scalar = hx_constant_scalar(match->graph, value);
     if (!isnan(scalar)) {
         all->coefficient *= scalar;
-    } else if (hx_is_binary(node, HX_MULTIPLY)) {
+    } else if (node && hx_is_binary(node, HX_MULTIPLY)) {
         gather(match, node->inputs[0], depth + 1, all);
         gather(match, node->inputs[1], depth + 1, all);
-    } else if (hx_is_binary(node, HX_DIVIDE) && hx_constant_scalar(match->graph, node->inputs[1]) > 0) {
+    } else if (node && hx_is_binary(node, HX_DIVIDE) && hx_constant_scalar(match->graph, node->inputs[1]) > 0) {
         all->coefficient /= hx_constant_scalar(match->graph, node->inputs[1]);
         gather(match, node->inputs[0], depth + 1, all);
     } else if (node && hx_base_of_power(match->graph, node, 3) == match->x) {

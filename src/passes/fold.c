@@ -54,14 +54,15 @@ static bool evaluate(folder *fold, const hx_node *node) {
     return folded;
 }
 
-/* NULL unless the node is an If whose condition is constant. */
-static const hx_body *chosen_branch(const hx_graph *graph, const hx_node *node) {
+/* False unless the node is an If whose condition is constant. */
+static bool choose_branch(const hx_graph *graph, const hx_node *node, const hx_body **branch) {
     const hx_value *condition = node->op == HX_OP_IF ? &graph->values[node->inputs[0]] : NULL;
     if (!condition || condition->kind != HX_VALUE_CONSTANT || condition->tensor.type != HX_BOOL ||
         hx_shape_count(&condition->tensor.shape) != 1)
-        return NULL;
-    return *(const uint8_t *)condition->tensor.data ? &node->attributes.control->body
-                                                    : &node->attributes.control->otherwise;
+        return false;
+    *branch = *(const uint8_t *)condition->tensor.data ? &node->attributes.control->body
+                                                       : &node->attributes.control->otherwise;
+    return true;
 }
 
 static void fold_node(folder *fold, hx_node node, node_list *kept);
@@ -102,8 +103,8 @@ static void fold_node(folder *fold, hx_node node, node_list *kept) {
     for (size_t i = 0; i < node.input_count; i++)
         if (node.inputs[i] != HX_NO_VALUE)
             node.inputs[i] = fold->stand_ins[node.inputs[i]];
-    const hx_body *branch = chosen_branch(fold->graph, &node);
-    if (branch) {
+    const hx_body *branch;
+    if (choose_branch(fold->graph, &node, &branch)) {
         inline_branch(fold, &node, branch, kept);
         return;
     }

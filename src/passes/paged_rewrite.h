@@ -29,8 +29,8 @@ typedef enum hx_meaning {
 typedef struct hx_fact {
     hx_meaning meaning;
     hx_value_id value, long_value; /* in the new graph */
-    size_t maker;                  /* of rows: the index of the new node */
     bool is_last;                  /* of rows: the old value has only the last token's, and the new one all */
+    size_t maker;                  /* of rows: the index of the new node */
     size_t pair;                   /* of a past or present */
     hx_value_id sines, angles;     /* of cosines: the table that they were last used with, and what both gave */
 } hx_fact;

@@ -239,7 +239,7 @@ TEST(the_past_follows_appending_rewinding_and_cancelling) {
     hearth_model_free(model);
     for (size_t round = 0; round < 200; round++) {
         hearth_generator *generator = generators[random_below(&seed, 2)];
-        int32_t tokens[10];
+        int32_t tokens[10] = {0};
         size_t old_length, count = 1 + random_below(&seed, HX_COUNT(tokens));
         for (size_t i = 0; i < count; i++)
             tokens[i] = (int32_t)random_below(&seed, COUNTER_VOCABULARY);

@@ -48,10 +48,12 @@ static hearth_error *from_json(hx_arena *arena, const hx_json *root, const heart
     if (!shape)
         return hx_no_memory();
     *tensor = (hearth_tensor){.type = port->type, .shape = shape};
-    for (const hx_json *list = root; list && list->kind == HX_JSON_ARRAY; list = list->count ? list->items : NULL) {
+    for (const hx_json *list = root; list->kind == HX_JSON_ARRAY; list = list->items) {
         if (tensor->rank == HX_MOST_DIMENSIONS)
             return hx_too_many_dimensions();
         shape[tensor->rank++] = (int64_t)list->count;
+        if (!list->count)
+            break;
     }
     json_tensor filling = {.tensor = tensor};
     HX_TRY(walk(&filling, root, 0));

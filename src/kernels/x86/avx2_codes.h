@@ -220,8 +220,9 @@ INLINE void expand_half(hx_panel_block block, size_t half, float *values) {
         __m256 offsets = format->has_offsets ? read_scales(block, group, half, true) : scales;
         __m256i zeros =
             format->has_zeros ? _mm256_srli_epi32(read_zeros(block, group, half), 16) : _mm256_set1_epi32(format->zero);
+        size_t end = (group + 1) * HX_RUNS / format->groups;
 #pragma GCC unroll 1
-        for (; run < (group + 1) * HX_RUNS / format->groups; run++) {
+        for (; run < end; run++) {
             UNROLL for (size_t i = 0; i < HX_CODE_WORD; i++, values += HX_PANEL_ROWS) {
                 __m256i level = _mm256_and_si256(_mm256_srli_epi32(levels[run], 8 * (int)i), _mm256_set1_epi32(255));
                 __m256 value = _mm256_mul_ps(scales, _mm256_cvtepi32_ps(_mm256_sub_epi32(level, zeros)));

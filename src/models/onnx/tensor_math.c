@@ -73,9 +73,8 @@ void hx_onnx_layer_norm(hx_import *import) {
     float epsilon = hx_import_float(import, "epsilon", 1e-5F);
     bool uncentred = import->variant == HX_OP_RMS_NORM;
     if (uncentred && axis == -1 && hx_import_type(import, x) == HX_F32 && constant_row_length(import, scale) > 1) {
-        import->outputs[0] = hx_import_emit(import, HX_OP_RMS_NORM, HX_INPUTS(x, scale), (hx_attributes){.norm = {
-                                                epsilon
-                                            }});
+        import->outputs[0] =
+            hx_import_emit(import, HX_OP_RMS_NORM, HX_INPUTS(x, scale), (hx_attributes){.norm.epsilon = epsilon});
         return;
     }
     hx_import_emit_many(import, HX_F32, HX_OP_LAYER_NORM, import->inputs, import->input_count,

@@ -93,7 +93,7 @@ static void step(hx_import *import, const void *context, hx_value_id *values) {
     else
         states[HIDDEN] = open_gate(import, cell->activations, sums[0], recur(import, cell, 0, states[HIDDEN]));
     hx_value_id live = hx_import_input(import, LENGTHS) == HX_NO_VALUE ? HX_NO_VALUE : values[cell->state_count + 1];
-    for (size_t i = 0; i < cell->state_count; i++)
+    for (size_t i = 0; i < HX_MIN(cell->state_count, MOST_STATES); i++)
         values[i] = live == HX_NO_VALUE ? states[i] : hx_emit_where(import, live, states[i], values[i]);
     values[cell->state_count] =
         live == HX_NO_VALUE ? states[HIDDEN]

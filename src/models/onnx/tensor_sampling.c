@@ -115,8 +115,8 @@ void hx_onnx_suppress_boxes(hx_import *import) {
     hx_value_id boxes = import->inputs[HX_BOXES];
     hx_value_id inputs[] = {boxes, import->inputs[HX_BOX_SCORES], hx_emit_int(import, 0),
                             hx_emit_number(import, 0, boxes), hx_emit_number(import, -INFINITY, boxes)};
-    for (size_t i = HX_MOST_BOXES; i < import->input_count; i++)
-        inputs[i] = import->inputs[i] == HX_NO_VALUE ? inputs[i] : import->inputs[i];
+    for (size_t i = HX_MOST_BOXES; i < HX_COUNT(inputs); i++)
+        inputs[i] = hx_import_input(import, i) == HX_NO_VALUE ? inputs[i] : import->inputs[i];
     import->outputs[0] =
         hx_import_emit_as(import, HX_I64, HX_OP_SUPPRESS_BOXES, inputs, HX_COUNT(inputs),
                           HX_TENSOR_ATTRIBUTES(.boxes_are_centred = hx_import_int(import, "center_point_box", 0)));

@@ -35,7 +35,7 @@ static hearth_error *add_special_slots(const hx_tokenizer *tokenizer, const hx_j
     if (!ids || ids->count == 0)
         return hx_bad_member("special_tokens");
     for (size_t i = 0; i < ids->count; i++) {
-        int32_t token;
+        int32_t token = 0;
         HX_TRY(read_frame_token(tokenizer, &ids->items[i], &token));
         HX_TRY(add_slot(frame, token, item));
     }
@@ -72,7 +72,7 @@ hearth_error *hx_read_frame_template(hx_tokenizer *tokenizer, const hx_json *ste
 
 hearth_error *hx_read_cls_and_sep(hx_tokenizer *tokenizer, const hx_json *step) {
     static const char *const keys[] = {"cls", "sep"};
-    int32_t tokens[HX_COUNT(keys)];
+    int32_t tokens[HX_COUNT(keys)] = {0};
     HX_TRY(check_unframed(tokenizer));
     for (size_t i = 0; i < HX_COUNT(keys); i++) {
         const hx_json *spelling_and_id = hx_json_get(step, keys[i]);

@@ -51,9 +51,9 @@ static double real_modulo(double a, double b) {
         case HX_REMAINDER:                                                                                   \
             EACH(element, fmod(a, b));                                                                       \
         case HX_MINIMUM:                                                                                     \
-            EACH(element, (a < b) | (isnan(a) != 0) ? a : b);                                                \
+            EACH(element, ((a < b) | (isnan(a) != 0)) ? a : b);                                              \
         case HX_MAXIMUM:                                                                                     \
-            EACH(element, (a > b) | (isnan(a) != 0) ? a : b);                                                \
+            EACH(element, ((a > b) | (isnan(a) != 0)) ? a : b);                                              \
         default:                                                                                             \
             EACH(element, a < 0 ? a * b : a);                                                                \
         }                                                                                                    \

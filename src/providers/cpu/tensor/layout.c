@@ -116,11 +116,11 @@ static void fill_margins(const hx_tensor *padded, hx_padding padding, const hx_m
 
 hearth_error *hx_cpu_pad(const hx_cpu_call *call) {
     const hx_tensor *x = hx_cpu_input(call, 0), *padded = hx_cpu_output(call, 0);
-    const hx_tensor *value = hx_node_input(call->node, call->tensors, 2);
+    void *value = (void *)hx_cpu_input_data(call, 2);
     hx_padding padding = hx_tensor_attributes_of(call)->padding;
     hx_string empty = hx_string_of("");
     uint64_t zero = 0;
-    void *filler = value ? value->data : x->type == HX_STRING ? (void *)&empty : &zero;
+    void *filler = value ? value : x->type == HX_STRING ? (void *)&empty : &zero;
     hx_copy_tensor(call->cpu, padded, &(hx_tensor){.type = x->type, .data = filler});
     if (!hx_shape_count(&x->shape))
         return NULL;
