@@ -112,7 +112,7 @@ INLINE void add_block(hx_panel_block first, size_t gap, size_t panels, const hx_
 
 /* ---- One or two input rows: bound by memory ---- */
 
-/* One stream, fetched far ahead. On Zen 5 that reads half as fast again as the four streams that suit Zen 3. */
+/* One stream, fetched far ahead. On Zen 5 that beats the four streams that suit Zen 3, most on a busy host. */
 INLINE void multiply_in_order(hx_type type, const hx_product *product, size_t rows) {
     size_t blocks = product->columns / HX_INPUT_BLOCK, bytes = block_bytes_of(type);
     for (size_t index = 0; index < product->panels; index++) {
