@@ -1,4 +1,5 @@
-/* Hearth over the network: models from a Hugging Face hub. Link with hearth_net and hearth.
+/* Hearth over the network: models from a Hugging Face hub, and one text service over a local model and a remote one.
+ * Link with hearth_net and hearth.
  *
  * The conventions of hearth.h hold, except that this library opens sockets, writes to the hub cache, and reads the
  * environment for what its settings leave out. Any number of threads and processes may share one cache.
@@ -15,6 +16,8 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* ---- The hub ---- */
 
 /* Owned by the library. Later releases may add fields at the end. */
 typedef struct hearth_progress {
@@ -74,6 +77,76 @@ HEARTH_API hearth_error *hearth_hub_list(const hearth_hub_settings *settings, he
  * `removed`, which may be NULL, tells the bytes freed; pass it to hearth_free. */
 HEARTH_API hearth_error *hearth_hub_remove(const char *name, const hearth_hub_settings *settings,
                                            hearth_hub_model **removed);
+
+/* ---- The text service ---- */
+
+/* A service says where answers come from, and may be shared by threads. A request asks it, for one thread at a time. */
+typedef struct hearth_service hearth_service;
+typedef struct hearth_request hearth_request;
+
+/* Zero it and set `size` to sizeof(hearth_service_settings): later releases may add fields at the end. */
+typedef struct hearth_service_settings {
+    size_t size;
+    /* "local", the default, opens no connection whatever fails. "remote" opens no model. "local-first" and
+     * "remote-first" turn to the other side when the first cannot answer, but never after its first token. */
+    const char *route;
+    const char *model;             /* a path, opened when first needed and then kept; NULL if requests bring theirs */
+    const hearth_options *options; /* to open it with; the call options among them are defaults for both sides */
+    const char *remote;            /* an OpenAI-compatible base address, such as "https://example.com/v1" */
+    const char *remote_model;      /* the name that the remote knows its model by */
+    const char *remote_key;        /* "" for none; else HEARTH_REMOTE_KEY */
+    double remote_timeout;         /* seconds without progress after which the remote has failed; 0 for 60 */
+} hearth_service_settings;
+
+/* Copies the settings, and opens neither side. */
+HEARTH_API hearth_error *hearth_service_create(const hearth_service_settings *settings, hearth_service **service);
+HEARTH_API void hearth_service_free(hearth_service *service);
+
+/* Lends the local model until the request is freed. It is asked when that side is first needed, and again if it
+ * failed. The library takes its error over, as a failure of the local side. */
+typedef hearth_error *hearth_model_callback(hearth_model **model, void *user);
+/* Hears "local" or "remote", once, before any answer, as soon as the other side can no longer take over. */
+typedef void hearth_source_callback(const char *source, void *user);
+/* Receives an answer, which lasts until it returns, each time it has grown or finished. `index` is 0 unless there are
+ * several. Returns false to end all the answers there, which is no error. */
+typedef bool hearth_answer_callback(size_t index, const hearth_answer *answer, void *user);
+
+/* Zero it and set `size` to sizeof(hearth_request_settings). Any other field may stay NULL. */
+typedef struct hearth_request_settings {
+    size_t size;
+    const hearth_options *options;    /* call options; their notice callback hears why a side was passed over */
+    hearth_model_callback *get_model; /* in place of the service's `model` */
+    hearth_source_callback *on_source;
+    hearth_answer_callback *on_answer;
+    void *user; /* for the callbacks, which run on the calling thread */
+} hearth_request_settings;
+
+HEARTH_API hearth_error *hearth_request_create(hearth_service *service, const hearth_request_settings *settings,
+                                               hearth_request **request);
+/* These three return when the answers are done, and may be called again, as for the next turn. A chat is as for
+ * hearth_generator_set_chat. */
+HEARTH_API hearth_error *hearth_request_chat(hearth_request *request, const char *chat);
+/* Continues a text, without the chat template. Locally it gets BOS, and may spell control tokens. */
+HEARTH_API hearth_error *hearth_request_complete(hearth_request *request, const char *text, size_t size);
+/* Continues tokens of the local model, which therefore the remote cannot take. */
+HEARTH_API hearth_error *hearth_request_complete_tokens(hearth_request *request, const int32_t *tokens, size_t count);
+/* Safe from any thread and from a signal handler. The running call and all later ones fail with HEARTH_CANCELLED. A
+ * model that is being opened is opened first. */
+HEARTH_API void hearth_request_cancel(hearth_request *request);
+
+/* The rest tell of the last call, as far as it got, and work in its callbacks too. */
+
+/* "local" or "remote"; NULL if neither side began to answer. */
+HEARTH_API const char *hearth_request_source(const hearth_request *request);
+/* NULL past the last answer (0 is the first). It lasts until the next of the three calls. A remote answer has tokens
+ * only with `logprobs`, and their numbers mean something only to hearth_request_piece. */
+HEARTH_API const hearth_answer *hearth_request_answer(const hearth_request *request, size_t index);
+/* The bytes of a token of an answer or its logprobs, from either side. They last as the answer does. */
+HEARTH_API hearth_error *hearth_request_piece(const hearth_request *request, int32_t token, const char **bytes,
+                                              size_t *size);
+/* Here `new_tokens` counts all the answers. Of a remote, `provider` is "remote", and what it does not tell is 0. */
+HEARTH_API void hearth_request_result(const hearth_request *request, hearth_result *result);
+HEARTH_API void hearth_request_free(hearth_request *request);
 
 #ifdef __cplusplus
 }
