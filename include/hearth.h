@@ -110,6 +110,9 @@ HEARTH_API hearth_error *hearth_model_open_memory(const void *data, size_t size,
                                                   hearth_model **model);
 /* A JSON object that says what the model is, how much memory it takes and what runs where. */
 HEARTH_API hearth_error *hearth_model_describe(const hearth_model *model, char **json);
+/* Where the time has gone so far, in a model opened with `profile`. `format` is "totals" for each operator's, or
+ * "trace" for every call in Chrome's trace event format. */
+HEARTH_API hearth_error *hearth_model_profile(const hearth_model *model, const char *format, char **json);
 HEARTH_API void hearth_model_free(hearth_model *model);
 
 /* What hearth_model_describe would say, without loading the weights. `format` is "json", or "dot" to draw the graph. */

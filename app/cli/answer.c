@@ -39,11 +39,11 @@ hearth_error *hx_answerer_open(hx_answerer *answerer) {
     return choose_raw(answerer);
 }
 
-void hx_answerer_close(hx_answerer *answerer) {
+hearth_error *hx_answerer_close(hx_answerer *answerer, hearth_error *error) {
     hearth_generator_free(answerer->generator);
     hearth_tokenizer_free(answerer->tokenizer);
-    hearth_model_free(answerer->model);
     hx_buffer_free(&answerer->text);
+    return hx_close_model(answerer->call, answerer->model, error);
 }
 
 static hearth_error *set_raw_prompt(hx_answerer *answerer, hx_string prompt) {

@@ -22,7 +22,8 @@ typedef struct hx_answerer {
 
 /* Opens the call's model for an answerer that has its call and conversation. Close it on failure too. */
 hearth_error *hx_answerer_open(hx_answerer *answerer);
-void hx_answerer_close(hx_answerer *answerer);
+/* Passes `error` on, as hx_close_model does. */
+hearth_error *hx_answerer_close(hx_answerer *answerer, hearth_error *error);
 
 /* Adds the prompt, unless it is empty, to the conversation and answers. Without --json the answer streams to stdout. */
 hearth_error *hx_answer(hx_answerer *answerer, hx_string prompt);

@@ -198,8 +198,7 @@ static hearth_error *run_benchmark(hx_call *call) {
     hearth_error *error = run_all(call, model, &bench);
     for (size_t i = 0; i < bench.batch; i++)
         hearth_generator_free(bench.lanes[i].generator);
-    hearth_model_free(model);
-    HX_TRY(error);
+    HX_TRY(hx_close_model(call, model, error));
     if (call->json)
         put_result(&call->result, &bench);
     else
@@ -212,6 +211,7 @@ static const hx_flag flags[] = {{"prompt-tokens", "N", "Tokens in the timed prom
                                 {"depth", "N", "Tokens already in the context when each part starts (default: 0)"},
                                 {"batch", "N", "Sequences to run at once; speeds are their total (default: 1)"},
                                 {"repeat", "N", "Runs after the warm-up; the median is reported (default: 3)"},
+                                HX_TRACE_FLAG,
                                 {0}};
 
 const hx_command hx_command_bench = {.name = "bench",

@@ -122,7 +122,8 @@ static hearth_error *classify(hx_call *call) {
     return hx_perform_text_task(call, &(hx_text_task){1, false, run, show, describe, fill, run_images});
 }
 
-static const hx_flag flags[] = {{"image", "FILE", "A JPEG or PNG file to label. Repeatable"}, HX_ROWS_FLAGS, {0}};
+static const hx_flag flags[] = {
+    {"image", "FILE", "A JPEG or PNG file to label. Repeatable"}, HX_ROWS_FLAGS, HX_TRACE_FLAG, {0}};
 static const char *const options[] = {"label", "aspect", "prefix", "truncate", NULL};
 
 const hx_command hx_command_classify = {

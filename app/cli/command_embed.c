@@ -68,7 +68,7 @@ static hearth_error *embed(hx_call *call) {
     return hx_perform_text_task(call, &(hx_text_task){1, true, run, show, describe, fill, NULL});
 }
 
-static const hx_flag flags[] = {HX_ROWS_FLAGS, {0}};
+static const hx_flag flags[] = {HX_ROWS_FLAGS, HX_TRACE_FLAG, {0}};
 static const char *const options[] = {"pooling", "normalize", "prefix", "dimensions", "truncate", NULL};
 
 const hx_command hx_command_embed = {.name = "embed",

@@ -54,11 +54,10 @@ static hearth_error *infer(hx_call *call) {
     HX_TRY(hx_open_model(call, &model, NULL));
     hx_inference inference = {.call = call};
     hearth_error *error = hearth_session_create(model, call->options, &inference.session);
-    hearth_model_free(model);
     if (!error)
         error = infer_with(&inference);
     hearth_session_free(inference.session);
-    return error;
+    return hx_close_model(call, model, error);
 }
 
 static const hx_flag flags[] = {
@@ -67,6 +66,7 @@ static const hx_flag flags[] = {
     {"csv", "FILE", "Run every row of a table; columns match inputs by name, else by position"},
     HX_ROWS_TABLE_FLAGS,
     {"decimal", "MARK", "The table's decimal mark, '.' or ',', where its numbers leave that open"},
+    HX_TRACE_FLAG,
     {0}};
 
 const hx_command hx_command_infer = {.name = "infer",

@@ -85,7 +85,7 @@ static hearth_error *rerank(hx_call *call) {
     return failure;
 }
 
-static const hx_flag flags[] = {HX_ROWS_FLAGS, {0}};
+static const hx_flag flags[] = {HX_ROWS_FLAGS, HX_TRACE_FLAG, {0}};
 static const char *const options[] = {"prefix", "truncate", NULL};
 
 const hx_command hx_command_rerank = {.name = "rerank",

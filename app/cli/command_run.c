@@ -1,6 +1,7 @@
 #include "cli/answer_rows.h"
 #include "cli/chat.h"
 #include "cli/input.h"
+#include "cli/profile.h"
 #include "cli/system.h"
 
 static hearth_error *check_flags(const hx_call *call) {
@@ -63,8 +64,7 @@ static hearth_error *run(hx_call *call) {
     hearth_error *error = rows               ? hx_answer_rows(&answerer, rows)
                           : wants_chat(call) ? hx_chat_in_terminal(&answerer)
                                              : answer_once(&answerer);
-    hx_answerer_close(&answerer);
-    return hx_rows_close(rows, error);
+    return hx_answerer_close(&answerer, hx_rows_close(rows, error));
 }
 
 static const hx_flag flags[] = {
@@ -77,6 +77,7 @@ static const hx_flag flags[] = {
     {"stats", NULL, "Show token counts and speeds on stderr"},
     HX_ROWS_FLAGS,
     {"parallel", "N", "Rows of --file to answer at once (default: 8)"},
+    HX_TRACE_FLAG,
     {0}};
 
 const hx_command hx_command_run = {

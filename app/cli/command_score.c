@@ -137,17 +137,16 @@ static hearth_error *score(hx_call *call) {
 
     hearth_model *model;
     HX_TRY(hx_open_model(call, &model, NULL));
-    hearth_error *error = score_with(call, model, text, &state);
-    hearth_model_free(model);
-    if (!error)
-        show(call, &state);
-    return error;
+    HX_TRY(hx_close_model(call, model, score_with(call, model, text, &state)));
+    show(call, &state);
+    return NULL;
 }
 
 static const hx_flag flags[] = {{"file", "FILE", "The text to score"},
                                 {"tokens", "1,2,3", "Token ids to score instead, with no BOS added"},
                                 {"window", "N", "Score consecutive windows of N tokens, each alone"},
                                 {"logits", "OUT.npy", "Save float32 [tokens, vocabulary]; row i predicts token i+1"},
+                                HX_TRACE_FLAG,
                                 {0}};
 
 const hx_command hx_command_score = {.name = "score",

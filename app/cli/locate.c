@@ -55,6 +55,7 @@ static hearth_error *locate_draft(hearth_options *options) {
 
 hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds) {
     const char *path;
+    HX_TRY(hx_prepare_profile(call));
     HX_TRY(hx_locate_model(call, 0, &path));
     HX_TRY(locate_draft(call->options));
     hx_progress_show("loading the model", 0, 0, HX_PROGRESS_ITEMS);
@@ -66,6 +67,13 @@ hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds
     if (!error && hx_option_is_set(call->options, HX_OPTION_ADAPTER) &&
         !hx_option_is_set(call->options, HX_OPTION_USE_ADAPTER))
         hx_note_callback("no adapter applies unless `use_adapter` names it", NULL);
+    return error;
+}
+
+hearth_error *hx_close_model(hx_call *call, hearth_model *model, hearth_error *error) {
+    if (model && !error)
+        error = hx_report_profile(call, model);
+    hearth_model_free(model);
     return error;
 }
 

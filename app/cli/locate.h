@@ -3,6 +3,7 @@
 #define HX_CLI_LOCATE_H
 
 #include "cli/command.h"
+#include "cli/profile.h"
 #include "hearth_net.h"
 
 /* hearth_hub_resolve, with the progress bar, notices and Ctrl-C. */
@@ -15,6 +16,9 @@ hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path);
 /* These open what the first operand means. `seconds`, which may be NULL, leaves any download out. */
 hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds);
 hearth_error *hx_open_tokenizer(hx_call *call, hearth_tokenizer **tokenizer);
+/* Frees the model, which may be NULL, and passes on the `error` of the work done with it. Without one, it first
+ * reports the profile. */
+hearth_error *hx_close_model(hx_call *call, hearth_model *model, hearth_error *error);
 
 /* A count that hearth_model_describe gives, such as "context_length". */
 hearth_error *hx_model_count(const hearth_model *model, const char *key, size_t *count);

@@ -139,6 +139,5 @@ hearth_error *hx_perform_text_task(hx_call *call, const hx_text_task *task) {
     else if (!error)
         error = p.rows ? run_rows(&p) : run_texts(&p);
     hearth_options_on_notice(call->options, hx_note_callback, NULL);
-    hearth_model_free(p.model);
-    return hx_rows_close(p.rows, error);
+    return hx_close_model(call, p.model, hx_rows_close(p.rows, error));
 }

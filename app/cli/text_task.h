@@ -2,6 +2,7 @@
 #ifndef HX_CLI_TEXT_TASK_H
 #define HX_CLI_TEXT_TASK_H
 
+#include "cli/profile.h"
 #include "cli/rows/rows.h"
 
 typedef struct hx_text_task {

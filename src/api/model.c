@@ -79,6 +79,7 @@ void hearth_model_free(hearth_model *model) {
     hx_lock_free(model->lock);
     if (model->provider)
         model->provider->calls->destroy(model->provider);
+    hx_profile_free(model->profile);
     hx_free(model->end_tokens.ids);
     hearth_options_free(model->search_defaults);
     hearth_error_free(model->no_tokenizer);

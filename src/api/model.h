@@ -6,6 +6,7 @@
 #include "api/tokenizer.h"
 #include "base/os/thread.h"
 #include "exec/executor.h"
+#include "exec/profile.h"
 #include "generate/language.h"
 #include "generate/scheduler.h"
 #include "graph/exported_decoder.h"
@@ -76,6 +77,7 @@ struct hearth_model {
     hx_token_set end_tokens;
     hx_tier *tier;
     hx_prompt_store store;
+    hx_profile *profile; /* NULL unless the option is on */
     hearth_model *draft;
     hx_language language;
     size_t cache_bytes;    /* what the budget leaves for pages */

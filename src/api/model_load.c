@@ -74,6 +74,7 @@ static uint64_t fingerprint_of(const hearth_model *model) {
 
 static hearth_error *prepare(const hearth_model *model, hx_provider *provider, const hx_graph *graph) {
     hx_weight_source source = {fingerprint_of(model), release_pages, model->files, model->is_onnx};
+    provider->profile = model->profile;
     return provider->calls->prepare(provider, graph, &source);
 }
 
@@ -116,6 +117,8 @@ hearth_error *hx_model_load(hearth_model *model) {
     HX_TRY(hx_model_choose_adapter(model, NULL, &default_adapter));
     HX_TRY(spare_memory(model, 1, &spare));
     HX_TRY(hx_lock_create(&model->lock));
+    if (hx_option_bool(model->options, HX_OPTION_PROFILE))
+        HX_TRY(hx_profile_create(&model->profile));
     if (!model->not_decoder)
         HX_TRY(load_text_settings(model));
     if (!model->not_decoder)

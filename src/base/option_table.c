@@ -70,6 +70,7 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
                                     "NAME=PATH: loads a LoRA adapter, a PEFT folder or a GGUF file, for use_adapter"},
                            .kind = HX_TAKES_LIST,
                            .takes_pairs = true},
+    [HX_OPTION_PROFILE] = BOOLEAN("profile", MODEL, false, "Time each operator, and count its bytes and multiply-adds"),
 
     [HX_OPTION_DO_SAMPLE] = BOOLEAN("do_sample", CALL, false, "Draw tokens at random instead of taking the likeliest"),
     [HX_OPTION_TEMPERATURE] =

@@ -4,6 +4,7 @@
 
 #include "base/os/thread.h"
 #include "exec/control.h"
+#include "exec/profile.h"
 #include "graph/operator_info.h"
 
 struct hx_executor {
@@ -164,8 +165,7 @@ static hearth_error *charge_strings(hx_execution *execution) {
 }
 
 hearth_error *hx_execution_compute(hx_execution *execution, const hx_node *node) {
-    hx_provider *provider = execution->executor->provider;
-    HX_TRY(provider->calls->run(provider, node, 1, &execution->run));
+    HX_TRY(hx_provider_run(execution->executor->provider, node, 1, &execution->run));
     return charge_strings(execution);
 }
 
@@ -263,6 +263,7 @@ void hx_execution_end(hx_execution *execution) {
     hx_block_store_end_round(&execution->store);
     execution->charged_string_bytes = execution->iterations = 0;
     execution->cancelled = NULL;
+    execution->run.phase = HX_PHASE_GRAPH;
     execution->failed = false;
 
     hx_lock_acquire(executor->lock);

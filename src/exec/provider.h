@@ -7,6 +7,7 @@
 
 typedef struct hx_provider {
     const struct hx_provider_class *calls;
+    struct hx_profile *profile; /* NULL unless hx_provider_run is to time its nodes */
 } hx_provider;
 
 /* Where a graph's weights are read from. */
@@ -18,6 +19,9 @@ typedef struct hx_weight_source {
     bool stays; /* it outlives the provider, which may go on reading it */
 } hx_weight_source;
 
+/* A decoder's step decodes if no sequence brings more than one token. Only a profile asks. */
+typedef enum hx_phase { HX_PHASE_GRAPH, HX_PHASE_PROMPT, HX_PHASE_DECODE, HX_PHASE_COUNT } hx_phase;
+
 /* What one run of a graph works on. */
 typedef struct hx_run {
     hx_tensor *tensors; /* by value */
@@ -25,6 +29,7 @@ typedef struct hx_run {
     /* For an operator without a shape rule: gives an output whose type and shape it has set its memory. */
     hearth_error *(*allocate)(struct hx_run *run, hx_value_id output);
     hx_arena *strings; /* holds the bytes of the strings that operators make */
+    hx_phase phase;
 } hx_run;
 
 typedef struct hx_provider_class {

@@ -117,6 +117,7 @@ static hearth_error *keep_presents(const job *work) {
 static hearth_error *run_step(job *work) {
     const hx_exported_decoder *decoder = work->tier->decoder;
     HX_TRY(set_inputs(work));
+    work->execution->run.phase = work->end - work->start > 1 ? HX_PHASE_PROMPT : HX_PHASE_DECODE;
     HX_TRY(hx_execution_run(work->execution));
     const hx_tensor *logits = &work->execution->run.tensors[work->execution->graph->outputs[decoder->logits]];
     size_t rows = hx_rows(logits), width = decoder->vocabulary;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "exec/profile.h"
 #include "generate/states.h"
 
 enum {
@@ -127,13 +128,13 @@ hearth_error *hx_step(hx_stepper *stepper, const hx_request *requests, const hx_
     HX_TRY(shape_plan(plan, size));
     HX_TRY(hx_plan_bind(plan));
     HX_TRY(upload_inputs(stepper, requests, size));
-    hx_run run = {plan->tensors, .cache = cache};
+    hx_run run = {plan->tensors, .cache = cache,
+                  .phase = size.rows > size.sequences ? HX_PHASE_PROMPT : HX_PHASE_DECODE};
     size_t nodes = plan->graph->node_count, stride = size.rows > UNINTERRUPTED_ROWS ? NODES_PER_CHECK : nodes;
     for (size_t first = 0; first < nodes; first += stride) {
         if (are_all_cancelled(requests))
             return hx_error(HEARTH_CANCELLED, "interrupted");
-        HX_TRY(plan->provider->calls->run(plan->provider, plan->graph->nodes + first, HX_MIN(stride, nodes - first),
-                                          &run));
+        HX_TRY(hx_provider_run(plan->provider, plan->graph->nodes + first, HX_MIN(stride, nodes - first), &run));
     }
     return download_logits(stepper, requests);
 }

@@ -12,6 +12,15 @@ const hx_operator_info *hx_operator_info_of(hx_operator op) {
     return &groups[group][op];
 }
 
+bool hx_node_has_work(const hx_node *node, const hx_tensor *tensors) {
+    if (!hx_operator_info_of(node->op)->rule)
+        return true;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (hx_shape_count(&tensors[node->outputs[i]].shape))
+            return true;
+    return false;
+}
+
 hearth_error *hx_node_refuse(const hx_node *node, const hx_tensor *tensors, const char *reason) {
     hx_buffer inputs = {0};
     for (size_t i = 0; i < node->input_count; i++) {

@@ -16,6 +16,8 @@ typedef struct hx_operator_info {
 } hx_operator_info;
 
 const hx_operator_info *hx_operator_info_of(hx_operator op);
+/* False if its shape rule has left all of its outputs empty. */
+bool hx_node_has_work(const hx_node *node, const hx_tensor *tensors);
 /* For a rule: HEARTH_INVALID_INPUT, with the operator's name, its inputs' types and shapes, and `reason`. */
 HX_NEVER_NULL hearth_error *hx_node_refuse(const hx_node *node, const hx_tensor *tensors, const char *reason);
 

@@ -1,6 +1,7 @@
 /* Runs a packed encoder on a plan. Callers take turns, step by step, since one step keeps every thread busy. */
 #include "base/os/thread.h"
 #include "exec/plan.h"
+#include "exec/profile.h"
 #include "tasks/backbone.h"
 
 typedef struct packed {
@@ -70,7 +71,7 @@ static hearth_error *step(packed *self, const hx_text_input *texts, size_t count
         const hx_tensor *input = &plan->tensors[graph->inputs[i]];
         HX_TRY(calls->upload(plan->provider, input->data, self->staging + i * (rows + 1), hx_tensor_bytes(input)));
     }
-    HX_TRY(calls->run(plan->provider, graph->nodes, graph->node_count, &(hx_run){.tensors = plan->tensors}));
+    HX_TRY(hx_provider_run(plan->provider, graph->nodes, graph->node_count, &(hx_run){.tensors = plan->tensors}));
     return calls->download(plan->provider, result, output->data, hx_tensor_bytes(output));
 }
 

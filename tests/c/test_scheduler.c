@@ -68,7 +68,7 @@ static hearth_error *grow(hx_prefixes *prefixes, hx_sequence *sequence, size_t p
 TEST(only_an_answer_that_is_alone_fails_on_a_full_device) {
     static const hx_provider_class calls = {.allocate = allocate, .release = release};
     static const hx_page_layout layout = {.kind_bytes = {PAGE_BYTES}, .page_bytes = PAGE_BYTES};
-    hx_provider provider = {&calls};
+    hx_provider provider = {.calls = &calls};
     hx_prefixes prefixes = {hx_kv_start(&layout, &provider, SIZE_MAX, LONG), .ownerless_bytes = SIZE_MAX};
     hx_sequence gone = {.is_shared = true}, older = {0}, younger = {0};
     bool must_wait;

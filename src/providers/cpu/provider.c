@@ -133,20 +133,11 @@ static hx_cpu_operator *operator_of(hx_operator op) {
     return hx_cpu_row_by_row;
 }
 
-static bool has_work(const hx_node *node, const hx_tensor *tensors) {
-    if (!hx_operator_info_of(node->op)->rule)
-        return true;
-    for (size_t i = 0; i < node->output_count; i++)
-        if (hx_shape_count(&tensors[node->outputs[i]].shape))
-            return true;
-    return false;
-}
-
 static hearth_error *run_nodes(hx_provider *provider, const hx_node *nodes, size_t count, hx_run *run) {
     fenv_t host = use_default_arithmetic();
     hearth_error *error = NULL;
     for (const hx_node *node = nodes; node < nodes + count && !error; node++)
-        if (has_work(node, run->tensors))
+        if (hx_node_has_work(node, run->tensors))
             error = operator_of(node->op)(&(hx_cpu_call){(hx_cpu *)provider, node, run->tensors, run});
     fesetenv(&host);
     return error;
