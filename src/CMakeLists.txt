@@ -4,7 +4,7 @@ find_library(NANOPB_LIBRARY protobuf-nanopb REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  file(GLOB avx2_sources CONFIGURE_DEPENDS kernels/x86/avx2*.c)
+  file(GLOB avx2_sources CONFIGURE_DEPENDS kernels/x86/avx2*.c kernels/x86/avxvnni*.c)
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-mf16c")
   file(GLOB avx512_sources CONFIGURE_DEPENDS kernels/x86/avx512*.c)
   set_source_files_properties(${avx512_sources} PROPERTIES COMPILE_OPTIONS

@@ -43,7 +43,7 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
     [HX_OPTION_ACTIVATIONS] = CHOICE("activations", MODEL, "auto, f32", "auto",
                                      "With f32, activations are never rounded to int8: slower and more exact"),
     [HX_OPTION_KV_TYPE] = CHOICE("kv_type", MODEL, "f16, f32, q8", "f16", "How the cache stores keys and values"),
-    [HX_OPTION_KERNELS] = CHOICE("kernels", MODEL, "auto, c, avx2, avx512, neon, dotprod, i8mm", "auto",
+    [HX_OPTION_KERNELS] = CHOICE("kernels", MODEL, "auto, c, avx2, avxvnni, avx512, neon, dotprod, i8mm", "auto",
                                  "The highest instruction set to use"),
     [HX_OPTION_PREFILL_CHUNK] = INTEGER("prefill_chunk", MODEL, 1, 65536, "1 to 65536", 256, "256",
                                         "Prompt tokens computed at once; affects only speed and memory"),

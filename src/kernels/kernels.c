@@ -27,6 +27,11 @@ static void install_avx2(hx_kernels *kernels) {
     hx_install_avx2_spatial(kernels);
 }
 
+static void install_avxvnni(hx_kernels *kernels) {
+    hx_install_avxvnni_codes(kernels);
+    hx_install_avxvnni_integers(kernels);
+}
+
 static void install_avx512(hx_kernels *kernels) {
     hx_install_avx512_float_products(kernels);
     hx_install_avx512_elementwise(kernels);
@@ -64,7 +69,11 @@ hx_kernels hx_kernels_climb(hx_kernel_level *levels, const char *ceiling) {
     for (size_t i = 0; levels[i].name; i++)
         if (strcmp(ceiling, "auto") == 0 || strcmp(ceiling, levels[i].name) == 0)
             allowed = i + 1;
-    for (size_t i = 0; i < allowed && levels[i].is_present(); i++) {
+    for (size_t i = 0; i < allowed; i++) {
+        if (levels[i].is_side_step && i + 1 < allowed && levels[i + 1].is_present())
+            continue;
+        if (!levels[i].is_present())
+            break;
         hx_kernels next = kernels;
         next.name = levels[i].name;
         levels[i].install(&next);
@@ -78,12 +87,13 @@ hx_kernels hx_kernels_climb(hx_kernel_level *levels, const char *ceiling) {
 hx_kernels hx_kernels_choose(const char *ceiling) {
     static hx_kernel_level levels[] = {
 #if defined(__x86_64__)
-        {"avx2", hx_cpu_has_avx2, install_avx2, HX_LEVEL_TRUSTED},
-        {"avx512", hx_cpu_has_avx512, install_avx512, HX_LEVEL_TRUSTED},
+        {"avx2", hx_cpu_has_avx2, install_avx2, HX_LEVEL_TRUSTED, false},
+        {"avxvnni", hx_cpu_has_avxvnni, install_avxvnni, HX_LEVEL_UNCHECKED, true},
+        {"avx512", hx_cpu_has_avx512, install_avx512, HX_LEVEL_TRUSTED, false},
 #elif defined(__aarch64__)
-        {"neon", hx_cpu_has_neon, install_neon, HX_LEVEL_UNCHECKED},
-        {"dotprod", hx_cpu_has_dotprod, hx_install_dotprod_byte_products, HX_LEVEL_UNCHECKED},
-        {"i8mm", hx_cpu_has_i8mm, hx_install_i8mm_codes, HX_LEVEL_UNCHECKED},
+        {"neon", hx_cpu_has_neon, install_neon, HX_LEVEL_UNCHECKED, false},
+        {"dotprod", hx_cpu_has_dotprod, hx_install_dotprod_byte_products, HX_LEVEL_UNCHECKED, false},
+        {"i8mm", hx_cpu_has_i8mm, hx_install_i8mm_codes, HX_LEVEL_UNCHECKED, false},
 #endif
         {.name = NULL},
     };

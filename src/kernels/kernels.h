@@ -213,6 +213,9 @@ void hx_install_avx2_delta(hx_kernels *kernels);
 void hx_install_avx2_elementwise(hx_kernels *kernels);
 void hx_install_avx2_spatial(hx_kernels *kernels);
 
+void hx_install_avxvnni_codes(hx_kernels *kernels);
+void hx_install_avxvnni_integers(hx_kernels *kernels);
+
 void hx_install_avx512_float_products(hx_kernels *kernels);
 void hx_install_avx512_elementwise(hx_kernels *kernels);
 void hx_install_avx512_integers(hx_kernels *kernels);

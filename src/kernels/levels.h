@@ -13,6 +13,7 @@ typedef struct hx_kernel_level {
     bool (*is_present)(void);
     void (*install)(hx_kernels *kernels); /* over the level before */
     _Atomic hx_level_trust trust;         /* from the start, only for a level that has run on real hardware */
+    bool is_side_step;                    /* the next level neither needs nor keeps any of it */
 } hx_kernel_level;
 
 /* Stops before the first level that is absent or faulty. A ceiling that is not in the list leaves plain C. */

@@ -17,19 +17,22 @@ endforeach()
 target_link_options(test_no_memory PRIVATE "LINKER:--wrap=calloc,--wrap=realloc")
 target_link_libraries(test_hub PRIVATE hearth_net)
 
-# test_kernel_NAME_simde has the AVX-512 kernels built through SIMDe, which the linker takes before the library's.
+# test_kernel_NAME_LEVEL has that level's kernels built through SIMDe, which the linker takes before the library's.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  file(GLOB avx512_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/x86/avx512*.c)
-  add_library(avx512_simde OBJECT EXCLUDE_FROM_ALL ${avx512_sources})
-  target_include_directories(avx512_simde PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_compile_options(avx512_simde PRIVATE -mavx2 -mfma -mf16c -O0 -Wno-psabi
-    -include ${CMAKE_CURRENT_SOURCE_DIR}/support/emulated_avx512.h)
-  set_target_properties(avx512_simde PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  foreach(name integers levels products rows)
-    add_executable(test_kernel_${name}_simde EXCLUDE_FROM_ALL test_kernel_${name}.c)
-    target_link_libraries(test_kernel_${name}_simde PRIVATE avx512_simde test_support)
-    target_link_options(test_kernel_${name}_simde PRIVATE
-      LINKER:--wrap=hx_cpu_has_avx512,--defsym=__wrap_hx_cpu_has_avx512=hx_cpu_has_avx2)
-    set_target_properties(test_kernel_${name}_simde PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  foreach(level avxvnni avx512)
+    file(GLOB level_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/x86/${level}*.c)
+    add_library(simde_${level} OBJECT EXCLUDE_FROM_ALL ${level_sources})
+    target_include_directories(simde_${level} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+    target_compile_options(simde_${level} PRIVATE -mavx2 -mfma -mf16c -O0 -Wno-psabi
+      -include ${CMAKE_CURRENT_SOURCE_DIR}/support/emulated_avx512.h)
+    set_target_properties(simde_${level} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    foreach(name integers levels products rows)
+      set(test test_kernel_${name}_${level})
+      add_executable(${test} EXCLUDE_FROM_ALL test_kernel_${name}.c)
+      target_link_libraries(${test} PRIVATE simde_${level} test_support)
+      target_link_options(${test} PRIVATE
+        LINKER:--wrap=hx_cpu_has_${level},--defsym=__wrap_hx_cpu_has_${level}=hx_cpu_has_avx2)
+      set_target_properties(${test} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endforeach()
   endforeach()
 endif()

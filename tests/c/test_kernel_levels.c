@@ -75,9 +75,9 @@ static bool no(void) {
 
 TEST(a_level_that_differs_from_plain_c_is_left_out_with_those_above) {
     for (fault = 0, is_faulty = true; is_faulty; fault++) {
-        hx_kernel_level levels[] = {{"low", yes, install_nothing, HX_LEVEL_TRUSTED},
-                                    {"middle", yes, install_fault, HX_LEVEL_UNCHECKED},
-                                    {"high", yes, install_nothing, HX_LEVEL_TRUSTED},
+        hx_kernel_level levels[] = {{"low", yes, install_nothing, HX_LEVEL_TRUSTED, false},
+                                    {"middle", yes, install_fault, HX_LEVEL_UNCHECKED, false},
+                                    {"high", yes, install_nothing, HX_LEVEL_TRUSTED, false},
                                     {.name = NULL}};
         for (size_t use = 0; use < 2; use++) {
             hx_kernels chosen = hx_kernels_climb(levels, "auto");
@@ -88,14 +88,27 @@ TEST(a_level_that_differs_from_plain_c_is_left_out_with_those_above) {
 }
 
 TEST(the_choice_stops_at_the_ceiling_and_at_what_the_cpu_lacks) {
-    hx_kernel_level levels[] = {{"low", yes, install_nothing, HX_LEVEL_TRUSTED},
-                                {"middle", yes, install_nothing, HX_LEVEL_TRUSTED},
-                                {"high", no, install_nothing, HX_LEVEL_TRUSTED},
+    hx_kernel_level levels[] = {{"low", yes, install_nothing, HX_LEVEL_TRUSTED, false},
+                                {"middle", yes, install_nothing, HX_LEVEL_TRUSTED, false},
+                                {"high", no, install_nothing, HX_LEVEL_TRUSTED, false},
                                 {.name = NULL}};
     static const char *const cases[][2] = {
         {"auto", "middle"}, {"high", "middle"}, {"low", "low"}, {"c", "c"}, {"of another architecture", "c"}};
     for (size_t i = 0; i < HX_COUNT(cases); i++)
         assert_string_equal(hx_kernels_climb(levels, cases[i][0]).name, cases[i][1]);
+}
+
+TEST(a_side_step_is_taken_only_short_of_the_next_level) {
+    for (size_t present = 0; present < 4; present++) {
+        bool has_side = present & 1, has_high = present & 2;
+        hx_kernel_level levels[] = {{"low", yes, install_nothing, HX_LEVEL_TRUSTED, false},
+                                    {"side", has_side ? yes : no, install_nothing, HX_LEVEL_UNCHECKED, true},
+                                    {"high", has_high ? yes : no, install_nothing, HX_LEVEL_TRUSTED, false},
+                                    {.name = NULL}};
+        assert_string_equal(hx_kernels_climb(levels, "auto").name, has_high ? "high" : has_side ? "side" : "low");
+        assert_int_equal(levels[1].trust != HX_LEVEL_UNCHECKED, has_side && !has_high);
+        assert_string_equal(hx_kernels_climb(levels, "side").name, has_side ? "side" : "low");
+    }
 }
 
 enum { LENGTH = 70, LOGITS = LENGTH * TINY_VOCABULARY };
@@ -165,6 +178,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_level_passes_its_self_check_in_any_rounding_mode),
         cmocka_unit_test(a_level_that_differs_from_plain_c_is_left_out_with_those_above),
         cmocka_unit_test(the_choice_stops_at_the_ceiling_and_at_what_the_cpu_lacks),
+        cmocka_unit_test(a_side_step_is_taken_only_short_of_the_next_level),
         cmocka_unit_test(a_model_gives_plain_cs_logits_at_every_level_and_the_same_bits_however_it_is_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

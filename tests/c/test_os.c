@@ -217,6 +217,9 @@ TEST(the_machine_agrees_with_the_c_library) {
 #if defined(__x86_64__)
     assert_int_equal(hx_cpu_has_avx2(), __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
     assert_int_equal(hx_cpu_has_avx512(), __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl"));
+#ifndef __clang__ /* which learnt the name late */
+    assert_int_equal(hx_cpu_has_avxvnni(), __builtin_cpu_supports("avxvnni") != 0);
+#endif
 #endif
     time_t before = time(NULL);
     hx_date date = hx_local_date();

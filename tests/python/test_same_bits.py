@@ -11,7 +11,7 @@ from tests.support.logits import score
 THREADS = [1, 2, 5]
 CHUNKS = [1, 7, 512]
 # Each is a ceiling, so a processor that lacks one runs the level below again.
-KERNELS = ["c", "avx2", "avx512"]
+KERNELS = ["c", "avx2", "avxvnni", "avx512"]
 
 # Row counts that fill no whole panel, shared K and V heads, and a window that cuts through tiles.
 CONFIGS = {

@@ -10,6 +10,8 @@
 bool hx_cpu_has_avx2(void);
 /* Its F, BW, DQ, VL and VNNI parts, likewise. */
 bool hx_cpu_has_avx512(void);
+/* VNNI on AVX2's registers. */
+bool hx_cpu_has_avxvnni(void);
 /* Only on 64-bit Arm: its vectors, their dot products of bytes, and their matrix products of bytes. */
 bool hx_cpu_has_neon(void);
 bool hx_cpu_has_dotprod(void);

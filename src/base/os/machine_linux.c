@@ -32,11 +32,20 @@ bool hx_cpu_has_avx2(void) {
     return has_extensions(0x06, bit_AVX2, 0);
 }
 
+bool hx_cpu_has_avxvnni(void) {
+    unsigned eax, ebx, ecx, edx;
+    return hx_cpu_has_avx2() && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax >> 4 & 1;
+}
+
 bool hx_cpu_has_avx512(void) {
     return has_extensions(0xE6, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL, bit_AVX512VNNI);
 }
 #else
 bool hx_cpu_has_avx2(void) {
+    return false;
+}
+
+bool hx_cpu_has_avxvnni(void) {
     return false;
 }
 

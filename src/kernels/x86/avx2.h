@@ -55,6 +55,19 @@ INLINE float sum_of_lanes(__m256 vector) {
     return _mm_cvtss_f32(_mm_add_ss(half, _mm_movehdup_ps(half)));
 }
 
+INLINE void store_dot_block(hx_dot_block *block, __m256i bytes, float scale) {
+    __m256i sums = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(INT8_MIN)), _mm256_setzero_si256());
+    sums = _mm256_sub_epi32(_mm256_set1_epi32(16 * 128), _mm256_add_epi32(sums, _mm256_shuffle_epi32(sums, 0x4E)));
+    int first = _mm256_extract_epi32(sums, 0), second = _mm256_extract_epi32(sums, 4);
+    _mm256_storeu_si256((__m256i *)block->values, bytes);
+    block->negated_half_sums[0] = (int16_t)first;
+    block->negated_half_sums[1] = (int16_t)second;
+    block->sum_by_minus_8 = 8 * (first + second);
+    block->sum_by_minus_128 = 128 * (first + second);
+    block->scale = scale;
+    block->sum = scale * (float)-(first + second);
+}
+
 /* The highest power's coefficient comes first. */
 INLINE __m256 polynomial(const float *coefficients, size_t count, __m256 x) {
     __m256 sum = _mm256_set1_ps(coefficients[0]);

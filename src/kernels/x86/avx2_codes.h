@@ -94,7 +94,16 @@ INLINE __m256i read_zeros(hx_panel_block block, size_t group, size_t half) {
     return _mm256_cvtepu8_epi16(_mm_unpacklo_epi8(bytes, bytes));
 }
 
+INLINE __m256i zeros_of(weight_block block, size_t group, size_t half) {
+    return block.is_packed ? read_zeros(block.packed, group, half) : block.unpacked->zeros[group][half];
+}
+
 /* ---- Products ---- */
+
+/* The order of a group's runs. Where it can, it takes both nibbles of a byte while that is loaded. */
+INLINE size_t run_at(size_t groups, size_t group, size_t index) {
+    return groups == 1 ? index / 2 + index % 2 * 4 : 4 * group + index;
+}
 
 /* Adds a group's whole-number sums to the running ones. Both paths use it, which is why their bits agree. */
 INLINE __m256 add_group(__m256 sums, __m256i whole, weight_block block, size_t group, size_t half,
@@ -251,9 +260,11 @@ INLINE void expand(hx_type type, const void *panel, size_t first, size_t count, 
             multiply_one_packed_row(type, product);                                                     \
         else                                                                                            \
             for_each_piece(product, (size_t)PIECE_BLOCKS *HX_INPUT_BLOCK, multiply_piece_##name, NULL); \
-    }                                                                                                   \
-    static void expand_##name(const void *panel, size_t first, size_t count, float *values) {           \
-        expand(type, panel, first, count, values);                                                      \
+    }
+
+#define DEFINE_EXPAND(name, type)                                                             \
+    static void expand_##name(const void *panel, size_t first, size_t count, float *values) { \
+        expand(type, panel, first, count, values);                                            \
     }
 
 #endif

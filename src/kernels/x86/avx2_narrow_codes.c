@@ -32,8 +32,7 @@ INLINE __m256i first_sums(weight_block block, size_t group, size_t half, const i
     const hx_code_format *format = block.packed.format;
     if (!format->has_zeros)
         return centre_of(format) ? negated_sums(format, group, input, centre_of(format)) : _mm256_setzero_si256();
-    __m256i zeros = block.is_packed ? read_zeros(block.packed, group, half) : block.unpacked->zeros[group][half];
-    return _mm256_mullo_epi16(negated_sums(format, group, input, 1), zeros);
+    return _mm256_mullo_epi16(negated_sums(format, group, input, 1), zeros_of(block, group, half));
 }
 
 INLINE void multiply_group(weight_block block, size_t group, const input_block *input, size_t rows,
@@ -43,8 +42,7 @@ INLINE void multiply_group(weight_block block, size_t group, const input_block *
         whole[i / 2][i % 2] = first_sums(block, group, i % 2, input + i / 2);
     }
     UNROLL for (size_t i = 0; i < STEPS / groups; i++) {
-        /* Where it can, it takes both nibbles of a byte while that is loaded. */
-        size_t step = groups == 1 ? i / 2 + i % 2 * 4 : 4 * group + i;
+        size_t step = run_at(groups, group, i);
         __m256i halves[2] = {step_of(block, step, 0), step_of(block, step, 1)};
         PIN(halves[0]);
         PIN(halves[1]);
@@ -62,6 +60,7 @@ INLINE void multiply_group(weight_block block, size_t group, const input_block *
 }
 
 HX_NARROW_TYPES(DEFINE_KERNELS)
+HX_NARROW_TYPES(DEFINE_EXPAND)
 
 void hx_install_avx2_narrow_codes(hx_kernels *kernels) {
 #define INSTALL(name, type) kernels->weights[type] = (hx_weight_kernels){HX_INPUT_I8, multiply_##name, expand_##name};

@@ -21,13 +21,27 @@ INLINE float round_block(const float *block, float limit, __m256i packed[2]) {
     return _mm256_cvtss_f32(largest) * (1 / limit);
 }
 
+INLINE float round_to_bytes(const float *block, __m256i *bytes) {
+    __m256i packed[2];
+    float scale = round_block(block, INT8_MAX, packed);
+    *bytes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(packed[0], packed[1]),
+                                         _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return scale;
+}
+
+static void round_to_dots(const float *row, size_t blocks, void *rounded, size_t stride) {
+    for (size_t b = 0; b < blocks; b++) {
+        __m256i bytes;
+        float scale = round_to_bytes(row + b * HX_INPUT_BLOCK, &bytes);
+        store_dot_block((hx_dot_block *)rounded + b * stride, bytes, scale);
+    }
+}
+
 static void round_to_i8(const float *row, size_t blocks, void *rounded, size_t stride) {
     for (size_t b = 0; b < blocks; b++) {
         hx_i8_block *block = (hx_i8_block *)rounded + b * stride;
-        __m256i packed[2];
-        block->scale = round_block(row + b * HX_INPUT_BLOCK, INT8_MAX, packed);
-        __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(packed[0], packed[1]),
-                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        __m256i bytes;
+        block->scale = round_to_bytes(row + b * HX_INPUT_BLOCK, &bytes);
         _mm256_storeu_si256((__m256i *)block->values, bytes);
 
         __m256i sums = _mm256_maddubs_epi16(_mm256_set1_epi8(8), bytes);
@@ -61,4 +75,5 @@ static void round_to_i16(const float *row, size_t blocks, void *rounded, size_t 
 void hx_install_avx2_rounding(hx_kernels *kernels) {
     kernels->round_input[HX_INPUT_I8] = round_to_i8;
     kernels->round_input[HX_INPUT_I16] = round_to_i16;
+    kernels->round_input[HX_INPUT_DOT] = round_to_dots;
 }

@@ -42,6 +42,7 @@ INLINE void multiply_group(weight_block block, size_t group, const input_block *
 }
 
 HX_WIDE_TYPES(DEFINE_KERNELS)
+HX_WIDE_TYPES(DEFINE_EXPAND)
 
 void hx_install_avx2_wide_codes(hx_kernels *kernels) {
 #define INSTALL(name, type) kernels->weights[type] = (hx_weight_kernels){HX_INPUT_I16, multiply_##name, expand_##name};

@@ -18,17 +18,8 @@ static void round_row(const float *row, size_t blocks, void *rounded, size_t str
     hx_dot_block *block = rounded;
     for (size_t b = 0; b < blocks; b++, block += stride) {
         __m256i bytes;
-        block->scale = round_block(row + b * HX_INPUT_BLOCK, &bytes);
-        _mm256_storeu_si256((__m256i *)block->values, bytes);
-
-        __m256i sums = _mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(INT8_MIN)), _mm256_setzero_si256());
-        sums = _mm256_sub_epi32(_mm256_set1_epi32(16 * 128), _mm256_add_epi32(sums, _mm256_shuffle_epi32(sums, 0x4E)));
-        int first = _mm256_extract_epi32(sums, 0), second = _mm256_extract_epi32(sums, 4);
-        block->negated_half_sums[0] = (int16_t)first;
-        block->negated_half_sums[1] = (int16_t)second;
-        block->sum_by_minus_8 = 8 * (first + second);
-        block->sum_by_minus_128 = 128 * (first + second);
-        block->sum = block->scale * (float)-(first + second);
+        float scale = round_block(row + b * HX_INPUT_BLOCK, &bytes);
+        store_dot_block(block, bytes, scale);
     }
 }
 

@@ -1,4 +1,5 @@
-/* Comes before each AVX-512 source, so that it builds for a CPU with only AVX2. It adds what SIMDe 0.7.4 lacks. */
+/* Comes before each AVX-512 or AVX-VNNI source, so that it builds for a CPU with only AVX2. It adds what SIMDe 0.7.4
+ * lacks. */
 #ifndef TESTS_SUPPORT_EMULATED_AVX512_H
 #define TESTS_SUPPORT_EMULATED_AVX512_H
 #pragma GCC system_header

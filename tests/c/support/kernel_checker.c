@@ -8,7 +8,7 @@
 #include "base/os/machine.h"
 #include "support/test.h"
 
-static const char *const level_names[] = {"c", "avx2", "avx512", "neon", "dotprod", "i8mm"};
+static const char *const level_names[] = {"c", "avx2", "avxvnni", "avx512", "neon", "dotprod", "i8mm"};
 static hx_kernels levels[HX_COUNT(level_names)];
 static size_t level_count;
 static bool is_timing;
@@ -19,8 +19,9 @@ const char *emulated_level(void) {
 
 void checker_start(int argc, char **argv) {
     is_timing = argc > 1 && strcmp(argv[1], "--time") == 0;
-    if (emulated_level())
-        assert_string_equal(hx_kernels_choose("auto").name, emulated_level());
+    if (emulated_level()) /* only an emulated AVX-VNNI may find a real level above it */
+        assert_string_equal(hx_kernels_choose(strcmp(emulated_level(), "avxvnni") ? "auto" : "avxvnni").name,
+                            emulated_level());
     for (size_t i = 0; i < HX_COUNT(level_names); i++) {
         if (i > 0 && emulated_level() && strcmp(level_names[i], emulated_level()) != 0)
             continue;
