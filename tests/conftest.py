@@ -7,9 +7,11 @@ import shutil
 import pytest
 from tokenizers import Tokenizer
 
-from tests.makers.hub import smollm2_snapshot
+from tests.makers.hub import minilm_onnx_snapshot, smollm2_snapshot
+from tests.makers.smollm2 import smollm2_gguf
 from tests.support.command import Hearth
 from tests.support.paths import BUILD, SHARED_DATA
+from tests.support.server import Server
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -55,3 +57,15 @@ def novel_tokens(smollm2, shared_data):
     """SmolLM2's first 512 tokens of War and Peace."""
     text = (shared_data / "war-and-peace.txt").read_text(encoding="utf-8")
     return Tokenizer.from_file(str(smollm2 / "tokenizer.json")).encode(text[:10_000]).ids[:512]
+
+
+@pytest.fixture(scope="session")
+def served_models():
+    """Operands of `hearth serve`."""
+    return [f"smollm2={smollm2_gguf('Q4_0')}", f"minilm={minilm_onnx_snapshot() / 'onnx' / 'model.onnx'}"]
+
+
+@pytest.fixture(scope="session")
+def server(hearth, served_models):
+    with Server(hearth, *served_models) as running:
+        yield running

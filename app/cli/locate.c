@@ -42,7 +42,7 @@ hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path) 
     return *path ? NULL : hx_no_memory();
 }
 
-static hearth_error *locate_draft(hearth_options *options) {
+hearth_error *hx_locate_draft(hearth_options *options) {
     const char *name = hx_option_text(options, HX_OPTION_DRAFT);
     hearth_hub_model *draft;
     if (!hx_names_draft_model(name))
@@ -57,7 +57,7 @@ hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds
     const char *path;
     HX_TRY(hx_prepare_profile(call));
     HX_TRY(hx_locate_model(call, 0, &path));
-    HX_TRY(locate_draft(call->options));
+    HX_TRY(hx_locate_draft(call->options));
     hx_progress_show("loading the model", 0, 0, HX_PROGRESS_ITEMS);
     double start = hx_seconds();
     hearth_error *error = hearth_model_open(path, call->options, model);

@@ -12,6 +12,8 @@ hearth_error *hx_locate(const char *name, uint32_t flags, hearth_hub_model **mod
 hearth_error *hx_inspect_model(hx_call *call, const char *format, char **text);
 /* The path, in the call's arena, that the first operand means. */
 hearth_error *hx_locate_model(hx_call *call, uint32_t flags, const char **path);
+/* Turns a `draft` that names a model into its path. */
+hearth_error *hx_locate_draft(hearth_options *options);
 
 /* These open what the first operand means. `seconds`, which may be NULL, leaves any download out. */
 hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds);

@@ -92,6 +92,7 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
     hx_json_begin_object(out, "memory");
     hx_json_put_uint(out, "weights", model->memory.weights);
     put_decoder_count(out, model, "kv_per_token", model->memory.kv_per_token);
+    hx_json_put_uint(out, "least", hx_model_least_memory(model));
     hx_json_put_uint(out, "available", available);
     hx_json_put_bool(out, "fits", model->is_loaded || hx_model_least_memory(model) <= available);
     hx_json_end_object(out);

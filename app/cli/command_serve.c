@@ -1,0 +1,166 @@
+#include <string.h>
+
+#include "base/options.h"
+#include "base/os/file.h"
+#include "base/os/machine.h"
+#include "base/utf8.h"
+#include "cli/description.h"
+#include "cli/locate.h"
+#include "cli/output.h"
+#include "cli/service_flags.h"
+#include "cli/system.h"
+#include "server/server.h"
+
+static const int64_t second_ns = 1000000000;
+
+static bool is_one_line(hx_string text) {
+    for (size_t i = 0; i < text.size; i++)
+        if ((unsigned char)text.data[i] < ' ')
+            return false;
+    return text.size && hx_utf8_valid_size(text.data, text.size) == text.size;
+}
+
+static hearth_error *describe(hx_call *call, const char *name, hx_served_model *model) {
+    hearth_hub_model *found;
+    HX_TRY(hx_locate(name, 0, &found));
+    model->path = hx_arena_format(&call->arena, "%s", found->path);
+    hearth_free(found);
+    if (!model->path)
+        return hx_no_memory();
+    char *json;
+    HX_TRY(hearth_inspect(model->path, call->options, "json", &json));
+    hearth_error *error = hx_json_parse(&call->arena, json, strlen(json), &model->description);
+    hearth_free(json);
+    hx_file_identity file;
+    if (hx_error_ignore(hx_file_identify(model->path, &file)))
+        model->created = file.modified_ns / second_ns;
+    return error;
+}
+
+static hearth_error *check_servable(const hx_call *call, const hx_served_model *model) {
+    const hx_json *memory = hx_json_get(model->description, "memory");
+    if (!hx_model_can(model, HX_JOB_TOKENIZE))
+        return hx_error(HEARTH_UNSUPPORTED, "%s is no model for text; run it with hearth infer", model->id);
+    if (hx_option_is_set(call->options, HX_OPTION_MEMORY) && !hx_json_bool(hx_json_get(memory, "fits"), true))
+        return hx_error(HEARTH_OUT_OF_MEMORY, "%s needs %s bytes and can have %s; raise `memory`, or leave it out",
+                        model->id, hx_member_text(memory, "least"), hx_member_text(memory, "available"));
+    return NULL;
+}
+
+/* A path that exists is taken whole, even with a '=' in it. */
+static hearth_error *add_model(hx_call *call, const char *operand, hx_served_model *models, size_t index) {
+    const char *equals = hx_path_kind_of(operand) == HX_PATH_MISSING ? strchr(operand, '=') : NULL;
+    hx_string id = {operand, equals ? (size_t)(equals - operand) : strlen(operand)};
+    if (!is_one_line(id) || (equals && !equals[1]))
+        return hx_error(HEARTH_INVALID_INPUT, "'%s' is not ID=MODEL, with an ID of one line of UTF-8", operand);
+    for (size_t i = 0; i < index; i++)
+        if (hx_string_is(id, models[i].id))
+            return hx_error(HEARTH_INVALID_INPUT, "two models have the id '%s'; tell them apart with ID=MODEL",
+                            models[i].id);
+    if (!(models[index].id = hx_arena_strndup(&call->arena, id.data, id.size)))
+        return hx_no_memory();
+    HX_TRY(describe(call, equals ? equals + 1 : operand, &models[index]));
+    return check_servable(call, &models[index]);
+}
+
+static hearth_error *gather_models(hx_call *call, const char *route, hx_shelf_settings *shelf) {
+    hx_served_model *models = hx_arena_alloc(&call->arena, call->operand_count + 1, sizeof *models);
+    if (!(shelf->models = models))
+        return hx_no_memory();
+    bool one_generates = false;
+    for (; shelf->count < call->operand_count; shelf->count++) {
+        HX_TRY(add_model(call, call->operands[shelf->count], models, shelf->count));
+        one_generates |= hx_model_can(&models[shelf->count], HX_JOB_GENERATE);
+    }
+    if (!one_generates && strcmp(route, "remote") == 0)
+        models[shelf->count++] =
+            (hx_served_model){.id = hx_flag_text(call, "remote-model"), .created = hx_wall_clock_ns() / second_ns};
+    else if (!shelf->count)
+        return hx_error(HEARTH_INVALID_INPUT, "too few arguments; usage: hearth serve %s", call->command->usage);
+    else if (!one_generates && strcmp(route, "local") != 0)
+        return hx_error(HEARTH_INVALID_INPUT, "--route %s needs a MODEL that generates text; add one", route);
+    return hx_locate_draft(call->options);
+}
+
+static hearth_error *gather_names(hx_call *call, const char *flag, hx_names *names) {
+    if (!(names->items = (const char **)hx_arena_alloc(&call->arena, call->flag_count + 1, sizeof *names->items)))
+        return hx_no_memory();
+    for (size_t i = 0; i < call->flag_count; i++)
+        if (strcmp(call->flags[i].name, flag) == 0)
+            names->items[names->count++] = call->flags[i].value;
+    return NULL;
+}
+
+static hearth_error *read_access(hx_call *call, hx_server_settings *settings) {
+    const char *host = hx_flag_text(call, "host"), *key = hx_flag_text(call, "api-key");
+    settings->host = host ? host : "127.0.0.1";
+    settings->key = key = key ? key : hx_system_variable("HEARTH_API_KEY");
+    if (key && (!is_one_line(hx_string_of(key)) || hx_string_trim(hx_string_of(key)).size != strlen(key)))
+        return hx_error(HEARTH_INVALID_INPUT,
+                        "the API key must be one line that is not empty, with no space around it");
+    HX_TRY(gather_names(call, "allow-host", &settings->allowed_hosts));
+    HX_TRY(gather_names(call, "allow-origin", &settings->allowed_origins));
+    for (size_t i = 0; i < settings->allowed_hosts.count; i++)
+        if (strchr(settings->allowed_hosts.items[i], '/'))
+            return hx_error(HEARTH_INVALID_INPUT, "--allow-host takes a name alone, such as chat.example.com");
+    for (size_t i = 0; i < settings->allowed_origins.count; i++) {
+        const char *scheme_end = strstr(settings->allowed_origins.items[i], "://");
+        if (!scheme_end || strpbrk(scheme_end + 3, "/*"))
+            return hx_error(HEARTH_INVALID_INPUT,
+                            "--allow-origin takes one exact origin without a path, such as http://localhost:3000");
+    }
+    return NULL;
+}
+
+static void announce(unsigned port, void *user) {
+    hx_call *call = user;
+    const char *given = hx_flag_text(call, "host"), *host = given ? given : "127.0.0.1";
+    const char *url = hx_arena_format(&call->arena, strchr(host, ':') ? "http://[%s]:%u" : "http://%s:%u", host, port);
+    if (call->json)
+        hx_put_text_result(call, "url", url);
+    (call->json ? hx_say : hx_print)("listening on %s\n", url ? url : host);
+}
+
+static hearth_error *run(hx_call *call) {
+    const char *given_route = hx_flag_text(call, "route"), *route = given_route ? given_route : "local";
+    hx_server_settings settings = {.port = 8484,
+                                   .timeout = 30,
+                                   .shelf = {.options = call->options, .parallel = 8, .queue = 128},
+                                   .only_source = strchr(route, '-') ? NULL : route,
+                                   .on_listening = announce,
+                                   .user = call};
+    HX_TRY(hx_flag_count(call, "port", 0, 65535, &settings.port));
+    HX_TRY(hx_flag_count(call, "parallel", 1, 256, &settings.shelf.parallel));
+    HX_TRY(hx_flag_count(call, "queue", 0, 1000, &settings.shelf.queue));
+    HX_TRY(hx_flag_count(call, "client-timeout", 1, 3600, &settings.timeout));
+    HX_TRY(read_access(call, &settings));
+    HX_TRY(hx_open_service(call, &settings.service));
+    hearth_error *error = gather_models(call, route, &settings.shelf);
+    if (!error)
+        error = hx_serve(&settings);
+    hearth_service_free(settings.service);
+    return error;
+}
+
+static const hx_flag flags[] = {
+    {"host", "ADDRESS", "Where to listen (default: 127.0.0.1); any address off loopback needs a key"},
+    {"port", "N", "The port (default: 8484); 0 picks a free one"},
+    {"api-key", "KEY", "The key that clients must send; HEARTH_API_KEY keeps it out of the process list"},
+    {"parallel", "N", "Requests that a model works on at once (default: 8)"},
+    {"queue", "N", "Requests that may wait for a model, before the next gets 429 (default: 128)"},
+    {"client-timeout", "SECONDS", "How long a client may stall or stay idle (default: 30)"},
+    {"allow-host", "NAME", "Also accept this name as the Host, as a proxy sends it; repeatable"},
+    {"allow-origin", "ORIGIN", "Let web pages of this origin use the server; repeatable"},
+    HX_SERVICE_FLAGS,
+    {0}};
+
+const hx_command hx_command_serve = {
+    .name = "serve",
+    .usage = "[ID=]MODEL...",
+    .summary = "Serve models to OpenAI and Ollama clients, and a chat page",
+    .details = "Each model is loaded on first use, and stays until another needs its share of --memory.\n"
+               "SIGTERM finishes the requests in hand, and then ends the server.\n",
+    .max_operands = SIZE_MAX,
+    .flags = flags,
+    .lists_model_options = true,
+    .run = run};
