@@ -131,6 +131,16 @@ static void put_placement(hx_json_writer *out, const hearth_model *model) {
     hx_json_end_array(out);
 }
 
+static void put_ollama_parameters(hx_json_writer *out, const hx_buffer *parameters) {
+    hx_arena arena = {0};
+    const hx_json *tree;
+    if (hx_error_ignore(hx_json_parse(&arena, parameters->data, parameters->size, &tree)))
+        hx_json_put_tree(out, "ollama_parameters", tree);
+    else
+        out->buffer.failed = true; /* the text is our own, so only memory can have run out */
+    hx_arena_free(&arena);
+}
+
 hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
@@ -148,6 +158,8 @@ hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
         put_decoder_count(&out, model, "vocabulary_size", model->decoder.vocabulary);
     }
     put_recipe(&out, model);
+    if (model->ollama_parameters.size)
+        put_ollama_parameters(&out, &model->ollama_parameters);
     put_ports(&out, "inputs", model->inputs);
     put_ports(&out, "outputs", model->outputs);
     put_memory(&out, model);

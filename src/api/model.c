@@ -80,6 +80,7 @@ void hearth_model_free(hearth_model *model) {
     if (model->provider)
         model->provider->calls->destroy(model->provider);
     hx_profile_free(model->profile);
+    hx_buffer_free(&model->ollama_parameters);
     hx_free(model->end_tokens.ids);
     hearth_options_free(model->search_defaults);
     hearth_error_free(model->no_tokenizer);

@@ -46,6 +46,7 @@ struct hearth_model {
     bool is_onnx;
     const char *architecture; /* NULL unless it is a decoder or an encoder */
     size_t parameters, layers, imported_nodes;
+    hx_buffer ollama_parameters; /* a JSON object, or empty */
     hx_ports inputs, outputs;
     hx_decoder decoder;         /* the sizes of any decoder, and the graph of a paged one */
     hearth_error *not_decoder;  /* why it is none */

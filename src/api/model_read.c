@@ -1,5 +1,6 @@
 /* What a model's headers tell: its graph, its ports and the memory that it needs. */
 #include "api/onnx_graph.h"
+#include "base/json_writer.h"
 #include "base/options.h"
 #include "formats/mlx.h"
 #include "models/builder.h"
@@ -134,6 +135,14 @@ static hearth_error *read_recipe(hearth_model *model) {
     return hx_recipe_read(model->files, HX_TOKEN_STATES, width, model->decoder.context, &model->recipe);
 }
 
+static hearth_error *keep_ollama_parameters(hearth_model *model) {
+    hx_json_writer out = {0};
+    if (model->files->ollama.parameters)
+        hx_json_put_tree(&out, NULL, model->files->ollama.parameters);
+    model->ollama_parameters = out.buffer;
+    return hx_buffer_check(&out.buffer);
+}
+
 hearth_error *hx_model_read(hearth_model *model) {
     const hx_model_files *files = model->files;
     model->is_onnx = files->format == HX_FORMAT_ONNX;
@@ -142,6 +151,7 @@ hearth_error *hx_model_read(hearth_model *model) {
                                                          : hx_format_name(files->format);
     model->step_tokens = (size_t)hx_option_uint(model->options, HX_OPTION_PREFILL_CHUNK);
     HX_TRY(hx_error_context(model->is_onnx ? hx_read_onnx_graph(model) : build_graph(model), "%s", files->path));
+    HX_TRY(keep_ollama_parameters(model));
     measure_weights(model);
     if (!model->no_recipe)
         HX_TRY(hx_model_settle_recipe(model, read_recipe(model)));

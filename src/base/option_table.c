@@ -83,6 +83,8 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
         NUMBER("min_p", CALL, 0, 1, "0 to 1", 0, "Draw only tokens with at least this share of the likeliest's chance"),
     [HX_OPTION_REPETITION_PENALTY] = NUMBER("repetition_penalty", CALL, DBL_TRUE_MIN, DBL_MAX, "above 0", 1,
                                             "Above 1, tokens already in the sequence become less likely"),
+    [HX_OPTION_REPETITION_WINDOW] = INTEGER("repetition_window", CALL, 0, INT32_MAX, "0 or more", 0, "0",
+                                            "Only this many last tokens count as repeated; 0 counts all"),
     [HX_OPTION_PRESENCE_PENALTY] = NUMBER("presence_penalty", CALL, -2, 2, "-2 to 2", 0,
                                           "Subtracted from the logit of each token that the answer already has"),
     [HX_OPTION_FREQUENCY_PENALTY] = NUMBER("frequency_penalty", CALL, -2, 2, "-2 to 2", 0,

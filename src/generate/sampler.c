@@ -27,6 +27,11 @@ static void forget_seen(hx_sampler *sampler, hx_token_span tokens) {
         sampler->is_seen[tokens.ids[i]] = false;
 }
 
+static hx_token_span last_tokens(hx_token_span sequence, size_t window) {
+    return window && window < sequence.count ? (hx_token_span){sequence.ids + sequence.count - window, window}
+                                             : sequence;
+}
+
 static void penalise_repetition(hx_sampler *sampler, float penalty, hx_token_span sequence) {
     for (size_t i = 0; i < sequence.count; i++) {
         float *score = &sampler->scores[sequence.ids[i]];
@@ -75,7 +80,7 @@ void hx_sampler_adjust(hx_sampler *sampler, const hx_search *search, const hx_hi
     for (size_t i = 0; i < search->bias_count; i++)
         sampler->scores[search->biases[i].token] += search->biases[i].bias;
     if (search->repetition_penalty != 1)
-        penalise_repetition(sampler, search->repetition_penalty, sequence);
+        penalise_repetition(sampler, search->repetition_penalty, last_tokens(sequence, search->repetition_window));
     if (search->presence_penalty != 0 || search->frequency_penalty != 0)
         penalise_presence(
             sampler, search,

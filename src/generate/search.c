@@ -132,6 +132,7 @@ hearth_error *hx_search_settle(const hearth_options *caller, const hearth_option
         .repetition_penalty = (float)number_in(from, HX_OPTION_REPETITION_PENALTY),
         .presence_penalty = (float)number_in(from, HX_OPTION_PRESENCE_PENALTY),
         .frequency_penalty = (float)number_in(from, HX_OPTION_FREQUENCY_PENALTY),
+        .repetition_window = size_in(from, HX_OPTION_REPETITION_WINDOW),
         .banned_ngram = size_in(from, HX_OPTION_NO_REPEAT_NGRAM_SIZE),
         .min_length = size_in(from, HX_OPTION_MIN_LENGTH),
         .max_length = limit_of(source_of(lengths, HX_OPTION_MAX_LENGTH), HX_OPTION_MAX_LENGTH),

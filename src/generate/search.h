@@ -17,7 +17,8 @@ typedef struct hx_search {
     bool is_seeded;
 
     float repetition_penalty, presence_penalty, frequency_penalty;
-    size_t banned_ngram; /* 0 for none */
+    size_t repetition_window; /* 0 for the whole sequence */
+    size_t banned_ngram;      /* 0 for none */
     hx_token_bias *biases;
     size_t bias_count;
 

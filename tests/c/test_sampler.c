@@ -79,6 +79,20 @@ TEST(the_penalty_counts_once_and_lowers_either_sign) {
     assert_int_equal(token, 1);
 }
 
+TEST(the_penalty_forgets_tokens_before_its_window) {
+    const hx_token_span sequence = {(const int32_t[]){0, 1, 2}, 3};
+    const float logits[VOCABULARY] = {7, 8, 9, 6};
+    const char *const options[] = {"{\"repetition_penalty\": 2, \"repetition_window\": 1}",
+                                   "{\"repetition_penalty\": 2, \"repetition_window\": 2}",
+                                   "{\"repetition_penalty\": 2, \"repetition_window\": 4}"};
+    const int32_t expected[] = {1, 0, 3};
+    for (size_t i = 0; i < 3; i++) {
+        int32_t token;
+        assert_ok(choose(settle(options[i], "{}"), logits, sequence, none, &token));
+        assert_int_equal(token, expected[i]);
+    }
+}
+
 TEST(logits_that_leave_no_choice_are_an_error) {
     const hx_token_span all = {(const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7}, VOCABULARY};
     hx_search search = settle("{\"temperature\": 1}", "{}");
@@ -107,6 +121,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(draws_follow_the_cut_and_renormalised_distribution),
         cmocka_unit_test(the_penalty_counts_once_and_lowers_either_sign),
+        cmocka_unit_test(the_penalty_forgets_tokens_before_its_window),
         cmocka_unit_test(logits_that_leave_no_choice_are_an_error),
         cmocka_unit_test(the_callers_temperature_decides_unless_do_sample_does),
     };

@@ -193,6 +193,13 @@ def test_parameters_are_the_defaults(store, parameters, flags, text):
     assert (done.json["text"], done.stderr) == (text, "")
 
 
+def test_inspect_gives_the_parameters(store):
+    parameters = {"temperature": 0.5, "stop": ["a", "b"], "num_ctx": 4096}
+    store.add(params=parameters)
+    assert store("inspect", "ollama:tiny").json["ollama_parameters"] == parameters
+    assert "ollama_parameters" not in store("inspect", store.root / "model.gguf").json
+
+
 def test_a_tuned_sampler_samples_with_ollamas_defaults(store):
     store.add(params={"temperature": 50, "seed": 7, "num_predict": 20, "repeat_penalty": 1.5})
     flags = ["--temperature=50", "--seed=7", "--max-tokens=20", "--repetition-penalty=1.5", "--top-k=40", "--top-p=0.9"]
