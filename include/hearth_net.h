@@ -95,7 +95,7 @@ typedef struct hearth_service_settings {
     const char *remote;            /* an OpenAI-compatible base address, such as "https://example.com/v1" */
     const char *remote_model;      /* the name that the remote knows its model by */
     const char *remote_key;        /* "" for none; else HEARTH_REMOTE_KEY */
-    double remote_timeout;         /* seconds without progress after which the remote has failed; 0 for 60 */
+    double remote_timeout;         /* seconds of silence after which the remote has failed; 0 for 60 */
 } hearth_service_settings;
 
 /* Copies the settings, and opens neither side. */
@@ -144,7 +144,8 @@ HEARTH_API const hearth_answer *hearth_request_answer(const hearth_request *requ
 /* The bytes of a token of an answer or its logprobs, from either side. They last as the answer does. */
 HEARTH_API hearth_error *hearth_request_piece(const hearth_request *request, int32_t token, const char **bytes,
                                               size_t *size);
-/* Here `new_tokens` counts all the answers. Of a remote, `provider` is "remote", and what it does not tell is 0. */
+/* Here `new_tokens` counts all the answers. Of a remote, `provider` is "remote", what it does not tell is 0, and a
+ * `finish_reason` may also be "content_filter". */
 HEARTH_API void hearth_request_result(const hearth_request *request, hearth_result *result);
 HEARTH_API void hearth_request_free(hearth_request *request);
 

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -23,7 +24,8 @@ struct hx_http {
     char reason[CURL_ERROR_SIZE];
 
     hx_http_sink *sink;
-    hearth_error *error; /* from a callback */
+    const hx_http_post *post; /* in place of a sink */
+    hearth_error *error;      /* from a callback */
     double last_heard;
     size_t ignored; /* bytes of a body that is not for the sink */
     bool body_started;
@@ -37,7 +39,7 @@ static long status_of(const hx_http *http) {
 }
 
 /* What follows the scheme. An address itself is never shown: it may hold a password or a signature. */
-static const char *host_of(const hx_http *http) {
+const char *hx_http_host(const hx_http *http) {
     const char *slashes = strstr(hx_buffer_text(&http->origin), "://");
     return slashes ? slashes + 3 : "the server";
 }
@@ -115,7 +117,7 @@ static hearth_error *start_body(hx_http *http) {
         return NULL;
     HX_TRY(http->sink->restart(http->sink));
     http->sink->size = 0;
-    return start ? hx_error(HEARTH_NETWORK, "%s sent the wrong part of the file; try again", host_of(http)) : NULL;
+    return start ? hx_error(HEARTH_NETWORK, "%s sent the wrong part of the file; try again", hx_http_host(http)) : NULL;
 }
 
 static hearth_error *deliver(hx_http *http, const char *data, size_t size) {
@@ -137,7 +139,9 @@ static size_t on_body(char *data, size_t one, size_t size, void *user) {
     (void)one;
     hx_http *http = user;
     long status = status_of(http);
-    if (status == 200 || status == 206)
+    if (http->post)
+        http->error = http->post->receive(status, (hx_string){data, size}, http->post->user);
+    else if (status == 200 || status == 206)
         http->error = deliver(http, data, size);
     else
         http->ignored += size;
@@ -153,10 +157,11 @@ static hearth_error *explain(hx_http *http, CURLcode code, hx_http_result *resul
         return hx_error(HEARTH_NETWORK,
                         "cannot verify the certificate of %s (%s); install the system's CA certificates, or name "
                         "yours in SSL_CERT_FILE",
-                        host_of(http), reason);
+                        hx_http_host(http), reason);
     result->transient = true;
+    result->timed_out = code == CURLE_OPERATION_TIMEDOUT;
     return hx_error(HEARTH_NETWORK, "%s %s (%s); check the network and any proxy, then try again",
-                    result->status ? "lost the connection to" : "cannot reach", host_of(http), reason);
+                    result->status ? "lost the connection to" : "cannot reach", hx_http_host(http), reason);
 }
 
 /* Drives the transfer, so that ticks and the timeout do not depend on the server's pace. */
@@ -171,7 +176,7 @@ static hearth_error *await(hx_http *http, CURLcode *code) {
             http->reason[0] = '\0';
             return NULL;
         }
-        HX_TRY(http->settings.tick(http->settings.user));
+        HX_TRY(http->post ? http->post->tick(http->post->user) : http->settings.tick(http->settings.user));
         if (curl_multi_poll(http->multi, NULL, 0, TICK_MS, NULL) != CURLM_OK)
             return hx_no_memory();
     }
@@ -231,7 +236,46 @@ hearth_error *hx_http_get(hx_http *http, const char *url, hx_http_sink *sink, hx
             return NULL;
     }
     return hx_error(HEARTH_NETWORK, "%s redirects without end; try again later, or from another network",
-                    host_of(http));
+                    hx_http_host(http));
+}
+
+hearth_error *hx_http_send(hx_http *http, const hx_http_post *post, hx_http_result *result) {
+    enum { CONNECT_SECONDS = 10, BUFFER_BYTES = 16 << 10 };
+    *result = (hx_http_result){.from_home = true};
+    HX_TRY(hx_buffer_copy(&http->origin, &http->home_origin));
+    CURL *easy = http->easy;
+    /* The empty Expect spares a round trip before a large body. */
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    bool ready = headers && curl_slist_append(headers, "Expect:") && !curl_easy_setopt(easy, CURLOPT_URL, post->url) &&
+                 !curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, http->settings.token) &&
+                 !curl_easy_setopt(easy, CURLOPT_PROXY, has_scheme(&http->origin, "https:") ? NULL : "");
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->body.size);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, post->body.data);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)BUFFER_BYTES);
+    http->post = post;
+    hearth_error *error = ready ? transfer(http, result) : hx_no_memory();
+    http->post = NULL;
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, NULL);
+    curl_slist_free_all(headers);
+    return error;
+}
+
+static time_t date_in(const hx_http *http, const char *header) {
+    char text[64] = "";
+    hx_string value = hx_http_header(http, header);
+    memcpy(text, value.data, HX_MIN(value.size, sizeof text - 1));
+    return curl_getdate(text, NULL);
+}
+
+bool hx_http_retry_after(const hx_http *http, double *seconds) {
+    if (hx_parse_double(hx_http_header(http, "retry-after"), seconds))
+        return *seconds >= 0;
+    /* The server's own clock, where it tells it, is the one that its date is meant by. */
+    time_t then = date_in(http, "retry-after"), now = date_in(http, "date");
+    *seconds = HX_MAX(difftime(then, now < 0 ? time(NULL) : now), 0);
+    return then >= 0;
 }
 
 hearth_error *hx_http_next_page(hx_http *http, hx_buffer *url) {

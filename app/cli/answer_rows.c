@@ -1,4 +1,4 @@
-/* Each worker thread answers a row at a time with a generator of its own, and the library batches their steps. The
+/* Each worker thread answers a row at a time with a request of its own, and the library batches their steps. The
  * main thread reads ahead and writes the rows in order. */
 #include "cli/answer_rows.h"
 
@@ -7,9 +7,10 @@
 #include "base/os/thread.h"
 #include "cli/output.h"
 #include "cli/sequences.h"
+#include "cli/service_flags.h"
 
 /* The window is how far the others may get ahead of one long answer. */
-enum { DEFAULT_WORKERS = 8, MOST_WORKERS = 64, WINDOW = 4 * MOST_WORKERS, MOST_FIELDS = 5 };
+enum { DEFAULT_WORKERS = 8, MOST_WORKERS = 64, WINDOW = 4 * MOST_WORKERS, MOST_FIELDS = 6 };
 
 typedef struct queue {
     const hx_answerer *first;
@@ -55,13 +56,15 @@ static hearth_error *answer_row(worker *w, hx_row *row) {
     HX_TRY(error);
     hx_json_put_string(&row->result, NULL, (hx_string){hx_buffer_text(&answerer->text), answerer->text.size});
     hx_json_put_text(&row->result, NULL, answerer->result.finish_reason);
-    const hearth_answer *best = hx_next_best(answerer->generator, NULL);
+    if (hx_may_be_remote(answerer->call))
+        hx_json_put_text(&row->result, NULL, hearth_request_source(answerer->request));
+    const hearth_answer *best = hx_next_best(answerer->request, NULL);
     if (answerer->conversation.tools)
         hx_tool_calls_put_json(&row->result, NULL, best);
     if (has_logprobs(answerer))
-        hx_logprobs_put_json(&row->result, NULL, best);
+        hx_logprobs_put_json(&row->result, NULL, answerer->request, best);
     if (has_sequences(answerer))
-        hx_sequences_put_json(&row->result, NULL, answerer->generator);
+        hx_sequences_put_json(&row->result, NULL, answerer->request);
     return NULL;
 }
 
@@ -122,6 +125,8 @@ static hearth_error *stream(queue *q, hx_rows *rows) {
     hx_rows_job job = {fields, .json = HX_ROWS_LIST};
     fields[job.field_count++].name = "text";
     fields[job.field_count++].name = "finish_reason";
+    if (hx_may_be_remote(q->first->call))
+        fields[job.field_count++].name = "source";
     if (q->first->conversation.tools)
         fields[job.field_count++].name = "tool_calls";
     if (has_logprobs(q->first))
@@ -141,7 +146,8 @@ static hearth_error *start_worker(queue *q, worker *w) {
     *w = (worker){q, .call = *first->call, .answerer = *first};
     w->call.json = true;
     w->answerer.call = &w->call;
-    HX_TRY(hearth_generator_create(first->model, w->call.options, &w->answerer.generator));
+    w->answerer.request = NULL;
+    HX_TRY(hx_answerer_renew(&w->answerer));
     return hx_thread_start(work, w, &w->thread);
 }
 
@@ -152,11 +158,11 @@ static void stop_workers(queue *q, worker *workers, size_t count) {
     hx_lock_release(q->lock);
     for (worker *w = workers; w < workers + count; w++)
         if (w->thread)
-            hearth_generator_cancel(w->answerer.generator);
+            hearth_request_cancel(w->answerer.request);
     for (worker *w = workers; w < workers + count; w++) {
         if (w->thread)
             hx_thread_join(w->thread);
-        hearth_generator_free(w->answerer.generator);
+        hearth_request_free(w->answerer.request);
         hx_buffer_free(&w->answerer.text);
     }
     while (q->written < q->read)

@@ -17,7 +17,7 @@ static const char help[] =
 static hearth_error *take_turn(hx_answerer *answerer, hx_string message) {
     hx_conversation *conversation = &answerer->conversation;
     size_t earlier_count = conversation->count;
-    hx_interrupt_catch(answerer->generator);
+    hx_interrupt_catch(answerer->request);
     hearth_error *error = hx_answer(answerer, message);
     hearth_status status = error ? hearth_error_status(error) : HEARTH_OK;
     if (error && status != HEARTH_CANCELLED)
@@ -27,13 +27,15 @@ static hearth_error *take_turn(hx_answerer *answerer, hx_string message) {
     hearth_error_free(error);
     hx_say("\n");
 
-    if (status == HEARTH_OK || (status == HEARTH_CANCELLED && answerer->text.size)) {
+    if (status != HEARTH_OK && !(status == HEARTH_CANCELLED && answerer->text.size)) {
+        conversation->count = earlier_count;
+    } else if (!answerer->raw) {
         hx_string answer = {hx_buffer_text(&answerer->text), answerer->text.size};
-        const hearth_answer *whole = status == HEARTH_OK ? hx_next_best(answerer->generator, NULL) : NULL;
-        return answerer->raw ? NULL : hx_conversation_add_answer(conversation, answer, whole);
+        const hearth_answer *whole = status == HEARTH_OK ? hx_next_best(answerer->request, NULL) : NULL;
+        HX_TRY(hx_conversation_add_answer(conversation, answer, whole));
     }
-    conversation->count = earlier_count;
-    return NULL;
+    /* A cancelled request stays so. Any other is kept, for the work that it holds. */
+    return hx_interrupt_detach() || status == HEARTH_CANCELLED ? hx_answerer_renew(answerer) : NULL;
 }
 
 /* One word after a slash, so that a message may still begin with a path. */
@@ -66,11 +68,12 @@ static hearth_error *converse(hx_answerer *answerer, hx_line_editor *editor) {
 
 hearth_error *hx_chat_in_terminal(hx_answerer *answerer) {
     HX_TRY(hx_answerer_open(answerer));
+    answerer->catches_interrupt = true;
     hx_line_editor *editor;
     HX_TRY(hx_line_editor_create(&editor));
     hx_say("Type a message. /help lists the commands, and Ctrl-D leaves.\n");
     hearth_error *error = converse(answerer, editor);
-    /* The generator is about to go. */
+    /* The request is about to go. */
     hx_interrupt_catch(NULL);
     hx_line_editor_free(editor);
     return error;

@@ -2,6 +2,7 @@
 #include "cli/chat.h"
 #include "cli/input.h"
 #include "cli/profile.h"
+#include "cli/service_flags.h"
 #include "cli/system.h"
 
 static hearth_error *check_flags(const hx_call *call) {
@@ -77,6 +78,7 @@ static const hx_flag flags[] = {
     {"stats", NULL, "Show token counts and speeds on stderr"},
     HX_ROWS_FLAGS,
     {"parallel", "N", "Rows of --file to answer at once (default: 8)"},
+    HX_SERVICE_FLAGS,
     HX_TRACE_FLAG,
     {0}};
 

@@ -5,13 +5,13 @@
 #include "cli/system.h"
 
 static atomic_bool uses_json, catching, caught;
-static hearth_generator *_Atomic to_cancel;
+static hearth_request *_Atomic to_cancel;
 
 void hx_interrupt_handle(void) {
     if (catching) {
         caught = true;
         if (to_cancel)
-            hearth_generator_cancel(to_cancel);
+            hearth_request_cancel(to_cancel);
         return;
     }
     if (hx_system_is_terminal(HX_STDERR))
@@ -25,13 +25,18 @@ void hx_interrupt_use_json(void) {
     uses_json = true;
 }
 
-void hx_interrupt_catch(hearth_generator *generator) {
-    to_cancel = generator;
+void hx_interrupt_catch(hearth_request *request) {
+    to_cancel = request;
     caught = false;
     catching = true;
 }
 
 bool hx_interrupted(void) {
+    return caught;
+}
+
+bool hx_interrupt_detach(void) {
+    to_cancel = NULL;
     return caught;
 }
 

@@ -14,7 +14,8 @@
 enum { BAR_COLUMNS = 20, SHORTEST_LABEL = 16 };
 static const double redraw_seconds = 0.1;
 
-static struct {
+/* A thread that answers rows may load the model. */
+static _Thread_local struct {
     uint64_t identity;   /* of the label and the total; 0 when no bar is up */
     uint64_t first_done; /* a resumed download's head start is no part of its speed */
     double started, drawn;

@@ -22,11 +22,20 @@ hearth_error *hx_remote_settings(const hx_call *call, hearth_service_settings *s
     return NULL;
 }
 
+bool hx_may_be_remote(const hx_call *call) {
+    const char *given = hx_flag_text(call, "route");
+    hx_string route = hx_string_of(given ? given : "local");
+    return hx_string_is(route, "local-first") || hx_string_is(route, "remote-first") || hx_string_is(route, "remote");
+}
+
 hearth_error *hx_open_service(const hx_call *call, hearth_service **service) {
     *service = NULL;
     hearth_service_settings settings;
     HX_TRY(hx_remote_settings(call, &settings));
     settings.route = hx_flag_text(call, "route");
+    if (!settings.remote && hx_may_be_remote(call))
+        return hx_error(HEARTH_INVALID_INPUT, "--route %s needs a remote; add --remote URL and --remote-model NAME",
+                        settings.route);
     if (settings.remote && !settings.route)
         hx_note("the remote is not used, since the default route is local; choose another with --route");
     return hearth_service_create(&settings, service);

@@ -9,7 +9,7 @@
 #define HX_REMOTE_FLAGS                                                                                   \
     {"remote", "URL", "The base address of an OpenAI-compatible server; its key is HEARTH_REMOTE_KEY"},   \
     {"remote-model", "NAME", "The name that the remote knows its model by"},                              \
-    {"remote-timeout", "SECONDS", "How long the remote may make no progress (default: 60)"}
+    {"remote-timeout", "SECONDS", "How long the remote may be silent (default: 60)"}       
 #define HX_SERVICE_FLAGS                                                                                  \
     {"route", "ROUTE", "local (the default: no prompt leaves the machine), local-first, remote-first or remote"}, \
     HX_REMOTE_FLAGS
@@ -17,6 +17,8 @@
 
 /* Settings from HX_REMOTE_FLAGS, which borrow from the call. They have no route, model or options. */
 hearth_error *hx_remote_settings(const hx_call *call, hearth_service_settings *settings);
+/* Whether --route lets a prompt go to the remote. */
+bool hx_may_be_remote(const hx_call *call);
 /* A service as HX_SERVICE_FLAGS say. Its requests bring their own model and options. */
 hearth_error *hx_open_service(const hx_call *call, hearth_service **service);
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "service/endpoint.h"
 
 static const char *const side_names[] = {[HX_SIDE_LOCAL] = "local", [HX_SIDE_REMOTE] = "remote"};
 
@@ -36,6 +37,8 @@ void hearth_request_free(hearth_request *request) {
         return;
     hearth_generator_free(request->generator);
     hearth_tokenizer_free(request->tokenizer);
+    hx_remote_answers_free(&request->remote);
+    hx_buffer_free(&request->complaint);
     hearth_options_free(request->options);
     hearth_service_free(request->service);
     hx_free(request);
@@ -62,14 +65,53 @@ void hx_request_show(hearth_request *request, size_t index, const hearth_answer 
         request->is_ended = !request->settings.on_answer(index, answer, request->settings.user);
 }
 
-static hearth_error *answer(hearth_request *request, const hx_prompt *prompt) {
-    request->has_begun = request->is_ended = false;
-    request->side = HX_SIDE_LOCAL;
-    request->is_last_side = true;
+static hearth_error *ask(hearth_request *request, hx_side side, bool is_last, const hx_prompt *prompt) {
+    request->side = side;
+    request->is_last_side = is_last;
     HX_TRY(hx_check_cancelled(&request->cancelled));
-    if (request->service->route->count > 1 || request->service->route->sides[0] != HX_SIDE_LOCAL)
-        return hx_error(HEARTH_UNSUPPORTED, "only the local route is available");
-    return hx_local_answer(request, prompt);
+    return side == HX_SIDE_LOCAL ? hx_local_answer(request, prompt) : hx_remote_answer(request, prompt);
+}
+
+/* A mistake that the local model finds in the request is no reason to send the prompt away. */
+static bool may_fall_back(const hearth_request *request, const hearth_error *error) {
+    hearth_status status = hearth_error_status(error);
+    bool is_mistake = request->side == HX_SIDE_LOCAL && request->model && status == HEARTH_INVALID_INPUT;
+    return !request->has_begun && !request->cancelled && status != HEARTH_CANCELLED && !is_mistake;
+}
+
+static hearth_error *with_complaint(hearth_request *request, hearth_error *error) {
+    if (!error || !request->complaint.size || request->side != HX_SIDE_REMOTE)
+        return error;
+    hearth_error *fuller =
+        hx_error(hearth_error_status(error), "%s; it says: %s", hearth_error_message(error), request->complaint.data);
+    hearth_error_free(error);
+    return fuller;
+}
+
+/* Takes the first side's failure over. */
+static hearth_error *fall_back(hearth_request *request, hearth_error *failure, const hx_prompt *prompt) {
+    static const char *const titles[] = {[HX_SIDE_LOCAL] = "the local model", [HX_SIDE_REMOTE] = "the remote"};
+    hx_side first = request->side, second = first == HX_SIDE_LOCAL ? HX_SIDE_REMOTE : HX_SIDE_LOCAL;
+    hx_notice(request->options, "turning to %s, since %s cannot answer: %s", titles[second], titles[first],
+              hearth_error_message(failure));
+    failure = with_complaint(request, failure);
+    hearth_error *error = with_complaint(request, ask(request, second, true, prompt));
+    if (hearth_error_status(error) != HEARTH_CANCELLED)
+        error = hx_error_context(error, "%s failed (%s), and so did %s", titles[first], hearth_error_message(failure),
+                                 titles[second]);
+    hearth_error_free(failure);
+    return error;
+}
+
+static hearth_error *answer(hearth_request *request, const hx_prompt *prompt) {
+    const hx_route *route = request->service->route;
+    request->has_begun = request->is_ended = false;
+    hx_buffer_cut(&request->complaint, 0);
+    bool has_two = route->has_fallback;
+    hx_side first = has_two && hx_endpoint_is_stalling(request->service->endpoint) ? HX_SIDE_LOCAL : route->first;
+    hearth_error *error = ask(request, first, !has_two, prompt);
+    return error && has_two && may_fall_back(request, error) ? fall_back(request, error, prompt)
+                                                             : with_complaint(request, error);
 }
 
 hearth_error *hearth_request_chat(hearth_request *request, const char *chat) {
@@ -77,7 +119,7 @@ hearth_error *hearth_request_chat(hearth_request *request, const char *chat) {
 }
 
 hearth_error *hearth_request_complete(hearth_request *request, const char *text, size_t size) {
-    return answer(request, &(hx_prompt){HX_PROMPT_TEXT, .text = {text, size}});
+    return answer(request, &(hx_prompt){HX_PROMPT_TEXT, .text = {text ? text : "", text ? size : 0}});
 }
 
 hearth_error *hearth_request_complete_tokens(hearth_request *request, const int32_t *tokens, size_t count) {
@@ -89,13 +131,18 @@ const char *hearth_request_source(const hearth_request *request) {
 }
 
 const hearth_answer *hearth_request_answer(const hearth_request *request, size_t index) {
-    return request->has_begun ? hearth_generator_answer(request->generator, index) : NULL;
+    if (!request->has_begun)
+        return NULL;
+    return request->side == HX_SIDE_LOCAL ? hearth_generator_answer(request->generator, index)
+                                          : hx_remote_answers_at(&request->remote, index);
 }
 
 hearth_error *hearth_request_piece(const hearth_request *request, int32_t token, const char **bytes, size_t *size) {
     *bytes = NULL;
     if (size)
         *size = 0;
+    if (request->has_begun && request->side == HX_SIDE_REMOTE)
+        return hx_remote_answers_piece(&request->remote, token, bytes, size);
     if (!request->has_begun || !request->tokenizer)
         return hx_error(HEARTH_INVALID_INPUT, "there is no answer with a tokenizer to look the token up in");
     return hearth_tokenizer_piece(request->tokenizer, token, bytes, size);
@@ -103,8 +150,10 @@ hearth_error *hearth_request_piece(const hearth_request *request, int32_t token,
 
 void hearth_request_result(const hearth_request *request, hearth_result *result) {
     hearth_result known = {.size = sizeof known};
-    if (request->has_begun)
+    if (request->has_begun && request->side == HX_SIDE_LOCAL)
         hx_local_result(request, &known);
+    else if (request->has_begun)
+        known = request->remote.result;
     known.size = result->size;
     memcpy(result, &known, HX_MIN(result->size, sizeof known));
 }

@@ -2,7 +2,7 @@
 #ifndef HX_NET_SERVICE_REQUEST_H
 #define HX_NET_SERVICE_REQUEST_H
 
-#include "base/text.h"
+#include "service/remote_answers.h"
 #include "service/service.h"
 
 enum { HX_MOST_ANSWERS = 256 }; /* of `num_return_sequences` */
@@ -29,6 +29,9 @@ struct hearth_request {
     bool is_last_side;
     bool has_begun; /* `side` can no longer change */
     bool is_ended;  /* by the callback */
+    hx_remote_answers remote;
+    /* What the remote said of its failure. That may quote the prompt, so no notice has it. */
+    hx_buffer complaint;
 };
 
 /* Settles the source, and tells it the first time. */
@@ -37,6 +40,7 @@ void hx_request_begin(hearth_request *request);
 void hx_request_show(hearth_request *request, size_t index, const hearth_answer *answer);
 
 hearth_error *hx_local_answer(hearth_request *request, const hx_prompt *prompt);
+hearth_error *hx_remote_answer(hearth_request *request, const hx_prompt *prompt);
 void hx_local_result(const hearth_request *request, hearth_result *result);
 
 #endif

@@ -4,11 +4,12 @@
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "service/endpoint.h"
 
-static const hx_route routes[] = {{"local", 1, {HX_SIDE_LOCAL}},
-                                  {"local-first", 2, {HX_SIDE_LOCAL, HX_SIDE_REMOTE}},
-                                  {"remote-first", 2, {HX_SIDE_REMOTE, HX_SIDE_LOCAL}},
-                                  {"remote", 1, {HX_SIDE_REMOTE}}};
+static const hx_route routes[] = {{"local", HX_SIDE_LOCAL, false},
+                                  {"local-first", HX_SIDE_LOCAL, true},
+                                  {"remote-first", HX_SIDE_REMOTE, true},
+                                  {"remote", HX_SIDE_REMOTE, false}};
 
 static hearth_error *find_route(const char *name, const hx_route **route) {
     for (*route = routes; *route < routes + HX_COUNT(routes); ++*route)
@@ -23,6 +24,8 @@ static hearth_error *fill(hearth_service *service, const hearth_service_settings
     HX_TRY(hx_options_copy(settings->options, &service->options));
     if (settings->model && !(service->path = hx_strndup(settings->model, strlen(settings->model))))
         return hx_no_memory();
+    if (service->route->first == HX_SIDE_REMOTE || service->route->has_fallback)
+        HX_TRY(hx_endpoint_create(settings, &service->endpoint));
     return hx_lock_create(&service->lock);
 }
 
@@ -53,6 +56,7 @@ hearth_service *hx_service_retain(hearth_service *service) {
 void hearth_service_free(hearth_service *service) {
     if (!service || --service->references)
         return;
+    hx_endpoint_free(service->endpoint);
     hearth_model_free(service->model);
     hearth_options_free(service->options);
     hx_lock_free(service->lock);

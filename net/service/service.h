@@ -11,8 +11,8 @@ typedef enum hx_side { HX_SIDE_LOCAL, HX_SIDE_REMOTE } hx_side;
 
 typedef struct hx_route {
     const char *name;
-    size_t count;
-    hx_side sides[2]; /* in the order to try */
+    hx_side first;
+    bool has_fallback;
 } hx_route;
 
 struct hearth_service {
@@ -20,6 +20,7 @@ struct hearth_service {
     const hx_route *route;
     hearth_options *options;
     char *path;
+    struct hx_endpoint *endpoint; /* NULL if the route has no remote side */
 
     hx_lock *lock; /* over the rest */
     hearth_model *model;
