@@ -246,6 +246,7 @@ typedef struct hearth_answer {
     hearth_string reasoning;
     const hearth_tool_call *tool_calls;
     size_t tool_call_count;
+    const hearth_logprob *end_logprobs; /* the row of the end token, if there are rows and one ended the answer */
 } hearth_answer;
 
 /* NULL past the last answer (0 is the first). It lasts until the generator next changes. */

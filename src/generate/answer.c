@@ -25,7 +25,7 @@ void hx_answer_restart(hx_answer *answer, const hx_language *language, const hx_
 }
 
 hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_search *search) {
-    size_t logprobs = new_tokens(answer) * search->logprobs_per_token;
+    size_t logprobs = answer->choices * search->logprobs_per_token;
     if (!HX_RESERVE(copy->tokens.ids, copy->tokens.capacity, answer->tokens.count) ||
         !HX_RESERVE(copy->logprobs, copy->logprob_capacity, logprobs))
         return hx_no_memory();
@@ -64,24 +64,24 @@ static void note_logprobs(hearth_logprob *row, size_t alternatives, size_t vocab
                                : (hearth_logprob){HEARTH_NO_TOKEN, -INFINITY};
 }
 
-static hearth_error *add_token(hx_answer *answer, const hx_language *language, const hx_search *search,
-                               hx_choice choice) {
+static hearth_error *add_choice(hx_answer *answer, const hx_language *language, const hx_search *search,
+                                hx_choice choice, bool ends) {
     size_t width = search->logprobs_per_token, index = new_tokens(answer);
     if (!HX_RESERVE(answer->tokens.ids, answer->tokens.capacity, answer->tokens.count + 1 + HX_LONGEST_DRAFT) ||
         !HX_RESERVE(answer->logprobs, answer->logprob_capacity, (index + 1) * width))
         return hx_no_memory();
     if (width)
         note_logprobs(answer->logprobs + index * width, width - 1, language->vocabulary, choice);
-    answer->tokens.ids[answer->tokens.count++] = choice.token;
+    if (!ends)
+        answer->tokens.ids[answer->tokens.count++] = choice.token;
+    answer->choices++;
     return NULL;
 }
 
 hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search,
                              hx_choice choice) {
     bool ends = !search->ignore_eos && hx_is_end_token(language, choice.token);
-    if (!ends)
-        HX_TRY(add_token(answer, language, search, choice));
-    answer->choices++;
+    HX_TRY(add_choice(answer, language, search, choice, ends));
     bool is_full = !hx_answer_room(answer, language, search);
     hearth_error *error = ends ? NULL : hx_reading_push(&answer->reading, &answer->text, search, choice.token);
     if (!error && (ends || is_full))
@@ -112,6 +112,8 @@ const hearth_answer *hx_answer_show(hx_answer *answer, const hx_search *search) 
         .logprobs = answer->logprobs,
         .logprobs_per_token = search->logprobs_per_token,
     };
+    if (search->logprobs_per_token && answer->choices > new_tokens(answer))
+        answer->shown.end_logprobs = answer->logprobs + new_tokens(answer) * search->logprobs_per_token;
     hx_reading_show(&answer->reading, search->seed ^ hx_mix(answer->prompt_length), &answer->shown);
     return &answer->shown;
 }

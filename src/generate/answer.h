@@ -10,7 +10,7 @@ typedef struct hx_answer {
     size_t prompt_length;
     hx_answer_text text;
     hx_reading reading;
-    hearth_logprob *logprobs; /* [new tokens][logprobs_per_token] */
+    hearth_logprob *logprobs; /* [choices][logprobs_per_token] */
     size_t logprob_capacity;
     float total;               /* of its choices' log-probabilities, when there are several answers */
     size_t choices;            /* its new tokens, and an end token */

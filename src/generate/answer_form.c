@@ -99,10 +99,11 @@ static hx_term constraint_term(const hx_answer_form *form) {
     return hx_choice_end(grammar, mark);
 }
 
-static hearth_error *compile(hx_answer_form *form, const hx_token_trie *trie) {
+static hearth_error *compile(hx_answer_form *form, const hx_token_trie *trie, bool is_constrained) {
     const hx_tokenizer *tokenizer = form->language->tokenizer;
     HX_TRY(hx_grammar_create(&trie->alphabet, &form->grammar));
-    form->start = hx_term_reply(form->grammar, tokenizer, &form->rules, constraint_term(form));
+    form->start = is_constrained ? hx_term_reply(form->grammar, tokenizer, &form->rules, constraint_term(form))
+                                 : hx_term_free_reply(form->grammar, tokenizer, &form->rules);
     form->start_after_space = hx_term_after_dropped_space(form->grammar, form->start);
     HX_TRY(hx_masks_create(form->grammar, trie, &form->masks));
     if (!hx_term_is_possible(form->grammar, form->start))
@@ -122,11 +123,11 @@ hearth_error *hx_answer_form_finish(hx_answer_form *form, hx_token_span chat, _A
     form->chat_length = chat.count;
     if (chat.count)
         HX_TRY(see_thinking(form, chat, is_constrained));
-    if (!is_constrained)
+    if (!is_constrained && !form->rules.tools.has_strict)
         return NULL;
     size_t stops;
     hx_option_list(form->options, HX_OPTION_STOP, &stops);
-    if (stops > 0)
+    if (is_constrained && stops > 0)
         return hx_error(HEARTH_INVALID_INPUT, "`stop` could cut a constrained answer or a required tool call short; "
                                               "drop it, as such an answer ends by itself");
     if (!tokenizer || !hx_detokenizer_joins_plainly(tokenizer))
@@ -134,7 +135,7 @@ hearth_error *hx_answer_form_finish(hx_answer_form *form, hx_token_span chat, _A
                                             "one with `tokenizer`");
     const hx_token_trie *shared;
     HX_TRY(hx_token_trie_share(tokenizer, trie, &shared));
-    return compile(form, shared);
+    return compile(form, shared, is_constrained);
 }
 
 hearth_error *hx_answer_form_mask(hx_answer_form *form, hx_term state, const uint64_t **allowed) {

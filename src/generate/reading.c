@@ -76,10 +76,18 @@ hearth_error *hx_reading_push(hx_reading *reading, hx_answer_text *text, const h
     HX_TRY(hx_answer_text_push(text, search, token));
     if (!is_last && hx_reading_is_constrained(reading)) {
         reading->state = hx_masks_advance(reading->form->masks, reading->state, token);
-        text->stopped = hx_term_must_end(reading->form->grammar, reading->state);
+        if (hx_term_must_end(reading->form->grammar, reading->state)) {
+            HX_TRY(hx_answer_text_push(text, search, HEARTH_NO_TOKEN)); /* what might have become a stop string */
+            text->stopped = true;
+        }
         HX_TRY(hx_grammar_check(reading->form->grammar));
     }
-    return read_from(reading, hx_reading_whole(reading, text), earlier, is_last || text->stopped);
+    HX_TRY(read_from(reading, hx_reading_whole(reading, text), earlier, is_last || text->stopped));
+    if (rules_of(reading)->tools.one_call && reading->reply.calls.count > 0) {
+        hx_calls_cut(&reading->reply.calls, 1);
+        text->stopped = true;
+    }
+    return NULL;
 }
 
 static void write_id(char *id, uint64_t bits) {

@@ -77,7 +77,7 @@ class Styled:
         whole = render(self.library, self.template, chat)
         return TURN_END.split(whole[len(os.path.commonprefix([prompt, whole]).removesuffix("<|")) :])[0]
 
-    def feed(self, chat, text, **options):
+    def feed(self, chat, text, ends_early=False, **options):
         """Makes the model answer with the text, a byte or a control token at a time. What shows must only grow."""
         tokens = []
         for part in re.split(f"({'|'.join(map(re.escape, MARKERS))})", text):
@@ -93,7 +93,7 @@ class Styled:
                 streamed += generator.new_text()
                 stages += generator.answers()
         answer = stages[-1]
-        assert (answer.text, answer.tokens) == (streamed, tokens)
+        assert (answer.text, answer.tokens) == (streamed, tokens[: len(answer.tokens)] if ends_early else tokens)
         for stage in stages:
             assert answer.reasoning.startswith(stage.reasoning)
             assert stage.calls == answer.calls[: len(stage.calls)]
@@ -167,6 +167,32 @@ def test_a_random_model_makes_a_required_call_that_its_template_takes_back(style
     generator = Generator(styled.model)
     generator.set_chat(chat | {"messages": turns})
     assert "8642" in styled.tokenizer.decode(generator.sequence())
+
+
+@pytest.mark.parametrize("style", ["hermes", "qwen3", "llama3.1", "mistral-nemo", "phi4"])
+def test_a_strict_tool_binds_a_call_that_the_model_chooses(styled):
+    strict = {"type": "function", "function": ADD["function"] | {"strict": True}}
+    chat = {"messages": [QUESTION], "tools": [WEATHER, strict], "enable_thinking": False}
+    for call in (CALLS[1], ("get_weather", {"city": 7})):
+        # Of Mistral's ids, which follow the arguments, the constraint knows nothing.
+        text = re.sub(', "id": "call00000"', "", styled.written(chat, calling([call]))).strip()
+        text = text.replace(
+            json.dumps({"arguments": call[1], "name": call[0]}), json.dumps({"name": call[0], "arguments": call[1]})
+        )
+        answer = styled.feed(chat, text, stop=["}}>", ">>"])
+        assert (answer.text, answer.calls, answer.finish_reason) == ("", [call], "tool_calls")
+        if call[0] == "add":
+            with pytest.raises(HearthError, match="no token is left"):
+                styled.feed(chat, text.replace("-2", '"two"'))
+    answer = styled.feed(chat, "It is {warm} <tool é>.")
+    assert (answer.text, answer.calls, answer.finish_reason) == ("It is {warm} <tool é>.", [], "stop")
+
+
+@pytest.mark.parametrize("style", ["hermes", "mistral-nemo"])
+def test_without_parallel_calls_the_first_ends_the_answer(styled):
+    chat = {"messages": [QUESTION], "tools": TOOLS, "parallel_tool_calls": False}
+    answer = styled.feed(chat, styled.written(chat, calling(CALLS)), ends_early=True)
+    assert (answer.text, answer.calls, answer.finish_reason) == ("", CALLS[:1], "tool_calls")
 
 
 def test_every_template_shows_the_tools(libhearth, folders, shared_data):

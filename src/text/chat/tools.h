@@ -8,12 +8,14 @@
 typedef struct hx_tools {
     const hx_json *items; /* those that may be called */
     size_t count;
-    bool must_call, one_call;
+    bool must_call, one_call, has_strict;
 } hx_tools;
 
 hearth_error *hx_tools_read(const hx_json *chat, hx_tools *tools);
 /* A tool's "name" or "parameters", or NULL. OpenAI nests them in "function", and others do not. */
 const hx_json *hx_tool_member(const hx_json *tool, const char *key);
+/* Whether its arguments must satisfy its schema even where the model may choose not to call it. */
+bool hx_tool_is_strict(const hx_json *tool);
 const hx_json *hx_tools_find(const hx_tools *tools, hx_string name);
 
 #endif

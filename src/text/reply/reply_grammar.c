@@ -7,6 +7,7 @@
 typedef struct speller {
     hx_grammar *grammar;
     const hx_tokenizer *tokenizer;
+    bool binds_only_strict;
 } speller;
 
 /* The text, with the marker that may start it as a control token if the model has that. */
@@ -23,11 +24,18 @@ static hx_term regex(const speller *spell, const char *pattern) {
     return hx_term_regex(spell->grammar, hx_string_of(pattern), HX_SPELL_PLAIN);
 }
 
+static hx_term arguments_of(const speller *spell, const hx_json *tool) {
+    static const hx_json anything = {.kind = HX_JSON_OBJECT};
+    const hx_json *schema =
+        spell->binds_only_strict && !hx_tool_is_strict(tool) ? &anything : hx_tool_member(tool, "parameters");
+    return schema ? hx_term_schema(spell->grammar, schema, true) : hx_term_text(spell->grammar, "{}");
+}
+
 /* Every form takes its arguments as JSON here, which the reader accepts in Gemma's and Qwen3-Coder's too. */
 static hx_term one_call(const speller *spell, hx_call_form form, const hx_json *tool) {
     hx_grammar *grammar = spell->grammar;
-    const hx_json *name = hx_tool_member(tool, "name"), *schema = hx_tool_member(tool, "parameters");
-    hx_term arguments = schema ? hx_term_schema(grammar, schema, true) : hx_term_text(grammar, "{}");
+    const hx_json *name = hx_tool_member(tool, "name");
+    hx_term arguments = arguments_of(spell, tool);
     hx_grammar_add_context(grammar, "the tool", name->text);
     if (form == HX_CALL_GEMMA)
         return HX_SEQUENCE(grammar, hx_term_text(grammar, "call:"), hx_term_string(grammar, name->text), arguments);
@@ -76,9 +84,24 @@ static hx_term reasoning(const speller *spell, const hx_reply_rules *rules) {
 }
 
 hx_term hx_term_reply(hx_grammar *grammar, const hx_tokenizer *tokenizer, const hx_reply_rules *rules, hx_term text) {
-    speller spell = {grammar, tokenizer};
+    speller spell = {grammar, tokenizer, false};
     hx_term body = rules->tools.must_call ? HX_NO_TEXT : text;
     if (rules->tools.count > 0 && !hx_grammar_failed(grammar))
         body = hx_term_or(grammar, body, calls(&spell, &rules->style.call, &rules->tools));
     return hx_term_then(grammar, reasoning(&spell, rules), body);
+}
+
+hx_term hx_term_free_reply(hx_grammar *grammar, const hx_tokenizer *tokenizer, const hx_reply_rules *rules) {
+    speller spell = {grammar, tokenizer, true};
+    const hx_call_style *style = &rules->style.call;
+    bool is_bare = style->form == HX_CALL_BARE;
+    hx_term any = hx_term_any_text(grammar, 0, HX_UNBOUNDED, HX_SPELL_PLAIN);
+    hx_term like_a_call = HX_SEQUENCE(grammar, any, hx_term_text(grammar, style->open), any);
+    if (is_bare)
+        like_a_call = hx_term_or(grammar, like_a_call, hx_term_then(grammar, regex(&spell, "[ \n\t\r]*\\{"), any));
+    hx_term text = hx_term_except(grammar, any, like_a_call);
+    /* A bare call is one only where no text precedes it. */
+    hx_term calling =
+        hx_term_then(grammar, is_bare ? regex(&spell, "[ \n]{0,2}") : text, calls(&spell, style, &rules->tools));
+    return hx_term_then(grammar, reasoning(&spell, rules), hx_term_or(grammar, text, calling));
 }
