@@ -1,7 +1,7 @@
-# Each example is one program that needs only hearth.h, and lands in the build folder's examples/.
+# Each example is one program that needs only the public headers, and lands in the build folder's examples/.
 file(GLOB example_sources CONFIGURE_DEPENDS *.c)
 foreach(source ${example_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE hearth_shared)
+  target_link_libraries(${name} PRIVATE $<IF:$<STREQUAL:${name},service>,hearth_net,hearth_shared>)
 endforeach()

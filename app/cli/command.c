@@ -4,25 +4,11 @@
 
 #include "base/number.h"
 
-const hx_command *const hx_commands[] = {&hx_command_run,
-                                         &hx_command_serve,
-                                         &hx_command_classify,
-                                         &hx_command_embed,
-                                         &hx_command_rerank,
-                                         &hx_command_infer,
-                                         &hx_command_pull,
-                                         &hx_command_list,
-                                         &hx_command_rm,
-                                         &hx_command_inspect,
-                                         &hx_command_convert,
-                                         &hx_command_tokenize,
-                                         &hx_command_template,
-                                         &hx_command_score,
-                                         &hx_command_bench,
-                                         &hx_command_devices,
-                                         &hx_command_cache,
-                                         &hx_command_help,
-                                         NULL};
+const hx_command *const hx_commands[] = {
+    &hx_command_run,     &hx_command_serve,    &hx_command_classify, &hx_command_embed, &hx_command_rerank,
+    &hx_command_infer,   &hx_command_pull,     &hx_command_list,     &hx_command_rm,    &hx_command_inspect,
+    &hx_command_convert, &hx_command_tokenize, &hx_command_template, &hx_command_score, &hx_command_bench,
+    &hx_command_cost,    &hx_command_devices,  &hx_command_cache,    &hx_command_help,  NULL};
 
 hearth_error *hx_command_find(const char *name, const hx_command **command) {
     const hx_command *nearest = &hx_command_run;

@@ -33,6 +33,7 @@ hearth_error *hx_open_service(const hx_call *call, hearth_service **service) {
     hearth_service_settings settings;
     HX_TRY(hx_remote_settings(call, &settings));
     settings.route = hx_flag_text(call, "route");
+    settings.options = call->options;
     if (!settings.remote && hx_may_be_remote(call))
         return hx_error(HEARTH_INVALID_INPUT, "--route %s needs a remote; add --remote URL and --remote-model NAME",
                         settings.route);

@@ -19,7 +19,7 @@
 hearth_error *hx_remote_settings(const hx_call *call, hearth_service_settings *settings);
 /* Whether --route lets a prompt go to the remote. */
 bool hx_may_be_remote(const hx_call *call);
-/* A service as HX_SERVICE_FLAGS say. Its requests bring their own model and options. */
+/* A service as HX_SERVICE_FLAGS say. It has the call's options, and its requests bring their own model. */
 hearth_error *hx_open_service(const hx_call *call, hearth_service **service);
 
 #endif
