@@ -1,35 +1,22 @@
-"""Runs Hearth and its peers in turn on the same files, and prints medians and ratios with their range."""
+"""Runs Hearth and its peers in turn on the same files, and compares it with the best peer and the machine's limits."""
 
 import argparse
-import json
 import os
 import platform
 import re
-import shlex
-import sys
-import tempfile
-import time
-from dataclasses import asdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from bench.engines import Engine, GenAI, HearthEngine, LlamaBench, LlamaCpp, OtherForm
-from bench.report import Sample, compare, markdown
-from bench.workloads import MAKERS, Workload, prepare
-from tests.makers.cache import FOLDER
+from bench.engines import Engine, GenAI, HearthEngine, LlamaCpp, OtherForm
+from bench.llama_bench import llama_bench_peers
+from bench.report import markdown
+from bench.results import Result, Results
+from bench.roofline import find_demands
+from bench.rounds import Entries, all_entries, contenders, run_round
+from bench.workloads import DEEP, NAMES, Workload, fresh_hearth, known_model, positive, prepare
 from tests.support.command import Hearth
-from tests.support.paths import BUILD
 
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
-
-
-def known_model(text: str) -> str:
-    if text not in MAKERS and not Path(text).is_file() and not Path(text, "genai_config.json").is_file():
-        raise argparse.ArgumentTypeError(f"{text} is no file or GenAI folder, and none of {', '.join(MAKERS)}")
-    return text
+DEFAULT_MODELS = ["phi3-q4_0", "phi3-q4_k_m", "phi3-onnx-int4", "smollm2-q4_0", "smollm2-q8_0", "smollm2-f16", *DEEP]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,12 +25,12 @@ def parse_arguments() -> argparse.Namespace:
         "--models",
         nargs="+",
         type=known_model,
-        default=["smollm2-q4_0", "smollm2-q8_0", "phi3-q4_0"],
+        default=DEFAULT_MODELS,
         metavar="MODEL",
-        help=f"GGUF files, GenAI folders, or any of {', '.join(MAKERS)} (default: the quantised GGUF ones)",
+        help=f"GGUF files, GenAI folders, or any of {', '.join(NAMES)} (default: all of those but the MLX one)",
     )
     parser.add_argument("--threads", type=positive, default=min(2, os.cpu_count() or 1), help="default: %(default)s")
-    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
+    parser.add_argument("--rounds", type=positive, default=5, help="default: %(default)s")
     parser.add_argument(
         "--llama-bench",
         nargs=2,
@@ -53,8 +40,13 @@ def parse_arguments() -> argparse.Namespace:
         help="one more peer: the path of its llama-bench, quoted together with any options of its own; repeatable",
     )
     parser.add_argument("--no-repack", action="store_true", help="one more peer: llama.cpp without weight repacking")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the table and every sample here")
-    return parser.parse_args()
+    parser.add_argument("--keep-all", action="store_true", help="run every peer and setting in every round")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="keep every sample here, for python -m bench.report")
+    arguments = parser.parse_args()
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    arguments.peers = [peer for name, command in arguments.llama_bench for peer in llama_bench_peers(name, command)]
+    return arguments
 
 
 def choose_engines(hearth: Hearth, workload: Workload, arguments: argparse.Namespace) -> list[Engine]:
@@ -64,26 +56,26 @@ def choose_engines(hearth: Hearth, workload: Workload, arguments: argparse.Names
     if workload.path.is_dir():
         return [*engines, GenAI(shared_cache=True), GenAI(shared_cache=False)]
     for flash_attention in (True, False):
-        engines.append(LlamaCpp("llama.cpp", flash_attention, repack=True))
+        engines.append(LlamaCpp("llama.cpp", flash_attention, True, hearth.cache))
         if arguments.no_repack:
-            engines.append(LlamaCpp("llama.cpp without repacking", flash_attention, repack=False))
-        engines += [LlamaBench(name, flash_attention, shlex.split(command)) for name, command in arguments.llama_bench]
-    return engines
+            engines.append(LlamaCpp("llama.cpp without repacking", flash_attention, False, hearth.cache))
+    return engines + list(arguments.peers)
 
 
-def run_rounds(workload: Workload, engines: list[Engine], rounds: int) -> list[Sample]:
-    samples = []
-    for number in range(rounds):
-        # Each round starts with another engine, so that a drift in the machine's speed favours none.
-        first = number % len(engines)
-        for engine in engines[first:] + engines[:first]:
-            figures = engine.measure(workload)
-            if "peak_rss" in figures:
-                figures["memory_ratio"] = figures["peak_rss"] / workload.needed_bytes
-            samples.append(Sample(workload.name, engine.name, engine.setting, figures))
-            shown = " ".join(f"{key}={value:.4g}" for key, value in figures.items())
-            print(f"{workload.name} {number + 1}/{rounds} {engine.name} {engine.setting}: {shown}", file=sys.stderr)
-    return samples
+def run_workloads(arguments: argparse.Namespace) -> Iterator[tuple[str, Result]]:
+    """Gives a workload's result after each of its rounds."""
+    # Filling a deep cache is slow, so the first depth of a model chooses the contenders for the others.
+    chosen: dict[tuple[Path, bool], Entries] = {}
+    for model in arguments.models:
+        with fresh_hearth() as hearth:
+            workload = prepare(hearth, model, arguments.threads)
+            engines, contest = choose_engines(hearth, workload, arguments), (workload.path, workload.size.depth > 0)
+            result = Result(workload.size, find_demands(hearth, workload), [])
+            for number in range(arguments.rounds):
+                result.rounds.append(run_round(workload, engines, chosen.get(contest) or all_entries(engines), number))
+                if not arguments.keep_all:
+                    chosen.setdefault(contest, contenders(result.rounds[0].samples))
+                yield workload.name, result
 
 
 def processor() -> str:
@@ -91,34 +83,14 @@ def processor() -> str:
     return str(names[0]) if names else platform.machine()
 
 
-def others_seconds() -> float:
-    """The processor time of everything but this benchmark, from an arbitrary start."""
-    user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
-    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
-
-
 def main() -> None:
     arguments = parse_arguments()
-    start, others_at_start = time.monotonic(), others_seconds()
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    samples = []
-    for model in arguments.models:
-        # Beside the models, because /tmp may be memory rather than a disk.
-        with tempfile.TemporaryDirectory(dir=FOLDER) as cache:
-            hearth = Hearth(BUILD / "hearth", Path(cache))
-            workload = prepare(hearth, model, arguments.threads)
-            samples += run_rounds(workload, choose_engines(hearth, workload, arguments), arguments.rounds)
-
-    # llama.cpp slows far more than Hearth when its cores are shared, so a busy machine flatters Hearth.
-    others = max(0, others_seconds() - others_at_start) / (time.monotonic() - start)
-    rows = list(compare(samples))
-    print(f"{processor()}, {arguments.threads} threads; other work kept {others:.2f} cores busy.")
-    print(f"Median (lowest–highest) of {arguments.rounds} rounds.\n")
-    print(markdown(rows))
-    if arguments.json:
-        report = {"processor": processor(), "threads": arguments.threads, "other_busy_cores": others}
-        report |= {"rows": rows, "samples": samples}
-        arguments.json.write_text(json.dumps(report, indent=2, default=asdict) + "\n")
+    results = Results(processor(), arguments.threads)
+    for name, result in run_workloads(arguments):
+        results.workloads[name] = result
+        if arguments.json:
+            results.save(arguments.json)
+    print(markdown(results))
 
 
 if __name__ == "__main__":

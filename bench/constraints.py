@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.report import Spread
+from bench.compare import Spread
 from tests.makers.smollm2 import smollm2_gguf
 from tests.support.generator import Generator, Model
 from tests.support.paths import BUILD

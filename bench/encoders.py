@@ -18,7 +18,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from bench.report import Spread
+from bench.compare import Spread
 from bench.sessions import Run, Runtime, hearth_runner, microseconds
 from tests.makers.hub import MINILM_ONNX, minilm_onnx_snapshot
 from tests.support.paths import BUILD, SHARED_DATA

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import time
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from bench.workloads import Workload
 from tests.support.command import Hearth
 from tests.support.paths import ROOT
 
 HEARTH = "Hearth"
+PROMPT, DECODE, START, MEMORY = "prompt_tps", "decode_tps", "first_token_s", "memory_ratio"
+LOWER_IS_BETTER = {START, MEMORY}
 
-# Any of prompt_tps, decode_tps, first_token_s and peak_rss.
+# Any of PROMPT, DECODE, START and peak_rss. A workload with no tokens for a part leaves that out.
 Figures = dict[str, float]
 
 
@@ -28,14 +31,16 @@ class Engine(Protocol):
     def measure(self, workload: Workload) -> Figures: ...
 
 
-def output_of(command: list[str], stdin: str = "") -> Any:
+def run_module(module: str, workload: Workload, **more: object) -> Figures:
+    job = {"path": str(workload.path), "size": asdict(workload.size), "tokens": workload.opening_tokens, **more}
     # numpy's own threads would compete with the peer's.
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
     environment["ORT_DISABLE_TELEMETRY"] = "1"
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", env=environment)
+    command = [sys.executable, "-m", module]
+    done = subprocess.run(command, input=json.dumps(job).encode(), capture_output=True, env=environment)
     if done.returncode != 0:
-        raise RuntimeError(f"{' '.join(command)} exited with {done.returncode}:\n{done.stderr[-2000:]}")
-    return json.loads(done.stdout)
+        raise RuntimeError(f"{module} exited with {done.returncode}:\n{done.stderr[-2000:].decode(errors='replace')}")
+    return dict(json.loads(done.stdout))
 
 
 @dataclass(frozen=True)
@@ -44,15 +49,20 @@ class HearthEngine:
     name: str = HEARTH
     setting: str = ""
 
-    def measure(self, workload: Workload) -> Figures:
-        size, common = workload.size, ["--threads", workload.threads, "--json"]
-        counts = ["--prompt-tokens", size.prompt_tokens, "--new-tokens", size.new_tokens, "--repeat", size.repeat]
-        speed = self.hearth("bench", workload.path, *counts, *common).json
-        # Second, so that the files are warm. The time includes the process's end, which the peers' leaves out.
+    def speed(self, workload: Workload) -> Figures:
+        flags = [f"--{name.replace('_', '-')}={count}" for name, count in asdict(workload.size).items()]
+        result = self.hearth("bench", workload.path, *flags, "--threads", workload.threads, "--json").json
+        return {key: result[key] for key in (PROMPT, DECODE, "peak_rss") if result[key] is not None}
+
+    def start_seconds(self, workload: Workload) -> float:
+        """It includes the process's end, which the peers' leaves out."""
+        flags = "--raw", "--max-tokens", 1, "--threads", workload.threads, "--json"
         start = time.perf_counter()
-        self.hearth("run", workload.path, workload.opening_text, "--raw", "--max-tokens", 1, *common)
-        seconds = time.perf_counter() - start
-        return {key: speed[key] for key in ("prompt_tps", "decode_tps", "peak_rss")} | {"first_token_s": seconds}
+        self.hearth("run", workload.path, workload.opening_text, *flags)
+        return time.perf_counter() - start
+
+    def measure(self, workload: Workload) -> Figures:
+        return self.speed(workload) | {START: self.start_seconds(workload)}
 
 
 @dataclass(frozen=True)
@@ -86,28 +96,12 @@ class LlamaCpp(Peer):
     """Without `repack` llama.cpp starts sooner and in less memory, and then runs slower."""
 
     repack: bool
+    scratch: Path
 
     def measure(self, workload: Workload) -> Figures:
         settings = {"threads": workload.threads, "flash_attention": self.flash_attention, "repack": self.repack}
-        figures: Figures = {}
-        for task in ({"size": asdict(workload.size)}, {"tokens": workload.opening_tokens}):
-            job = {"path": str(workload.path), "settings": settings, **task}
-            figures |= output_of([sys.executable, "-m", "bench.llama_cpp_run"], json.dumps(job))
-        return figures
-
-
-@dataclass(frozen=True)
-class LlamaBench(Peer):
-    """A ready-built llama-bench of llama.cpp or of a fork. It measures neither start-up nor memory."""
-
-    command: list[str]
-
-    def measure(self, workload: Workload) -> Figures:
-        size = workload.size
-        options = {"-m": workload.path, "-t": workload.threads, "-fa": int(self.flash_attention), "-o": "json"}
-        options |= {"-p": size.prompt_tokens, "-n": size.new_tokens, "-r": size.repeat}
-        rows = output_of(self.command + [str(word) for option in options.items() for word in option])
-        return {"prompt_tps" if row["n_prompt"] else "decode_tps": row["avg_ts"] for row in rows}
+        saved_cache = self.scratch / f"{workload.name} {self.name} {self.setting}"
+        return run_module("bench.llama_cpp_run", workload, settings=settings, saved_cache=str(saved_cache))
 
 
 @dataclass(frozen=True)
@@ -120,6 +114,5 @@ class GenAI:
         return f"{'shared' if self.shared_cache else 'growing'} cache"
 
     def measure(self, workload: Workload) -> Figures:
-        job = {"path": str(workload.path), "size": asdict(workload.size), "tokens": workload.opening_tokens}
-        job |= {"settings": {"threads": workload.threads, "shared_cache": self.shared_cache}}
-        return dict(output_of([sys.executable, "-m", "bench.genai_run"], json.dumps(job)))
+        settings = {"threads": workload.threads, "shared_cache": self.shared_cache}
+        return run_module("bench.genai_run", workload, settings=settings)

@@ -10,7 +10,7 @@ import statistics
 import numpy as np
 import onnxruntime
 
-from bench.report import Spread
+from bench.compare import Spread
 from bench.sessions import Runtime, hearth_runner, microseconds
 from tests.makers.scikit_learn import iris_forest_onnx, iris_rows
 from tests.support.paths import BUILD

@@ -58,8 +58,10 @@ def main() -> None:
     prompt_rate(model, job["tokens"])
     figures = {"first_token_s": time.perf_counter() - began}
     repeats = range(size["repeat"])
-    figures["prompt_tps"] = statistics.median(prompt_rate(model, prompt) for _ in repeats)
-    figures["decode_tps"] = statistics.median(decode_rate(model, prompt[0], size["new_tokens"]) for _ in repeats)
+    if prompt:
+        figures["prompt_tps"] = statistics.median(prompt_rate(model, prompt) for _ in repeats)
+    if steps := size["new_tokens"]:
+        figures["decode_tps"] = statistics.median(decode_rate(model, job["tokens"][0], steps) for _ in repeats)
     figures["peak_rss"] = resident_bytes("VmHWM") - python_bytes
     json.dump(figures, sys.stdout)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.report import Spread
+from bench.compare import Spread
 from bench.workloads import MAKERS
 from tests.support.command import Hearth
 from tests.support.paths import BUILD, SHARED_DATA

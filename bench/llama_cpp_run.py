@@ -16,43 +16,52 @@ import llama_cpp
 from bench.memory import resident_bytes
 from tests.support.llama_cpp_model import LlamaCppModel
 
-WARM_UP_TOKENS = 32
 
-
-def tokens_per_second(model: LlamaCppModel, steps: list[list[int]]) -> float:
-    model.clear()
+def tokens_per_second(model: LlamaCppModel, depth: int, steps: list[list[int]]) -> float:
+    model.rewind(depth)
     start = time.perf_counter()
     for tokens in steps:
         model.append(tokens)
     return sum(map(len, steps)) / (time.perf_counter() - start)
 
 
-def speed(settings: dict[str, Any], prompt_tokens: int, new_tokens: int, repeat: int) -> dict[str, float]:
-    python_bytes = resident_bytes("VmRSS")
-    model = LlamaCppModel(context_length=max(prompt_tokens, new_tokens), **settings)
-    tokens = random.Random(0).choices(range(model.vocabulary_size), k=max(prompt_tokens, new_tokens))
-    prompt, decode = [tokens[:prompt_tokens]], [[token] for token in tokens[:new_tokens]]
-    tokens_per_second(model, [tokens[:WARM_UP_TOKENS], tokens[:1]])
+def fill(model: LlamaCppModel, tokens: list[int], saved: Path) -> None:
+    """Only the first round computes the cache. Later ones read it."""
+    if saved.exists():
+        model.load_cache(saved)
+    else:
+        model.append(tokens)
+        model.save_cache(saved)
+
+
+def speed(model: LlamaCppModel, saved: Path, size: dict[str, int]) -> dict[str, float]:
+    depth, longest = size["depth"], max(size["prompt_tokens"], size["new_tokens"], 1)
+    tokens = random.Random(0).choices(range(model.vocabulary_size), k=depth + longest)
+    model.start_context(len(tokens))
+    if depth:
+        fill(model, tokens[:depth], saved)
+    model.append(tokens[:1])  # a warm-up, as the first token's prompt was
+    parts = {}
+    if size["prompt_tokens"]:
+        parts["prompt_tps"] = [tokens[depth : depth + size["prompt_tokens"]]]
+    if size["new_tokens"]:
+        parts["decode_tps"] = [[token] for token in tokens[depth : depth + size["new_tokens"]]]
     return {
-        "prompt_tps": statistics.median(tokens_per_second(model, prompt) for _ in range(repeat)),
-        "decode_tps": statistics.median(tokens_per_second(model, decode) for _ in range(repeat)),
-        "peak_rss": resident_bytes("VmHWM") - python_bytes,
+        figure: statistics.median(tokens_per_second(model, depth, steps) for _ in range(size["repeat"]))
+        for figure, steps in parts.items()
     }
 
 
-def first_token(settings: dict[str, Any], tokens: list[int]) -> dict[str, float]:
-    start = time.perf_counter()
-    LlamaCppModel(context_length=len(tokens) + 1, **settings).append(tokens).argmax()
-    return {"first_token_s": time.perf_counter() - start}
-
-
 def main() -> None:
-    job = json.load(sys.stdin)
-    settings = job["settings"] | {"path": Path(job["path"])}
+    job: dict[str, Any] = json.load(sys.stdin)
     # A null callback logs from C, not through Python.
     llama_cpp.llama_log_set(llama_cpp.llama_log_callback(), None)
-    figures = first_token(settings, job["tokens"]) if "tokens" in job else speed(settings, **job["size"])
-    json.dump(figures, sys.stdout)
+    python_bytes, start = resident_bytes("VmRSS"), time.perf_counter()
+    model = LlamaCppModel(Path(job["path"]), len(job["tokens"]) + 1, **job["settings"])
+    model.append(job["tokens"]).argmax()
+    figures = {"first_token_s": time.perf_counter() - start}
+    figures |= speed(model, Path(job["saved_cache"]), job["size"])
+    json.dump(figures | {"peak_rss": resident_bytes("VmHWM") - python_bytes}, sys.stdout)
 
 
 if __name__ == "__main__":

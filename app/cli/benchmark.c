@@ -9,7 +9,7 @@
 #include "cli/locate.h"
 #include "cli/progress.h"
 
-enum { MAX_BATCH = 256, MAX_REPEAT = 1000, WARM_UP_TOKENS = 8 };
+enum { MAX_BATCH = 256, MAX_REPEAT = 1000, WARM_UP_PROMPT = 32, WARM_UP_STEPS = 2 };
 
 /* Whatever the flags and the model's files say, each step is one greedy token and nothing ends a run early. */
 static const char plain_search[] =
@@ -82,9 +82,9 @@ static hearth_error *measure(hx_benchmark *bench, size_t kept, size_t appended, 
 }
 
 /* Decoding starts from one appended token, so that each of its steps runs the model on exactly one. */
-static hearth_error *run_once(hx_benchmark *bench, size_t new_tokens, size_t run) {
-    if (bench->prompt_tokens)
-        HX_TRY(measure(bench, bench->depth, bench->prompt_tokens, 0, &bench->prompt_rates[run]));
+static hearth_error *run_once(hx_benchmark *bench, size_t prompt_tokens, size_t new_tokens, size_t run) {
+    if (prompt_tokens)
+        HX_TRY(measure(bench, bench->depth, prompt_tokens, 0, &bench->prompt_rates[run]));
     return new_tokens ? measure(bench, bench->depth, 1, new_tokens, &bench->decode_rates[run]) : NULL;
 }
 
@@ -104,10 +104,10 @@ static hearth_error *run_all(hx_call *call, hearth_model *model, hx_benchmark *b
     double unused;
     if (bench->depth)
         HX_TRY(measure(bench, 0, bench->depth, 0, &unused));
-    HX_TRY(run_once(bench, HX_MIN(bench->new_tokens, WARM_UP_TOKENS), 0));
+    HX_TRY(run_once(bench, HX_MIN(bench->prompt_tokens, WARM_UP_PROMPT), HX_MIN(bench->new_tokens, WARM_UP_STEPS), 0));
     for (size_t run = 0; run < bench->repeat; run++) {
         hx_progress_show("timing runs", run, bench->repeat, HX_PROGRESS_ITEMS);
-        HX_TRY(run_once(bench, bench->new_tokens, run));
+        HX_TRY(run_once(bench, bench->prompt_tokens, bench->new_tokens, run));
     }
     return NULL;
 }

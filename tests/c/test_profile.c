@@ -101,7 +101,7 @@ TEST(convolutions_and_products_are_counted) {
     run(model, &(hearth_tensor){"x", HEARTH_FLOAT32, 4, (int64_t[]){1, 3, 7, 7}, zeros}, 1, 2);
     assert_int_equal(sum(model, "graph", "conv", "multiply_adds"), 2 * (4 * 5 * 5) * (3 * 3 * 3));
     assert_int_equal(sum(model, "graph", "matmul", "multiply_adds"), 2 * (4 * 5 * 5) * 5);
-    assert_int_equal(sum(model, "graph", "matmul", "bytes"), sizeof(float) * 2 * 3 * (4 * 5 * 5));
+    assert_int_equal(sum(model, "graph", "matmul", "bytes"), sizeof(float[2][3][4 * 5 * 5]));
     hearth_model_free(model);
 }
 

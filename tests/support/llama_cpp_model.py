@@ -39,17 +39,24 @@ class LlamaCppModel:
         self.model = llama_cpp.llama_model_load_from_file(bytes(path), loading)
         if not self.model:
             raise RuntimeError(f"llama.cpp could not load {path}")
-        settings = llama_cpp.llama_context_default_params()
-        settings.n_ctx = context_length
+        self.settings = settings = llama_cpp.llama_context_default_params()
         settings.n_threads = settings.n_threads_batch = threads
         settings.flash_attn_type = int(flash_attention)
         if float_cache:
             settings.type_k = settings.type_v = llama_cpp.GGML_TYPE_F32
-        self.context = llama_cpp.llama_init_from_model(self.model, settings)
-        if not self.context:
-            raise RuntimeError(f"llama.cpp could not make a context for {path}")
+        self.context: object = None
+        self.start_context(context_length)
         self.batch_size = settings.n_batch
         self.vocabulary_size = llama_cpp.llama_vocab_n_tokens(llama_cpp.llama_model_get_vocab(self.model))
+
+    def start_context(self, length: int) -> None:
+        """An empty one, in place of the last."""
+        if self.context:
+            llama_cpp.llama_free(self.context)
+        self.settings.n_ctx = length
+        self.context = llama_cpp.llama_init_from_model(self.model, self.settings)
+        if not self.context:
+            raise RuntimeError(f"llama.cpp could not make a context of {length} tokens")
 
     def use_adapter(self, path: Path) -> None:
         adapter = llama_cpp.llama_adapter_lora_init(self.model, bytes(path))
@@ -77,6 +84,19 @@ class LlamaCppModel:
 
     def clear(self) -> None:
         llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self.context), False)
+
+    def rewind(self, length: int) -> None:
+        if not llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.context), 0, length, -1):
+            raise RuntimeError(f"llama.cpp could not rewind to {length} tokens")
+
+    def save_cache(self, path: Path) -> None:
+        if not llama_cpp.llama_state_seq_save_file(self.context, bytes(path), 0, (llama_cpp.llama_token * 1)(), 0):
+            raise RuntimeError(f"llama.cpp could not write {path}")
+
+    def load_cache(self, path: Path) -> None:
+        tokens, count = (llama_cpp.llama_token * 1)(), ctypes.byref(ctypes.c_size_t())
+        if not llama_cpp.llama_state_seq_load_file(self.context, bytes(path), 0, tokens, 1, count):
+            raise RuntimeError(f"llama.cpp could not read {path}")
 
     def close(self) -> None:
         llama_cpp.llama_free(self.context)
