@@ -7,7 +7,7 @@
 #   make lint            formatting, static analysis, warnings as errors, folder dependencies
 #   make sanitize        the C tests under ASan and UBSan
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
-#   make bench           Hearth against llama.cpp; BENCH_FLAGS=--help lists the options
+#   make bench           Hearth against its peers; BENCH_FLAGS=--help lists the options
 #   make clean           remove what was built; made models and Python environments stay
 
 BUILD ?= build

@@ -100,8 +100,9 @@ class LlamaBench(Peer):
 
     def _from_the_start(self, workload: Workload) -> Figures:
         """One loading serves all three figures: the first row comes when the short prompt has run."""
-        size, start = workload.size, time.perf_counter()
+        size = workload.size
         rows = self._rows(workload, "-p", f"{OPENING_TOKENS},{size.prompt_tokens}", "-n", size.new_tokens)
+        start = time.perf_counter()  # it starts when the first row is asked for
         repeats_ns = next(rows)["samples_ns"][1:]
         figures = {START: time.perf_counter() - start - sum(repeats_ns) / 1e9}
         return figures | {figure: rate for row in rows for figure, rate in speed_of(row).items()}
