@@ -1,6 +1,7 @@
 #include "server/routes.h"
 
 #include "server/metrics.h"
+#include "server/openai/openai.h"
 #include "server/status.h"
 
 #define OPENAI .dialect = HX_DIALECT_OPENAI
@@ -11,6 +12,9 @@ const hx_route hx_routes[] = {
     {"GET", "/metrics", hx_route_metrics, OPENAI},
     {"GET", "/v1/models", hx_route_models, OPENAI},
     {"GET", "/v1/models/*", hx_route_model, OPENAI},
+    {"POST", "/v1/chat/completions", hx_route_chat_completions, OPENAI},
+    {"POST", "/v1/completions", hx_route_completions, OPENAI},
+    {"POST", "/v1/responses", hx_route_responses, OPENAI},
     {0},
 };
 
