@@ -34,7 +34,7 @@ demo: all
 	$(BUILD)/hearth run $(DEMO_MODEL) "$(DEMO_PROMPT)" --quantize Q8_0 --max-tokens 256 --stats </dev/null
 
 test:
-	@scripts/require build cmocka python
+	@scripts/require build cmocka python haproxy
 	@$(call compile,$(BUILD),-DHEARTH_TESTS=ON)
 	$(call c_tests,$(BUILD))
 	scripts/python test -m pytest tests/python $(PYTEST_FLAGS)

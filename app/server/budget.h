@@ -4,6 +4,8 @@
 
 #include "server/shelf.h"
 
+/* Below this the model cannot run at all. */
+uint64_t hx_budget_least(const hx_served_model *model);
 /* What the loaded models' shares may add up to: `memory`, or else what is free now. */
 uint64_t hx_budget_total(const hx_shelf_settings *shelf);
 /* What a model counts for while loaded, its cache included; never more than the total. With `memory` set, it is that

@@ -31,7 +31,8 @@ typedef struct http_request {
     hx_buffer body;
     uint64_t received;
     hx_thread *thread;
-    unsigned status; /* 0 until the reply's head is queued */
+    struct MHD_Response *stream; /* libmicrohttpd's, while it sends one */
+    unsigned status;             /* 0 until the reply's head is queued */
 } http_request;
 
 /* ---- Receiving ---- */
@@ -124,7 +125,7 @@ static bool receive(http_request *request, const char *bytes, size_t size) {
 
 /* ---- The route's thread ---- */
 
-/* A notice may quote a remote's words, and so the prompt: it is the client's, not the log's. */
+/* A notice is about one request, and may quote it: it is the client's, not the log's. */
 static void tell_client(const char *message, void *exchange) {
     hx_exchange_header(exchange, "X-Hearth-Notice", message);
 }
@@ -160,7 +161,7 @@ static const hx_head *await_route(http_request *request) {
     const double longest_quiet = 5, timeout = (double)request->exchange.server->settings.timeout;
     hx_connection_excuse_client(request->connection);
     const hx_head *head = hx_outbox_await(request->exchange.outbox, hx_connection_socket(request->connection),
-                                          HX_MIN(longest_quiet, timeout / 2));
+                                          (hx_patience){HX_MIN(longest_quiet, timeout / 2), timeout});
     hx_connection_expect_client(request->connection);
     return head;
 }
@@ -171,7 +172,13 @@ static ssize_t read_reply(void *pointer, uint64_t position, char *bytes, size_t 
     if (!await_route(request))
         return MHD_CONTENT_READER_END_WITH_ERROR;
     size_t count = hx_outbox_take(request->exchange.outbox, bytes, capacity);
-    return count ? (ssize_t)count : MHD_CONTENT_READER_END_OF_STREAM;
+    if (count)
+        return (ssize_t)count;
+    /* A keep-alive may have taken the head away before the source was known. */
+    const char *source = request->exchange.source;
+    if (request->stream && source && !MHD_get_response_header(request->stream, HX_SOURCE_HEADER))
+        MHD_add_response_footer(request->stream, HX_SOURCE_HEADER, source);
+    return MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static enum MHD_Result respond(http_request *request, struct MHD_Connection *link) {
@@ -191,6 +198,7 @@ static enum MHD_Result respond(http_request *request, struct MHD_Connection *lin
     if (hx_connections_count(request->exchange.server->connections).is_draining)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     request->status = head->status;
+    request->stream = head->is_stream ? response : NULL;
     enum MHD_Result result = MHD_queue_response(link, head->status, response);
     MHD_destroy_response(response);
     return result;

@@ -7,6 +7,8 @@
 
 #include "base/json_writer.h"
 
+#define HX_SOURCE_HEADER "X-Hearth-Source"
+
 typedef enum hx_dialect {
     HX_DIALECT_OPENAI, /* {"error": {"message", "type", "param", "code"}}; streams are server-sent events */
     HX_DIALECT_OLLAMA  /* {"error": "..."}; streams are lines of JSON */
@@ -29,6 +31,7 @@ typedef struct hx_exchange {
     hx_refusal refusal;
     struct hx_outbox *outbox;
     const struct hx_served_model *borrowed;
+    const char *source; /* of its answers, once known: "remote" if that gave any */
 } hx_exchange;
 
 /* ---- Failing: a route returns what these return ---- */

@@ -27,8 +27,10 @@ static hearth_error *lend_model(hearth_model **model, void *user) {
 }
 
 static void name_source(hx_exchange *exchange, const char *source) {
-    if (source)
-        hx_exchange_header(exchange, "X-Hearth-Source", source);
+    if (source && (!exchange->source || strcmp(source, "remote") == 0)) {
+        exchange->source = source;
+        hx_exchange_header(exchange, HX_SOURCE_HEADER, source);
+    }
     hx_outbox_hold_head(exchange->outbox, !source);
 }
 

@@ -42,7 +42,7 @@ hearth_error *hx_check_origin(hx_exchange *exchange, const char *origin, const c
         return hx_refuse(exchange, 403, NULL, "pages of the Origin '%.*s' may not use this server; see --allow-origin",
                          HX_QUOTE(hx_string_of(origin)));
     hx_exchange_header(exchange, "Access-Control-Allow-Origin", origin);
-    hx_exchange_header(exchange, "Access-Control-Expose-Headers", "Retry-After, X-Hearth-Source, X-Hearth-Notice");
+    hx_exchange_header(exchange, "Access-Control-Expose-Headers", "Retry-After, X-Hearth-Notice, " HX_SOURCE_HEADER);
     hx_exchange_header(exchange, "Vary", "Origin");
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/os/machine.h"
 #include "base/os/thread.h"
 #include "server/system.h"
 
@@ -23,6 +24,7 @@ hearth_error *hx_outbox_create(hx_outbox **outbox) {
     if (!(*outbox = hx_alloc(1, sizeof **outbox)))
         return hx_no_memory();
     (*outbox)->head.status = 200;
+    (*outbox)->keep_alive = "";
     hearth_error *error = hx_bell_create(&(*outbox)->bell);
     if (!error)
         error = hx_lock_create(&(*outbox)->lock);
@@ -143,9 +145,11 @@ void hx_outbox_remove_alarm(hx_outbox *outbox, const hx_alarm *alarm) {
     hx_lock_release(outbox->lock);
 }
 
-static bool has_news(hx_outbox *outbox, bool was_quiet) {
+static bool has_news(hx_outbox *outbox, double quiet_seconds, hx_patience patience) {
     hx_lock_acquire(outbox->lock);
-    if (was_quiet && outbox->head.is_stream && !outbox->is_closed && (outbox->head_is_final || !outbox->holds_head)) {
+    bool is_held = outbox->holds_head && !outbox->head_is_final;
+    if (outbox->head.is_stream && !outbox->is_closed &&
+        quiet_seconds >= (is_held ? patience.while_held : patience.usual)) {
         outbox->head_is_final = true;
         hx_buffer_append_text(&outbox->body, outbox->keep_alive);
     }
@@ -154,9 +158,10 @@ static bool has_news(hx_outbox *outbox, bool was_quiet) {
     return has;
 }
 
-const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, double keep_alive_seconds) {
-    for (hx_waking waking = HX_BELL_RANG; !has_news(outbox, waking == HX_NOTHING_HAPPENED);)
-        if ((waking = hx_bell_await(outbox->bell, socket, keep_alive_seconds)) == HX_PEER_LEFT)
+const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, hx_patience patience) {
+    double start = hx_seconds();
+    while (!has_news(outbox, hx_seconds() - start, patience))
+        if (hx_bell_await(outbox->bell, socket, patience.usual) == HX_PEER_LEFT)
             return NULL;
     return &outbox->head;
 }

@@ -18,7 +18,7 @@ void hx_outbox_set_header(hx_outbox *outbox, const char *name, const char *value
 void hx_outbox_set_reply(hx_outbox *outbox, unsigned status, hx_buffer *body);
 /* From here what is written leaves at once. `keep_alive` must outlast the outbox. */
 void hx_outbox_start_stream(hx_outbox *outbox, const char *keep_alive);
-/* Keeps the head back for a header that is still unknown, by sending no keep-alive. */
+/* Keeps the head back for a header that is still unknown, by putting the first keep-alive off. */
 void hx_outbox_hold_head(hx_outbox *outbox, bool holds);
 /* False if it is too late, because the head has left or must. */
 bool hx_outbox_withdraw_stream(hx_outbox *outbox);
@@ -53,9 +53,14 @@ typedef struct hx_head {
     size_t header_count;
 } hx_head;
 
-/* Waits for something to take, or the end; a stream that is quiet for `keep_alive_seconds` gets its keep-alive.
- * Returns the head, which then no longer changes, or NULL if the client at `socket` has left. */
-const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, double keep_alive_seconds);
+/* The seconds for which a stream may be quiet before it gets its keep-alive. */
+typedef struct hx_patience {
+    double usual, while_held;
+} hx_patience;
+
+/* Waits for something to take, or the end. Returns the head, which then no longer changes, or NULL if the client at
+ * `socket` has left. */
+const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, hx_patience patience);
 /* After waiting, 0 is the end. */
 size_t hx_outbox_take(hx_outbox *outbox, char *bytes, size_t capacity);
 /* Tells the route that nobody listens any more. */

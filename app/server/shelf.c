@@ -84,7 +84,7 @@ static hearth_error *open_model(const hx_shelf *shelf, const shelf_place *place,
     char share[24];
     snprintf(share, sizeof share, "%" PRIu64, place->state.share);
     hearth_options *options;
-    HX_TRY(hx_options_copy(shelf->settings.options, &options));
+    HX_TRY(hx_options_copy(model->options, &options));
     hearth_error *error = NULL;
     if (hx_option_is_set(options, HX_OPTION_MEMORY))
         error = hearth_options_set(options, "memory", share);
@@ -258,7 +258,7 @@ hearth_error *hx_model_borrow_tokenizer(hx_exchange *exchange, const hx_served_m
         return hx_refuse(exchange, 400, "model", "model '%s' is remote, so its tokenizer is not here", model->id);
     hx_lock_acquire(shelf->tokenizer_lock);
     hearth_error *error =
-        place->tokenizer ? NULL : hearth_tokenizer_open(model->path, shelf->settings.options, &place->tokenizer);
+        place->tokenizer ? NULL : hearth_tokenizer_open(model->path, model->options, &place->tokenizer);
     *tokenizer = place->tokenizer;
     hx_lock_release(shelf->tokenizer_lock);
     return hide_cause(shelf, model, error);

@@ -12,6 +12,7 @@ typedef struct hx_served_model {
     const char *id;
     const char *path;           /* never shown to a client. NULL for a model that only the remote has */
     const hx_json *description; /* hearth_inspect's, with "task", "context_length" and so on; NULL with `path` */
+    hearth_options *options;    /* to open it with */
     int64_t created;            /* when its file was last changed, in seconds since 1970 */
 } hx_served_model;
 

@@ -15,6 +15,7 @@ from tests.support.terminal import Terminal
 
 COMMANDS = [
     "run",
+    "serve",
     "classify",
     "embed",
     "rerank",
