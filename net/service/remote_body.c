@@ -31,12 +31,13 @@ static bool can_honour(const hearth_options *options, hx_option option, bool is_
     case HX_OPTION_SEED:
     case HX_OPTION_STOP:
     case HX_OPTION_LOGPROBS:
-    /* These concern only speed, the local context, beams or other tasks. */
+    /* These concern only speed, the local context, other tasks, or an option that is refused itself. */
     case HX_OPTION_SPECULATE:
     case HX_OPTION_CACHE_PROMPT:
     case HX_OPTION_PAST_PRESENT_SHARE_BUFFER:
     case HX_OPTION_TRUNCATE:
     case HX_OPTION_SHOW_SCHEMA:
+    case HX_OPTION_REPETITION_WINDOW:
     case HX_OPTION_LENGTH_PENALTY:
     case HX_OPTION_EARLY_STOPPING:
     case HX_OPTION_POOLING:

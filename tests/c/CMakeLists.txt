@@ -16,6 +16,7 @@ foreach(source ${test_sources})
 endforeach()
 target_link_options(test_no_memory PRIVATE "LINKER:--wrap=calloc,--wrap=realloc")
 target_link_libraries(test_hub PRIVATE hearth_net)
+target_link_libraries(test_service PRIVATE hearth_net)
 
 # test_kernel_NAME_LEVEL has that level's kernels built through SIMDe, which the linker takes before the library's.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -1,12 +1,15 @@
-"""Fixtures for the tests of the hub client and of OpenAI's routes."""
+"""Fixtures for the tests of the hub client, the text service and OpenAI's routes."""
 
 import socket
 
 import pytest
 
+from tests.makers.scripted import END, pieces_of, scripted_model
 from tests.makers.scripted_assistant import save_scripted_assistant
+from tests.makers.small import save_gguf
 from tests.python.hub_site import Site
 from tests.python.mock_hub import MockHub
+from tests.python.mock_remote import MockRemote
 from tests.support.server import Server
 
 
@@ -17,10 +20,28 @@ def hub():
 
 
 @pytest.fixture
-def site(hearth, hub, tmp_path):
+def closed_url():
     with socket.socket() as closed:  # ours, and not listening
         closed.bind(("127.0.0.1", 0))
-        yield Site(hearth, hub, tmp_path, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        yield f"http://127.0.0.1:{closed.getsockname()[1]}"
+
+
+@pytest.fixture
+def site(hearth, hub, tmp_path, closed_url):
+    return Site(hearth, hub, tmp_path, closed_url)
+
+
+@pytest.fixture
+def remote():
+    with MockRemote() as mock:
+        yield mock
+
+
+@pytest.fixture(scope="session")
+def near_model(tmp_path_factory):
+    """Answers every chat with "near", in a context of 64 tokens."""
+    model = scripted_model(["<|assistant|>", *pieces_of("near"), END], max_position_embeddings=64)
+    return save_gguf(model, tmp_path_factory.mktemp("service") / "near.gguf")
 
 
 @pytest.fixture(scope="session")
