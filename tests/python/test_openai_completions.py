@@ -99,6 +99,11 @@ def test_logprobs_stream_as_they_come_whole_and_include_the_end_token(scripted_s
         assert [value for piece in pieces for value in getattr(piece.logprobs, key)] == values
 
 
+def test_a_null_limit_is_no_limit(scripted_server):
+    reply = whole(scripted_server, COMPLETIONS, prompt="4", max_tokens=None, temperature=0)
+    assert (reply["usage"]["total_tokens"], reply["choices"][0]["finish_reason"]) == (256, "length")
+
+
 def test_best_of_keeps_the_likeliest(scripted_server):
     body = {"prompt": "2", "temperature": 1.5, "seed": 1, "max_tokens": 4, "logprobs": 0}
     candidates, best = (
@@ -112,6 +117,12 @@ def test_best_of_keeps_the_likeliest(scripted_server):
     assert means(best) == pytest.approx(sorted(means(candidates), reverse=True)[:2])
     assert means(best) != pytest.approx(means(candidates)[:2])
     assert best["usage"]["completion_tokens"] == candidates["usage"]["completion_tokens"]
+
+
+def test_echoes_cannot_fill_the_memory(scripted_server):
+    body = {"prompt": "a" * 600_000, "truncate": True, "echo": True, "temperature": 0}
+    assert texts(whole(scripted_server, COMPLETIONS, **body)) == [body["prompt"]]
+    assert "larger than 64" in refused(scripted_server, COMPLETIONS, **body, n=128)["message"]
 
 
 @pytest.mark.parametrize(

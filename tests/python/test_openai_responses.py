@@ -197,6 +197,7 @@ def test_a_failure_in_mid_stream_ends_it_with_events(scripted_server):
         ({"max_output_tokens": "many"}, "max_output_tokens"),
         ({"truncation": "middle"}, "truncation"),
         ({"n": 2}, "n"),
+        ({"metadata": {"a": 1}}, "metadata"),
         ({"draft": "model.gguf"}, "draft"),
     ],
 )

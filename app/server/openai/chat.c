@@ -179,8 +179,11 @@ static hearth_error *finish(chat *self, const hx_answers *answers, size_t count)
         envelope->reasoning_tokens += self->progress[i].reasoning_tokens * copies;
     if (!envelope->streams) {
         hx_envelope_open(envelope);
-        for (size_t i = 0; i < count * copies; i++)
-            put_choice(self, &(choice){i, answers, answers->items[i % count], &self->progress[i % count]});
+        for (size_t i = 0; i < count; i++)
+            for (size_t index = i; index < self->request.choices; index += self->request.distinct) {
+                put_choice(self, &(choice){index, answers, answers->items[i], &self->progress[i]});
+                HX_TRY(hx_envelope_check_size(envelope));
+            }
     }
     return hx_envelope_finish(envelope);
 }

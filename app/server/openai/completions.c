@@ -68,7 +68,7 @@ static hearth_error *put_choice(completion *self, const hx_answers *answers, con
     hx_json_put_text(out, "finish_reason", answer->finish_reason);
     hx_json_end_object(out);
     *at = (position){true, answer->finish_reason != NULL, answer->text.size, answer->token_count, at->offset};
-    return NULL;
+    return hx_envelope_check_size(&self->envelope);
 }
 
 static hearth_error *send_news(completion *self, const hx_answers *answers, size_t count) {
@@ -216,6 +216,14 @@ static hearth_error *read_counts(completion *self, const hx_field *body) {
     return hx_openai_ask_for(body->exchange, self->candidates, &self->distinct);
 }
 
+/* Even as null, which lifts the default limit. */
+static bool mentions(const hx_json *object, const char *key) {
+    for (size_t i = 0; i < object->count; i++)
+        if (hx_string_is(object->items[i].key, key))
+            return true;
+    return false;
+}
+
 static hearth_error *read_request(completion *self, const hx_field *body) {
     int64_t alternatives = -1;
     HX_TRY(hx_field_forbid(body, "suffix", "put the model's own fill-in-the-middle tokens in the prompt"));
@@ -227,7 +235,7 @@ static hearth_error *read_request(completion *self, const hx_field *body) {
         HX_TRY(hx_field_forbid(body, "use_adapter", "an echoed prompt is scored without it; drop echo or logprobs"));
         HX_TRY(hx_field_forbid(body, "truncate", "an echoed prompt is scored whole; drop echo or logprobs"));
     }
-    if (!hx_json_get(body->value, "max_length"))
+    if (!mentions(body->value, "max_tokens") && !hx_json_get(body->value, "max_length"))
         HX_TRY(hx_openai_set_count(body->exchange, "max_tokens", DEFAULT_MAX_TOKENS));
     HX_TRY(hx_openai_take_options(body, "max_tokens"));
     return read_counts(self, body);

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/number.h"
 #include "base/os/machine.h"
+
+enum { LARGEST_REPLY = 64 << 20 };
 
 hx_identifier hx_identifier_make(const char *prefix) {
     hx_identifier id;
@@ -31,6 +34,14 @@ void hx_envelope_open(const hx_envelope *envelope) {
     hx_json_put_int(out, "created", envelope->created);
     hx_json_put_text(out, "model", envelope->model);
     hx_json_begin_array(out, "choices");
+}
+
+hearth_error *hx_envelope_check_size(const hx_envelope *envelope) {
+    if (envelope->exchange->json.buffer.size <= LARGEST_REPLY)
+        return NULL;
+    return hx_refuse(envelope->exchange, 400, "n",
+                     "the reply would be larger than %s; ask for fewer choices, prompts or logprobs",
+                     hx_format_bytes(LARGEST_REPLY).text);
 }
 
 hearth_error *hx_envelope_send_chunk(const hx_envelope *envelope) {

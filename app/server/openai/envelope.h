@@ -26,6 +26,8 @@ typedef struct hx_envelope {
 hearth_error *hx_envelope_start(hx_envelope *envelope, const hx_field *body, const char *id_prefix);
 /* Writes the reply or a chunk, up to where its choices go. */
 void hx_envelope_open(const hx_envelope *envelope);
+/* Call it after each choice: copies and echoes cost little work, and could fill any memory. */
+hearth_error *hx_envelope_check_size(const hx_envelope *envelope);
 hearth_error *hx_envelope_send_chunk(const hx_envelope *envelope);
 /* Sends the opened reply with its usage, or ends the stream. */
 hearth_error *hx_envelope_finish(const hx_envelope *envelope);

@@ -111,13 +111,23 @@ static hearth_error *take_logprobs(const hx_field *body) {
     return hx_field_forbid(body, "logprobs", "add \"message.output_text.logprobs\" to include");
 }
 
+/* They mean nothing here, but the response repeats them. */
+static hearth_error *check_labels(const hx_field *body) {
+    hx_field metadata;
+    HX_TRY(hx_field_optional(body, "metadata", HX_JSON_OBJECT, &metadata));
+    for (size_t i = 0; metadata.value && i < metadata.value->count; i++)
+        if (metadata.value->items[i].kind != HX_JSON_STRING)
+            return hx_field_refuse(&metadata, "can hold only strings");
+    return hx_field_optional(body, "user", HX_JSON_STRING, NULL);
+}
+
 hearth_error *hx_read_responses_request(const hx_field *body, const char **chat) {
     hx_field text;
     size_t count;
     HX_TRY(refuse_what_cannot_be_done(body));
     HX_TRY(hx_transcript_write(body, fill_chat, chat));
     HX_TRY(hx_openai_take_options(body, "max_output_tokens"));
-    HX_TRY(hx_field_optional(body, "metadata", HX_JSON_OBJECT, NULL));
+    HX_TRY(check_labels(body));
     HX_TRY(hx_field_optional(body, "text", HX_JSON_OBJECT, &text));
     HX_TRY(hx_field_one_of(&text, "verbosity", "medium"));
     hx_field format = hx_field_member(&text, "format");
