@@ -95,8 +95,10 @@ static hearth_error *take_refusal(exchange *x, const hx_http *http, long status)
     /* Those would show part of the key. */
     if (status != 401 && status != 403)
         keep_complaint(x, message_in(body));
-    if (status == 400 && mentions(message_in(body), "max_completion_tokens") && !x->sent_newer_name)
-        x->deserves_retry = x->endpoint->refuses_max_tokens = true;
+    if (status == 400 && mentions(message_in(body), "max_completion_tokens") && !x->sent_newer_name) {
+        x->endpoint->refuses_max_tokens = true;
+        x->deserves_retry = true;
+    }
     hearth_error *error = explain_status(status, body, hx_http_host(http));
     hx_arena_free(&arena);
     return error;

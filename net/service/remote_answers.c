@@ -25,7 +25,7 @@ static hearth_error *malformed(const char *what) {
 }
 
 static size_t length_of(const hx_json *array) {
-    return hx_json_is(array, HX_JSON_ARRAY) ? array->count : 0;
+    return array && array->kind == HX_JSON_ARRAY ? array->count : 0;
 }
 
 static const hx_json *item_of(const hx_json *array, size_t index) {
@@ -50,14 +50,14 @@ static hearth_error *append_text(hx_remote_answers *answers, hx_buffer *buffer, 
 
 /* `bytes`, where given, holds what a string cannot: part of a character. */
 static hearth_error *add_piece(hx_remote_answers *answers, hx_string text, const hx_json *bytes, int32_t *token) {
-    size_t size = length_of(bytes) ? bytes->count : text.size;
-    char *piece = length_of(bytes) ? hx_arena_alloc(&answers->arena, size + 1, 1)
+    size_t byte_count = length_of(bytes), size = byte_count ? byte_count : text.size;
+    char *piece = byte_count ? hx_arena_alloc(&answers->arena, size + 1, 1)
                                    : hx_arena_strndup(&answers->arena, text.data, size);
     if (!piece || !HX_RESERVE(answers->pieces, answers->piece_capacity, answers->piece_count + 1))
         return hx_no_memory();
-    for (size_t i = 0; i < length_of(bytes); i++) {
+    for (size_t i = 0; i < byte_count; i++) {
         int64_t byte = 0;
-        hx_json_int(&bytes->items[i], &byte);
+        hx_json_int(item_of(bytes, i), &byte);
         piece[i] = (char)byte;
     }
     *token = (int32_t)answers->piece_count;
@@ -134,28 +134,28 @@ static hearth_error *add_logprobs(hx_remote_answers *answers, choice *c, const h
 /* ---- Tool calls ---- */
 
 /* Some servers give no index, or always the same: there a new id starts a new call. */
-static hearth_error *find_call(choice *c, const hx_json *delta, partial_call **call) {
-    int64_t index = 0;
-    hx_json_int(hx_json_get(delta, "index"), &index);
-    const hx_string *id = string_of(hx_json_get(delta, "id"));
+static partial_call *find_call(const choice *c, int64_t index, const hx_string *id) {
     for (size_t i = c->call_count; i-- > 0;) {
-        *call = &c->calls[i];
-        hx_string known = {hx_buffer_text(&(*call)->id), (*call)->id.size};
-        if ((*call)->index == index && (!id || !id->size || !known.size || hx_string_equal(*id, known)))
-            return NULL;
+        partial_call *call = &c->calls[i];
+        hx_string known = {hx_buffer_text(&call->id), call->id.size};
+        if (call->index == index && (!id || !id->size || !known.size || hx_string_equal(*id, known)))
+            return call;
     }
-    if (c->call_count == MOST_CALLS)
-        return malformed("too many tool calls");
-    if (!HX_RESERVE(c->calls, c->call_capacity, c->call_count + 1))
-        return hx_no_memory();
-    *call = &c->calls[c->call_count++];
-    **call = (partial_call){.index = index};
     return NULL;
 }
 
 static hearth_error *add_to_call(hx_remote_answers *answers, choice *c, const hx_json *delta) {
-    partial_call *call;
-    HX_TRY(find_call(c, delta, &call));
+    int64_t index = 0;
+    hx_json_int(hx_json_get(delta, "index"), &index);
+    partial_call *call = find_call(c, index, string_of(hx_json_get(delta, "id")));
+    if (!call) {
+        if (c->call_count == MOST_CALLS)
+            return malformed("too many tool calls");
+        if (!HX_RESERVE(c->calls, c->call_capacity, c->call_count + 1))
+            return hx_no_memory();
+        call = &c->calls[c->call_count++];
+        *call = (partial_call){.index = index};
+    }
     const hx_json *function = hx_json_get(delta, "function");
     if (!call->id.size)
         HX_TRY(append_text(answers, &call->id, hx_json_get(delta, "id")));

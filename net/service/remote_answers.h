@@ -18,7 +18,7 @@ typedef struct hx_remote_answers {
 /* Forgets earlier answers, and expects as many as the options ask for. */
 hearth_error *hx_remote_answers_start(hx_remote_answers *answers, const hearth_options *options);
 /* Adds an item of a chunk's "choices". `changed` is the index of the answer if that now shows more, else SIZE_MAX. */
-hearth_error *hx_remote_answers_add(hx_remote_answers *answers, const hx_json *choice, size_t *changed);
+hearth_error *hx_remote_answers_add(hx_remote_answers *answers, const hx_json *item, size_t *changed);
 /* Takes a chunk's "usage", which may be NULL. */
 void hx_remote_answers_count(hx_remote_answers *answers, const hx_json *usage);
 /* These are as hearth_request_answer and hearth_request_piece. */

@@ -6,13 +6,14 @@ import json
 import time
 from dataclasses import dataclass
 from email.utils import formatdate
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.makers.scripted import END, pieces_of, scripted_model
 from tests.makers.small import save_gguf
 from tests.python.mock_remote import CUT, DONE, ROLE, STALL, MockRemote, Reply, answer, chunk, event, refuse
-from tests.support.server import Server, wait_until
+from tests.support.server import Client, Server, wait_until
 
 KEY, PROMPT, LONG_PROMPT = "sk-hidden-0123456789", "Private?", "Private? " * 20
 CHAT = "/v1/chat/completions"
@@ -380,3 +381,22 @@ def test_a_second_hearth_answers_as_its_model_does_here(hearth, far_model, secon
     assert texts(there) == texts(here)
     assert there["prompt_tokens"] == here["prompt_tokens"]
     assert logprobs(there) == pytest.approx(logprobs(here))
+
+
+def test_the_other_routes_pass_a_second_hearths_answers_on(start, second):
+    server = start("serve", "remote", url=second).server
+    greedy = {"model": "any", "temperature": 0}
+    with_logprobs = chat_of(logprobs=True, top_logprobs=2, temperature=0)
+    replies = [
+        server.post(CHAT, with_logprobs),
+        server.post("/v1/completions", greedy | {"prompt": "<|assistant|>"}),
+        server.post("/v1/responses", greedy | {"input": PROMPT}),
+        server.post("/api/chat", chat_of(stream=False, options={"temperature": 0})),
+    ]
+    assert [(reply.status, reply.headers["X-Hearth-Source"]) for reply in replies] == [(200, "remote")] * 4
+    chat, completion, response, ollama = (reply.json for reply in replies)
+    direct = Client(urlsplit(second).port).post(CHAT, with_logprobs, {"Authorization": f"Bearer {KEY}"}).json
+    assert chat["choices"] == direct["choices"]
+    assert chat["usage"]["total_tokens"] == direct["usage"]["total_tokens"]
+    texts = completion["choices"][0]["text"], response["output"][0]["content"][0]["text"], ollama["message"]["content"]
+    assert texts == ("Far 中",) * 3
