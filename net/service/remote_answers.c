@@ -51,8 +51,8 @@ static hearth_error *append_text(hx_remote_answers *answers, hx_buffer *buffer, 
 /* `bytes`, where given, holds what a string cannot: part of a character. */
 static hearth_error *add_piece(hx_remote_answers *answers, hx_string text, const hx_json *bytes, int32_t *token) {
     size_t byte_count = length_of(bytes), size = byte_count ? byte_count : text.size;
-    char *piece = byte_count ? hx_arena_alloc(&answers->arena, size + 1, 1)
-                                   : hx_arena_strndup(&answers->arena, text.data, size);
+    char *piece =
+        byte_count ? hx_arena_alloc(&answers->arena, size + 1, 1) : hx_arena_strndup(&answers->arena, text.data, size);
     if (!piece || !HX_RESERVE(answers->pieces, answers->piece_capacity, answers->piece_count + 1))
         return hx_no_memory();
     for (size_t i = 0; i < byte_count; i++) {

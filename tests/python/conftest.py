@@ -1,6 +1,8 @@
 """Fixtures for the tests of the hub client, the text service and OpenAI's routes."""
 
 import socket
+import ssl
+import subprocess
 
 import pytest
 
@@ -24,6 +26,18 @@ def closed_url():
     with socket.socket() as closed:  # ours, and not listening
         closed.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{closed.getsockname()[1]}"
+
+
+@pytest.fixture
+def self_signed(tmp_path):
+    """A server's TLS context for loopback, and the file of its certificate."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=mock -addext"
+    names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ COMMANDS = [
     "template",
     "score",
     "bench",
+    "cost",
     "devices",
     "cache",
     "help",

@@ -5,7 +5,6 @@ import fcntl
 import os
 import resource
 import signal
-import ssl
 import subprocess
 from pathlib import Path
 
@@ -86,13 +85,8 @@ def test_missing_private_and_gated_repositories(site, hub):
     assert Path(site.pull(HF_TOKEN=hub.token)["path"]).read_bytes() == ONE[FILE]
 
 
-def test_certificates_are_checked_and_can_be_named(site, hub):
-    key, certificate = site.root / "key.pem", site.root / "certificate.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=mock -addext"
-    names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*request.split(), *names], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+def test_certificates_are_checked_and_can_be_named(site, hub, self_signed):
+    tls, certificate = self_signed
     variables = ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]
     with MockHub(tls) as secure:
         site.env |= dict.fromkeys(variables) | {"HF_ENDPOINT": secure.url + "//"}

@@ -7,7 +7,7 @@ import openai
 import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-from tests.python.mock_remote import CUT, DONE, ROLE, STALL, Reply, answer, chunk, event, refuse
+from tests.python.mock_remote import CUT, DONE, ROLE, STALL, MockRemote, Reply, answer, chunk, event, refuse
 from tests.support.paths import BUILD
 from tests.support.refusal import refusal
 from tests.support.server import wait_until
@@ -186,6 +186,15 @@ def test_text_that_came_before_a_failure_is_printed(run, remote):
 def test_the_address_may_have_a_final_slash_and_a_query(run, remote):
     run("--remote", f"{remote.url}/?api-version=1")
     assert remote.requests[0].path == "/v1/chat/completions?api-version=1"
+
+
+def test_a_certificate_is_checked_before_anything_is_sent(hearth, self_signed):
+    tls, certificate = self_signed
+    with MockRemote(tls) as secure:
+        words, direct = ["run", "unused", "Hello", *to(secure)], {"no_proxy": "*"}
+        assert "SSL_CERT_FILE" in hearth(*words, env=direct, expect=1).stderr
+        assert not secure.requests
+        assert hearth(*words, env=direct | {"SSL_CERT_FILE": certificate}).stdout == "far away\n"
 
 
 def test_wrong_settings_are_named_and_no_secret_is_shown(hearth, remote):

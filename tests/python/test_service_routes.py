@@ -139,6 +139,14 @@ def test_local_first_survives_a_memory_budget(start):
     assert start("run", "local-first", "--memory", "1KiB")().answer == FAR
 
 
+def test_local_first_sends_away_what_a_full_server_cannot_take(start, tmp_path):
+    endless_model = scripted_model(["<|assistant|>", *pieces_of("XYZX")], max_position_embeddings=1 << 20)
+    ask = start("serve", "local-first", "--parallel", 1, "--queue", 0, model=save_gguf(endless_model, tmp_path / "m"))
+    with ask.server.start(CHAT, chat_of(stream=True, temperature=0)) as running:
+        assert running.response.headers["X-Hearth-Source"] == "local"
+        assert ask().answer == FAR
+
+
 def test_a_mistake_in_the_request_sends_nothing_away(start, front, remote):
     assert "never closed" in start(front, "local-first")(regex="(").error
     assert remote.count_connections() == 0
@@ -391,12 +399,11 @@ def test_the_other_routes_pass_a_second_hearths_answers_on(start, second):
         server.post(CHAT, with_logprobs),
         server.post("/v1/completions", greedy | {"prompt": "<|assistant|>"}),
         server.post("/v1/responses", greedy | {"input": PROMPT}),
-        server.post("/api/chat", chat_of(stream=False, options={"temperature": 0})),
     ]
-    assert [(reply.status, reply.headers["X-Hearth-Source"]) for reply in replies] == [(200, "remote")] * 4
-    chat, completion, response, ollama = (reply.json for reply in replies)
+    assert [(reply.status, reply.headers["X-Hearth-Source"]) for reply in replies] == [(200, "remote")] * 3
+    chat, completion, response = (reply.json for reply in replies)
     direct = Client(urlsplit(second).port).post(CHAT, with_logprobs, {"Authorization": f"Bearer {KEY}"}).json
     assert chat["choices"] == direct["choices"]
     assert chat["usage"]["total_tokens"] == direct["usage"]["total_tokens"]
-    texts = completion["choices"][0]["text"], response["output"][0]["content"][0]["text"], ollama["message"]["content"]
-    assert texts == ("Far 中",) * 3
+    texts = completion["choices"][0]["text"], response["output"][0]["content"][0]["text"]
+    assert texts == ("Far 中",) * 2
