@@ -171,7 +171,7 @@ static hearth_error *follow(chat *self, const hx_answers *answers, size_t index)
 
 static hearth_error *finish(chat *self, const hx_answers *answers, size_t count) {
     hx_envelope *envelope = &self->envelope;
-    size_t copies = self->request.choices / self->request.distinct;
+    size_t copies = self->request.distinct == 1 ? self->request.choices : 1;
     envelope->prompt_tokens = answers->result.prompt_tokens;
     envelope->cached_tokens = answers->result.cached_tokens;
     envelope->completion_tokens = answers->result.new_tokens * copies;
