@@ -100,10 +100,12 @@ typedef struct hearth_service_settings {
 
 /* Copies the settings, and opens neither side. */
 HEARTH_API hearth_error *hearth_service_create(const hearth_service_settings *settings, hearth_service **service);
+/* The seconds that are left of the pause that the remote has asked for, as by Retry-After; 0 if none. */
+HEARTH_API double hearth_service_retry_after(const hearth_service *service);
 HEARTH_API void hearth_service_free(hearth_service *service);
 
-/* Lends the local model until the request is freed. It is asked when that side is first needed, and again if it
- * failed. The library takes its error over, as a failure of the local side. */
+/* Lends the local model, whenever that side is needed and has none, until the request is freed or a call of it turns to
+ * the remote. The library takes its error over, as a failure of the local side. */
 typedef hearth_error *hearth_model_callback(hearth_model **model, void *user);
 /* Hears "local" or "remote", once, before any answer, as soon as the other side can no longer take over. */
 typedef void hearth_source_callback(const char *source, void *user);

@@ -173,8 +173,7 @@ const hx_command hx_command_cost = {
     .name = "cost",
     .usage = "MODEL",
     .summary = "Compare the cost of running a model here with the cloud's",
-    .details =
-        "Give all prices in one currency. With --remote, its speed is measured too, by requests that it may bill.\n",
+    .details = "Give all prices in one currency. With --remote, that is timed too, by requests that it may bill.\n",
     .min_operands = 1,
     .max_operands = 1,
     .flags = flags,

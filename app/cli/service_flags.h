@@ -6,11 +6,11 @@
 #include "hearth_net.h"
 
 // clang-format off
-#define HX_REMOTE_FLAGS                                                                                   \
-    {"remote", "URL", "The base address of an OpenAI-compatible server; its key is HEARTH_REMOTE_KEY"},   \
-    {"remote-model", "NAME", "The name that the remote knows its model by"},                              \
-    {"remote-timeout", "SECONDS", "How long the remote may be silent (default: 60)"}       
-#define HX_SERVICE_FLAGS                                                                                  \
+#define HX_REMOTE_FLAGS                                                                                           \
+    {"remote", "URL", "The base address of an OpenAI-compatible server; its key is HEARTH_REMOTE_KEY"},           \
+    {"remote-model", "NAME", "The name that the remote knows its model by"},                                      \
+    {"remote-timeout", "X", "Seconds that the remote may be silent (default: 60)"}
+#define HX_SERVICE_FLAGS                                                                                          \
     {"route", "ROUTE", "local (the default: no prompt leaves the machine), local-first, remote-first or remote"}, \
     HX_REMOTE_FLAGS
 // clang-format on

@@ -77,6 +77,16 @@ hearth_error *hx_local_answer(hearth_request *request, const hx_prompt *prompt) 
     return NULL;
 }
 
+void hx_local_release(hearth_request *request) {
+    hearth_generator *generator = atomic_exchange(&request->generator, NULL);
+    while (request->cancellers)
+        hx_thread_yield();
+    hearth_generator_free(generator);
+    hearth_tokenizer_free(request->tokenizer);
+    request->tokenizer = NULL;
+    request->model = NULL;
+}
+
 void hx_local_result(const hearth_request *request, hearth_result *result) {
     hearth_generator_result(request->generator, result);
     const hearth_answer *answer;

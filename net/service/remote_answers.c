@@ -1,9 +1,12 @@
 #include "service/remote_answers.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "words.h"
 
 enum { MOST_CALLS = 128, MOST_HELD = 64 << 20 };
 
@@ -48,6 +51,24 @@ static hearth_error *append_text(hx_remote_answers *answers, hx_buffer *buffer, 
 
 /* ---- Log-probabilities ---- */
 
+/* In place, turns "bytes:\\xe4\\xb8", a text's way to spell part of a character, into those bytes. */
+static size_t unspell(char *piece, size_t size) {
+    hx_string rest = {piece, size};
+    if (!hx_net_drop_prefix(&rest, "bytes:") || hx_string_find(rest, hx_string_of("\\x")) == SIZE_MAX)
+        return size;
+    size_t count = 0;
+    while (rest.size) {
+        char digits[3] = "";
+        if (rest.size >= 4)
+            memcpy(digits, rest.data + 2, 2);
+        bool is_escape = hx_string_starts_with(rest, "\\x") && strspn(digits, "0123456789abcdefABCDEF") == 2;
+        piece[count++] = (char)(is_escape ? strtol(digits, NULL, 16) : rest.data[0]);
+        rest = hx_net_skip(rest, is_escape ? 4 : 1);
+    }
+    piece[count] = '\0';
+    return count;
+}
+
 /* `bytes`, where given, holds what a string cannot: part of a character. */
 static hearth_error *add_piece(hx_remote_answers *answers, hx_string text, const hx_json *bytes, int32_t *token) {
     size_t byte_count = length_of(bytes), size = byte_count ? byte_count : text.size;
@@ -60,6 +81,8 @@ static hearth_error *add_piece(hx_remote_answers *answers, hx_string text, const
         hx_json_int(item_of(bytes, i), &byte);
         piece[i] = (char)byte;
     }
+    if (!byte_count)
+        size = unspell(piece, size);
     *token = (int32_t)answers->piece_count;
     answers->pieces[answers->piece_count++] = (hx_string){piece, size};
     answers->held += size + sizeof *answers->pieces;

@@ -35,8 +35,7 @@ hearth_error *hearth_request_create(hearth_service *service, const hearth_reques
 void hearth_request_free(hearth_request *request) {
     if (!request)
         return;
-    hearth_generator_free(request->generator);
-    hearth_tokenizer_free(request->tokenizer);
+    hx_local_release(request);
     hx_remote_answers_free(&request->remote);
     hx_buffer_free(&request->complaint);
     hearth_options_free(request->options);
@@ -46,9 +45,11 @@ void hearth_request_free(hearth_request *request) {
 
 void hearth_request_cancel(hearth_request *request) {
     request->cancelled = true;
+    request->cancellers++;
     hearth_generator *generator = request->generator;
     if (generator)
         hearth_generator_cancel(generator);
+    request->cancellers--;
 }
 
 void hx_request_begin(hearth_request *request) {
@@ -69,7 +70,10 @@ static hearth_error *ask(hearth_request *request, hx_side side, bool is_last, co
     request->side = side;
     request->is_last_side = is_last;
     HX_TRY(hx_check_cancelled(&request->cancelled));
-    return side == HX_SIDE_LOCAL ? hx_local_answer(request, prompt) : hx_remote_answer(request, prompt);
+    if (side == HX_SIDE_LOCAL)
+        return hx_local_answer(request, prompt);
+    hx_local_release(request);
+    return hx_remote_answer(request, prompt);
 }
 
 /* A mistake that the local model finds in the request is no reason to send the prompt away. */

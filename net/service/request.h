@@ -19,9 +19,9 @@ struct hearth_request {
     hearth_request_settings settings;
     hearth_options *options; /* the caller's over the service's */
     atomic_bool cancelled;
-    /* Kept between calls, with the work on its prompt, and so that a canceller never meets a freed one. */
-    hearth_generator *_Atomic generator;
-    hearth_model *model; /* borrowed */
+    hearth_generator *_Atomic generator; /* kept between calls, with the work on its prompt */
+    atomic_int cancellers;               /* who may be using it just now */
+    hearth_model *model;                 /* borrowed */
     hearth_tokenizer *tokenizer;
 
     /* Of the last call. */
@@ -40,6 +40,8 @@ void hx_request_begin(hearth_request *request);
 void hx_request_show(hearth_request *request, size_t index, const hearth_answer *answer);
 
 hearth_error *hx_local_answer(hearth_request *request, const hx_prompt *prompt);
+/* Lets go of the model, and of all that was made with it. */
+void hx_local_release(hearth_request *request);
 hearth_error *hx_remote_answer(hearth_request *request, const hx_prompt *prompt);
 void hx_local_result(const hearth_request *request, hearth_result *result);
 

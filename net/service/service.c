@@ -53,6 +53,10 @@ hearth_service *hx_service_retain(hearth_service *service) {
     return service;
 }
 
+double hearth_service_retry_after(const hearth_service *service) {
+    return service->endpoint ? hx_endpoint_hold_left(service->endpoint) : 0;
+}
+
 void hearth_service_free(hearth_service *service) {
     if (!service || --service->references)
         return;

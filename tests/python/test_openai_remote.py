@@ -32,6 +32,7 @@ def lasting(value):
         (CHAT, {"messages": [say("user", "1")], "functions": [ADD["function"]]}),
         (CHAT, {"messages": [say("user", "1")], "reasoning_effort": "none"}),
         (COMPLETIONS, {"prompt": ["2", "4"], "echo": True}),
+        (COMPLETIONS, {"prompt": "2", "logprobs": 1}),
         (COMPLETIONS, {"prompt": "4", "logprobs": 1, "max_tokens": None}),
         (RESPONSES, {"input": "1", "tools": [{"type": "function", **ADD["function"]}], "top_logprobs": 1}),
         (
