@@ -4,6 +4,7 @@
 #   make demo            download a small model and stream an answer
 #   make test            the C tests and the quick Python tests
 #   make test-reference  comparisons with transformers and llama.cpp
+#   make test-browser    the chat page, in Chromium
 #   make lint            formatting, static analysis, warnings as errors, folder dependencies
 #   make sanitize        the C tests under ASan and UBSan
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
@@ -23,7 +24,7 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --
 # $(call c_tests,FOLDER)
 c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: all demo test test-reference test-emulated lint sanitize bench clean
+.PHONY: all demo test test-reference test-browser test-emulated lint sanitize bench clean
 .NOTPARALLEL:
 
 all:
@@ -41,6 +42,10 @@ test:
 
 test-reference: all
 	scripts/python reference -m pytest tests/reference $(PYTEST_FLAGS)
+
+test-browser: all
+	@scripts/require python browser
+	scripts/python browser -m pytest tests/browser $(PYTEST_FLAGS)
 
 test-emulated:
 	@scripts/require build cmocka arm emulators

@@ -6,7 +6,14 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c images/*.c server/*.c)
 set_source_files_properties(cli/system.c PROPERTIES COMPILE_DEFINITIONS _DEFAULT_SOURCE)
 set_source_files_properties(server/system.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
-add_executable(hearth_command ${sources})
+file(GLOB page_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/*.svg)
+add_custom_command(
+  OUTPUT page_files.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=page_files.c -P ${CMAKE_CURRENT_SOURCE_DIR}/web/embed.cmake
+  DEPENDS web/embed.cmake ${page_files}
+  VERBATIM)
+
+add_executable(hearth_command ${sources} page_files.c)
 target_include_directories(hearth_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(hearth_command PRIVATE hearth_net hearth PkgConfig::LINE_EDITOR PkgConfig::IMAGE_DECODERS
                                              PkgConfig::HTTP_SERVER)

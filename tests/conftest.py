@@ -3,6 +3,7 @@
 import ctypes
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from tokenizers import Tokenizer
@@ -63,6 +64,12 @@ def novel_tokens(smollm2, shared_data):
 def served_models():
     """Operands of `hearth serve`."""
     return [f"smollm2={smollm2_gguf('Q4_0')}", f"minilm={minilm_onnx_snapshot() / 'onnx' / 'model.onnx'}"]
+
+
+@pytest.fixture(scope="session")
+def served(served_models):
+    """Their paths, by id."""
+    return {name: Path(path) for name, _, path in (operand.partition("=") for operand in served_models)}
 
 
 @pytest.fixture(scope="session")

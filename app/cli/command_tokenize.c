@@ -1,47 +1,7 @@
-#include "base/utf8.h"
 #include "cli/input.h"
 #include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/token_list.h"
-
-static void spell_piece(hx_string bytes, hx_buffer *piece) {
-    for (size_t at = 0; at < bytes.size;) {
-        size_t valid = hx_utf8_valid_size(bytes.data + at, bytes.size - at);
-        hx_buffer_append(piece, bytes.data + at, valid);
-        at += valid;
-        if (at < bytes.size)
-            hx_buffer_format(piece, "<0x%02X>", (unsigned char)bytes.data[at++]);
-    }
-}
-
-static hearth_error *put_pieces(hx_json_writer *json, const hearth_tokenizer *tokenizer, const int32_t *tokens,
-                                size_t count) {
-    hx_json_begin_array(json, "pieces");
-    for (size_t i = 0; i < count; i++) {
-        hx_string bytes;
-        HX_TRY(hearth_tokenizer_piece(tokenizer, tokens[i], &bytes.data, &bytes.size));
-        hx_buffer piece = {0};
-        spell_piece(bytes, &piece);
-        hx_json_put_string(json, NULL, (hx_string){hx_buffer_text(&piece), piece.size});
-        hearth_error *error = hx_buffer_check(&piece);
-        hx_buffer_free(&piece);
-        HX_TRY(error);
-    }
-    hx_json_end_array(json);
-    return NULL;
-}
-
-/* `text` is what decoding gave, or NULL. */
-static hearth_error *put_result(hx_json_writer *json, const hearth_tokenizer *tokenizer, const int32_t *tokens,
-                                size_t count, const hx_string *text) {
-    hx_json_begin_object(json, NULL);
-    if (text)
-        hx_json_put_string(json, "text", *text);
-    hx_token_list_put_json(json, "tokens", tokens, count);
-    HX_TRY(put_pieces(json, tokenizer, tokens, count));
-    hx_json_end_object(json);
-    return NULL;
-}
 
 static hearth_error *print_tokens(const int32_t *tokens, size_t count) {
     hx_buffer line = {0};
@@ -64,8 +24,8 @@ static hearth_error *encode(hx_call *call, const hearth_tokenizer *tokenizer) {
     int32_t *tokens;
     size_t count;
     HX_TRY(hearth_tokenizer_encode(tokenizer, text.data, text.size, flags, &tokens, &count));
-    hearth_error *error =
-        call->json ? put_result(&call->result, tokenizer, tokens, count, NULL) : print_tokens(tokens, count);
+    hearth_error *error = call->json ? hx_token_list_put_result(&call->result, tokenizer, tokens, count, NULL)
+                                     : print_tokens(tokens, count);
     hearth_free(tokens);
     return error;
 }
@@ -84,7 +44,7 @@ static hearth_error *decode(hx_call *call, const hearth_tokenizer *tokenizer) {
     hx_string text = {decoded, size};
     hearth_error *error = NULL;
     if (call->json)
-        error = put_result(&call->result, tokenizer, tokens, count, &text);
+        error = hx_token_list_put_result(&call->result, tokenizer, tokens, count, &text);
     else
         hx_print_exactly(text);
     hearth_free(decoded);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -21,6 +22,17 @@ void hx_process_prepare_to_serve(void) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+}
+
+hx_number_text hx_format_utc(int64_t nanoseconds) {
+    hx_number_text spelled;
+    uint64_t since = nanoseconds > 0 ? (uint64_t)nanoseconds : 0;
+    time_t seconds = (time_t)(since / 1000000000);
+    struct tm date = {0};
+    gmtime_r(&seconds, &date);
+    size_t size = strftime(spelled.text, sizeof spelled.text, "%Y-%m-%dT%H:%M:%S", &date);
+    snprintf(spelled.text + size, sizeof spelled.text - size, ".%06uZ", (unsigned)(since % 1000000000 / 1000));
+    return spelled;
 }
 
 uint64_t hx_resident_memory(void) {

@@ -2,12 +2,14 @@
 #ifndef HX_SERVER_SYSTEM_H
 #define HX_SERVER_SYSTEM_H
 
-#include "base/error.h"
+#include "base/number.h"
 
 /* Readies the process for many threads and open files. */
 void hx_process_prepare_to_serve(void);
 /* 0 if unknown. */
 uint64_t hx_resident_memory(void);
+/* Nanoseconds since 1970, as RFC 3339 in UTC. */
+hx_number_text hx_format_utc(int64_t nanoseconds);
 
 typedef struct hx_listener {
     int socket;

@@ -1,0 +1,12 @@
+# Writes the chat page's files as a C table. Run with -DFILES=<paths> -DOUTPUT=<file.c> -P.
+set(arrays "")
+set(rows "")
+foreach(path IN LISTS FILES)
+  get_filename_component(name "${path}" NAME)
+  string(MAKE_C_IDENTIFIER "${name}" array)
+  file(READ "${path}" bytes HEX)
+  string(REGEX REPLACE ".." "0x\\0," bytes "${bytes}")
+  string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}};\n")
+  string(APPEND rows "    {\"${name}\", ${array}, sizeof ${array}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"web/files.h\"\n\n${arrays}\nconst hx_web_file hx_web_files[] = {\n${rows}    {0}};\n")
