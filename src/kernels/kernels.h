@@ -108,7 +108,7 @@ typedef struct hx_weight_kernels {
 
 /* A tile holds one head at 32 positions: keys as [head_size][position], values as [position][head_size]. Here a head's
  * size is a multiple of 8, and padded with zeros to get there. An I8 tile ends with a float scale for each position. */
-enum { HX_TILE_POSITIONS = 32, HX_HEAD_STEP = 8 };
+enum { HX_TILE_POSITIONS = 32, HX_HEAD_STEP = 8, HX_TILE_STREAMS = 4 };
 
 static inline float *hx_tile_scales(const void *tile, size_t head_size) {
     return (float *)((const int8_t *)tile + HX_TILE_POSITIONS * head_size);
@@ -116,12 +116,13 @@ static inline float *hx_tile_scales(const void *tile, size_t head_size) {
 
 typedef struct hx_tile_job {
     const void *tile;
-    const void *next_tile; /* worth fetching meanwhile; never NULL */
     size_t head_size, rows;
     float *heads;  /* [rows][head_size] */
     float *scores; /* [rows][score_stride], from the tile's first position */
     size_t score_stride;
     size_t first, end; /* the positions of the tile that `mix` reads */
+    /* Worth fetching meanwhile: from each address, a quarter of the bytes of a tile. */
+    const uint8_t *upcoming[HX_TILE_STREAMS];
 } hx_tile_job;
 
 typedef struct hx_cache_kernels {

@@ -93,8 +93,8 @@ static void try_attention(const hx_kernels *kernels, problem *p, float *output) 
     float scores[ROWS * HX_TILE_POSITIONS];
     for (size_t at = 0; at < HX_TILE_POSITIONS; at++)
         cache->store(p->values + at * HEAD_SIZE, p->values + at * HEAD_SIZE + COUNT, HEAD_SIZE, at, keys, values);
-    cache->score(&(hx_tile_job){keys, values, HEAD_SIZE, ROWS, p->values, scores, HX_TILE_POSITIONS, 0, 0});
-    cache->mix(&(hx_tile_job){values, keys, HEAD_SIZE, ROWS, output, scores, HX_TILE_POSITIONS, 1, HX_TILE_POSITIONS});
+    cache->score(&(hx_tile_job){keys, HEAD_SIZE, ROWS, p->values, scores, HX_TILE_POSITIONS, 0, 0, {0}});
+    cache->mix(&(hx_tile_job){values, HEAD_SIZE, ROWS, output, scores, HX_TILE_POSITIONS, 1, HX_TILE_POSITIONS, {0}});
 }
 
 /* Each step adds to what the last one gave. */

@@ -169,9 +169,8 @@ static void store(const hx_kernels *kernels, const tiles *in) {
 /* The output is the mixed heads, and after them the scores. */
 static void attend(const hx_kernels *kernels, const void *inputs, float *output) {
     const tiles *in = inputs;
-    hx_tile_job job = {in->key_tile,      in->value_tile, in->head_size,
-                       in->rows,          in->queries,    output + in->rows * in->head_size,
-                       HX_TILE_POSITIONS, in->first,      in->end};
+    hx_tile_job job = {in->key_tile,      in->head_size, in->rows, in->queries, output + in->rows * in->head_size,
+                       HX_TILE_POSITIONS, in->first,     in->end,  {0}};
     kernels->cache[in->type].score(&job);
     float weights[MOST_QUERIES * HX_TILE_POSITIONS];
     job.scores = memcpy(weights, job.scores, in->rows * HX_TILE_POSITIONS * sizeof *weights);
@@ -283,7 +282,7 @@ TEST(the_q8_cache_keeps_zeros_and_shows_what_is_no_number) {
             float weights[HX_TILE_POSITIONS] = {1}, mixed[HX_HEAD_STEP] = {0};
             kernel_level(level)->cache[HX_I8].store(heads[i], heads[i], HX_HEAD_STEP, 0, keys, values);
             kernel_level(level)->cache[HX_I8].mix(
-                &(hx_tile_job){values, values, HX_HEAD_STEP, 1, mixed, weights, HX_TILE_POSITIONS, 0, 1});
+                &(hx_tile_job){values, HX_HEAD_STEP, 1, mixed, weights, HX_TILE_POSITIONS, 0, 1, {0}});
             assert_true(i < 3 ? fabsf(mixed[1] - heads[i][1]) <= heads[i][0] * 1e-6F : isnan(mixed[1]));
         }
 }

@@ -11,7 +11,9 @@ INLINE size_t element_bytes(hx_type type) {
 typedef struct small_product {
     const float *factors;
     size_t factor_stride;
-    const uint8_t *matrix, *upcoming;
+    const uint8_t *matrix;
+    const uint8_t *const *upcoming;
+    size_t fetched;       /* bytes of each stream */
     size_t matrix_stride; /* in bytes */
     size_t first, end;
     float *output;
@@ -23,7 +25,7 @@ INLINE void multiply_rows(hx_type type, const small_product *product, size_t fir
                           bool accumulate) {
     const float *factors = product->factors + first_row * product->factor_stride;
     float *output = product->output + first_row * product->output_stride;
-    size_t vectors = hx_divide_up(width, VECTOR_LANES);
+    size_t vectors = hx_divide_up(width, VECTOR_LANES), bytes = width * element_bytes(type);
     vector sums[MOST_ROWS][HX_TILE_POSITIONS / VECTOR_LANES];
     UNROLL for (size_t row = 0; row < rows; row++) {
         UNROLL for (size_t v = 0; v < vectors; v++) {
@@ -33,7 +35,7 @@ INLINE void multiply_rows(hx_type type, const small_product *product, size_t fir
     }
     for (size_t i = product->first; i < product->end; i++) {
         vector factor[MOST_ROWS];
-        prefetch(product->upcoming, i * product->matrix_stride, width * element_bytes(type));
+        prefetch(product->upcoming[i % HX_TILE_STREAMS], product->fetched + i * (bytes / HX_TILE_STREAMS), bytes);
         UNROLL for (size_t row = 0; row < rows; row++) {
             factor[row] = V(set1)(factors[row * product->factor_stride + i]);
         }
@@ -71,7 +73,7 @@ INLINE void score(hx_type type, const hx_tile_job *job) {
         .factors = job->heads,
         .factor_stride = job->head_size,
         .matrix = job->tile,
-        .upcoming = job->next_tile,
+        .upcoming = job->upcoming,
         .matrix_stride = HX_TILE_POSITIONS * element_bytes(type),
         .end = job->head_size,
         .output = job->scores,
@@ -86,7 +88,8 @@ INLINE void mix(hx_type type, const hx_tile_job *job) {
             .factors = job->scores,
             .factor_stride = job->score_stride,
             .matrix = (const uint8_t *)job->tile + start * element_bytes(type),
-            .upcoming = (const uint8_t *)job->next_tile + start * element_bytes(type),
+            .upcoming = job->upcoming,
+            .fetched = start * element_bytes(type) * (HX_TILE_POSITIONS / HX_TILE_STREAMS),
             .matrix_stride = job->head_size * element_bytes(type),
             .first = job->first,
             .end = job->end,
@@ -119,7 +122,8 @@ INLINE void scale_scores(const hx_tile_job *job) {
             V(storeu)(scores + i, V(mul)(V(loadu)(scores + i), V(loadu)(scales + i)));
         }
     }
-    prefetch(job->next_tile, HX_TILE_POSITIONS * job->head_size, HX_TILE_POSITIONS * sizeof *scales);
+    for (size_t i = 0; i < HX_TILE_STREAMS; i++)
+        prefetch(job->upcoming[i], HX_TILE_POSITIONS / HX_TILE_STREAMS * job->head_size, 1);
 }
 
 static void score_i8(const hx_tile_job *job) {

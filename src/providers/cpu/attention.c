@@ -4,6 +4,7 @@
  * order. That order is the same whether a thread walks all segments for many tokens (a prompt) or the segments of one
  * token go to different threads (decoding), and so are the bits. */
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "providers/cpu/cpu.h"
@@ -13,6 +14,8 @@ _Static_assert((int)HX_PAGE_POSITIONS == HX_TILE_POSITIONS && (int)HX_PAGE_HEAD_
 
 enum {
     SEGMENT = 256,
+    SEGMENT_TILES = 2 * SEGMENT / HX_TILE_POSITIONS,
+    CACHE_LINE = 64,
     SCORE_STRIDE = SEGMENT + 16, /* so that rows fall into different cache sets */
     BLOCK_QUERIES = 24           /* that share each read of a tile */
 };
@@ -25,6 +28,12 @@ typedef struct block {
     size_t first_segment, end_segment;
     size_t first_task; /* when segments are tasks */
 } block;
+
+/* One segment of one KV head of one block. */
+typedef struct stretch {
+    const block *tokens; /* NULL for none */
+    size_t kv_head, segment;
+} stretch;
 
 /* The softmax of each query over some positions: its highest score, its total weight and its weighted values. */
 typedef struct partial {
@@ -39,7 +48,11 @@ typedef struct attention_job {
     size_t most_queries; /* of a block */
     block *blocks;
     size_t block_count;
-    float *segment_results; /* when segments are tasks */
+    size_t task_count;
+    bool tasks_store; /* each stores the new keys and values that it reads */
+    /* When segments are tasks: */
+    float *segment_results;
+    atomic_size_t *segments_done; /* [block][KV head] */
 } attention_job;
 
 /* ---- Places ---- */
@@ -56,16 +69,18 @@ static partial partial_at(const attention_job *job, float *memory, size_t index)
 typedef struct workspace {
     partial merged, part;
     float *queries, *scores;
+    const uint8_t **fetched; /* the first tile of the stretch that the thread expected next */
 } workspace;
 
 static size_t workspace_bytes(const attention_job *job) {
-    return (3 * partial_floats(job) + job->most_queries * SCORE_STRIDE) * sizeof(float);
+    return (3 * partial_floats(job) + job->most_queries * SCORE_STRIDE) * sizeof(float) + CACHE_LINE;
 }
 
 static workspace workspace_of(const attention_job *job, size_t thread) {
-    float *memory = hx_cpu_thread_scratch(job->call->cpu, thread);
+    const uint8_t **fetched = hx_cpu_thread_scratch(job->call->cpu, thread);
+    float *memory = (float *)((uint8_t *)fetched + CACHE_LINE);
     return (workspace){partial_at(job, memory, 0), partial_at(job, memory, 1), memory + 2 * partial_floats(job),
-                       memory + 3 * partial_floats(job)};
+                       memory + 3 * partial_floats(job), fetched};
 }
 
 /* The value tile follows it. */
@@ -92,6 +107,52 @@ static void read_head(const attention_job *job, size_t input, size_t row, size_t
         padded[i] = 0;
     if (job->kernels->spread && input != HX_ATTENTION_VALUES)
         job->kernels->spread(padded, job->head_size);
+}
+
+/* ---- The order of reading ---- */
+
+/* The positions that any query of the stretch sees, and where the first one's tile starts. */
+typedef struct range {
+    size_t start, first, end;
+} range;
+
+static range range_of(const attention_job *job, stretch at) {
+    size_t first = HX_MAX(at.segment * SEGMENT, first_visible(job, at.tokens->position));
+    return (range){first - first % HX_TILE_POSITIONS, first,
+                   HX_MIN(at.segment * SEGMENT + SEGMENT, at.tokens->position + at.tokens->tokens)};
+}
+
+/* Lists the key tiles and then the value tiles, and returns how many there are of each. */
+static size_t list_tiles(const attention_job *job, stretch at, const uint8_t **tiles) {
+    range seen = range_of(job, at);
+    size_t count = hx_divide_up(seen.end - seen.start, HX_TILE_POSITIONS);
+    for (size_t i = 0; i < count; i++) {
+        tiles[i] = key_tile(job, at.tokens, at.kv_head, seen.start + i * HX_TILE_POSITIONS);
+        tiles[count + i] = tiles[i] + job->tile_bytes;
+    }
+    return count;
+}
+
+/* Tiles lie far apart, and memory is fastest when several places are read at once without a pause. So while four tiles
+ * are used the next four are fetched side by side, on into the next stretch. */
+static size_t start_reading(const attention_job *job, stretch at, stretch next, const workspace *space,
+                            const uint8_t *tiles[2 * SEGMENT_TILES]) {
+    size_t count = list_tiles(job, at, tiles), listed = 2 * count;
+    for (size_t line = 0; *space->fetched != tiles[0] && line < job->tile_bytes; line += CACHE_LINE)
+        for (size_t i = 0; i < HX_MIN(HX_TILE_STREAMS, listed); i++)
+            __builtin_prefetch(tiles[i] + line);
+    listed += next.tokens ? 2 * list_tiles(job, next, tiles + listed) : 0;
+    for (; listed < 2 * (count + HX_TILE_STREAMS); listed++)
+        tiles[listed] = tiles[listed - 1];
+    *space->fetched = tiles[2 * count];
+    return count;
+}
+
+static void take_tile(const attention_job *job, const uint8_t *const *tiles, size_t index, hx_tile_job *tile) {
+    size_t turn = index % HX_TILE_STREAMS;
+    tile->tile = tiles[index];
+    for (size_t i = 0; i < HX_TILE_STREAMS; i++)
+        tile->upcoming[i] = tiles[index - turn + HX_TILE_STREAMS + i] + turn * job->tile_bytes / HX_TILE_STREAMS;
 }
 
 /* ---- The steps ---- */
@@ -134,33 +195,27 @@ static void weigh(const attention_job *job, const block *tokens, size_t start, s
     }
 }
 
-static void attend_segment(const attention_job *job, const block *tokens, size_t kv_head, size_t segment,
-                           const workspace *space, partial result) {
-    size_t block_end = tokens->position + tokens->tokens;
-    size_t first = HX_MAX(segment * SEGMENT, first_visible(job, tokens->position));
-    size_t end = HX_MIN(segment * SEGMENT + SEGMENT, block_end), start = first - first % HX_TILE_POSITIONS;
-    hx_tile_job tile = {.head_size = job->head_size, .rows = tokens->tokens * job->group, .score_stride = SCORE_STRIDE};
+static void attend_segment(const attention_job *job, stretch at, stretch next, const workspace *space, partial result) {
+    const uint8_t *tiles[2 * SEGMENT_TILES];
+    size_t count = start_reading(job, at, next, space, tiles);
+    range seen = range_of(job, at);
+    hx_tile_job tile = {
+        .head_size = job->head_size, .rows = at.tokens->tokens * job->group, .score_stride = SCORE_STRIDE};
 
     tile.heads = space->queries;
-    for (size_t at = start, next; at < end; at = next) {
-        next = at + HX_TILE_POSITIONS;
-        tile.tile = key_tile(job, tokens, kv_head, at);
-        tile.next_tile =
-            next < end ? key_tile(job, tokens, kv_head, next) : key_tile(job, tokens, kv_head, start) + job->tile_bytes;
-        tile.scores = space->scores + (at - start);
+    for (size_t i = 0; i < count; i++) {
+        take_tile(job, tiles, i, &tile);
+        tile.scores = space->scores + i * HX_TILE_POSITIONS;
         job->kernels->score(&tile);
     }
-    weigh(job, tokens, start, hx_round_up(end, HX_TILE_POSITIONS), space->scores, result);
+    weigh(job, at.tokens, seen.start, seen.start + count * HX_TILE_POSITIONS, space->scores, result);
 
     tile.heads = memset(result.heads, 0, tile.rows * job->head_size * sizeof(float));
-    for (size_t at = start, next; at < end; at = next) {
-        next = at + HX_TILE_POSITIONS;
-        tile.tile = key_tile(job, tokens, kv_head, at) + job->tile_bytes;
-        tile.next_tile =
-            next < block_end ? key_tile(job, tokens, kv_head, next) + (next < end ? job->tile_bytes : 0) : tile.tile;
-        tile.scores = space->scores + (at - start);
-        tile.first = HX_MAX(first, at) - at;
-        tile.end = HX_MIN(end, next) - at;
+    for (size_t i = 0, start = seen.start; i < count; i++, start += HX_TILE_POSITIONS) {
+        take_tile(job, tiles, count + i, &tile);
+        tile.scores = space->scores + i * HX_TILE_POSITIONS;
+        tile.first = HX_MAX(seen.first, start) - start;
+        tile.end = HX_MIN(seen.end - start, HX_TILE_POSITIONS);
         job->kernels->mix(&tile);
     }
 }
@@ -207,47 +262,63 @@ static void store_task(const void *context, size_t kv_head, size_t thread) {
         store_block(job, &job->blocks[b], kv_head, &space);
 }
 
-/* One KV head of one block. A head's blocks are neighbours, for the cache's sake, and the longest comes first. */
-static void block_task(const void *context, size_t task, size_t thread) {
-    const attention_job *job = context;
+/* A head's blocks are neighbours, for the cache's sake, and the longest comes first. */
+static stretch start_of_block_task(const attention_job *job, size_t task) {
+    if (task == job->task_count)
+        return (stretch){0};
     const block *tokens = &job->blocks[job->block_count - 1 - task % job->block_count];
-    size_t kv_head = task / job->block_count;
-    workspace space = workspace_of(job, thread);
-    if (job->block_count == 1)
-        store_block(job, tokens, kv_head, &space);
-    read_queries(job, tokens, kv_head, space.queries);
-    start_merging(job, space.merged);
-    for (size_t segment = tokens->first_segment; segment < tokens->end_segment; segment++) {
-        attend_segment(job, tokens, kv_head, segment, &space, space.part);
-        merge(job, tokens, space.merged, space.part);
-    }
-    write_heads(job, tokens, kv_head, space.merged);
+    return (stretch){tokens, task / job->block_count, tokens->first_segment};
 }
 
-/* One segment of one KV head of one block. */
-static void segment_task(const void *context, size_t task, size_t thread) {
+/* One KV head of one block. */
+static void block_task(const void *context, size_t task, size_t thread) {
     const attention_job *job = context;
+    stretch at = start_of_block_task(job, task);
+    workspace space = workspace_of(job, thread);
+    if (job->tasks_store)
+        store_block(job, at.tokens, at.kv_head, &space);
+    read_queries(job, at.tokens, at.kv_head, space.queries);
+    start_merging(job, space.merged);
+    for (; at.segment < at.tokens->end_segment; at.segment++) {
+        stretch next = {at.tokens, at.kv_head, at.segment + 1};
+        attend_segment(job, at, next.segment < at.tokens->end_segment ? next : start_of_block_task(job, task + 1),
+                       &space, space.part);
+        merge(job, at.tokens, space.merged, space.part);
+    }
+    write_heads(job, at.tokens, at.kv_head, space.merged);
+}
+
+static stretch stretch_of_segment_task(const attention_job *job, size_t task) {
+    if (task == job->task_count)
+        return (stretch){0};
     const block *tokens = &job->blocks[job->block_count - 1];
     while (tokens->first_task > task)
         tokens--;
-    size_t kv_heads = job->attention->kv_heads, index = task - tokens->first_task;
-    workspace space = workspace_of(job, thread);
-    read_queries(job, tokens, index % kv_heads, space.queries);
-    attend_segment(job, tokens, index % kv_heads, tokens->first_segment + index / kv_heads, &space,
-                   partial_at(job, job->segment_results, task));
+    size_t segments = tokens->end_segment - tokens->first_segment, index = task - tokens->first_task;
+    return (stretch){tokens, index / segments, tokens->first_segment + index % segments};
 }
 
-static void merge_segment_results(const attention_job *job) {
-    partial merged = workspace_of(job, 0).merged;
-    size_t kv_heads = job->attention->kv_heads;
-    for (const block *tokens = job->blocks; tokens < job->blocks + job->block_count; tokens++)
-        for (size_t kv_head = 0; kv_head < kv_heads; kv_head++) {
-            start_merging(job, merged);
-            for (size_t i = 0; i < tokens->end_segment - tokens->first_segment; i++)
-                merge(job, tokens, merged,
-                      partial_at(job, job->segment_results, tokens->first_task + i * kv_heads + kv_head));
-            write_heads(job, tokens, kv_head, merged);
-        }
+/* One stretch. Whoever finishes a head's last one merges them all. */
+static void segment_task(const void *context, size_t task, size_t thread) {
+    const attention_job *job = context;
+    stretch at = stretch_of_segment_task(job, task);
+    const block *tokens = at.tokens;
+    workspace space = workspace_of(job, thread);
+    if (job->tasks_store && at.segment + 1 == tokens->end_segment)
+        store_block(job, tokens, at.kv_head, &space);
+    read_queries(job, tokens, at.kv_head, space.queries);
+    attend_segment(job, at, stretch_of_segment_task(job, task + 1), &space,
+                   partial_at(job, job->segment_results, task));
+
+    size_t segments = tokens->end_segment - tokens->first_segment;
+    size_t head = (size_t)(tokens - job->blocks) * job->attention->kv_heads + at.kv_head;
+    if (atomic_fetch_add(&job->segments_done[head], 1) + 1 < segments)
+        return;
+    start_merging(job, space.merged);
+    for (size_t i = 0; i < segments; i++)
+        merge(job, tokens, space.merged,
+              partial_at(job, job->segment_results, tokens->first_task + at.kv_head * segments + i));
+    write_heads(job, tokens, at.kv_head, space.merged);
 }
 
 /* Cuts the rows into blocks, stored if the job has room for them, and returns how many tasks their segments make. */
@@ -292,22 +363,24 @@ static hearth_error *attend(const hx_cpu_call *call) {
     };
     size_t segment_tasks = find_blocks(&job), block_tasks = job.block_count * attention->kv_heads;
     bool by_segment = segment_tasks > block_tasks && block_tasks < 4 * cpu->threads && block_tasks % cpu->threads;
-    size_t blocks_bytes = hx_round_up(job.block_count * sizeof(block), 64);
+    size_t blocks_bytes = hx_round_up(job.block_count * sizeof(block), CACHE_LINE);
     size_t results_bytes = by_segment ? segment_tasks * partial_floats(&job) * sizeof(float) : 0;
-    HX_TRY(hx_cpu_reserve_scratch(cpu, blocks_bytes + results_bytes, workspace_bytes(&job)));
+    size_t counters = by_segment ? block_tasks : 0;
+    HX_TRY(hx_cpu_reserve_scratch(cpu, blocks_bytes + results_bytes + counters * sizeof(atomic_size_t),
+                                  workspace_bytes(&job)));
     job.blocks = (block *)cpu->scratch;
     job.segment_results = (float *)(cpu->scratch + blocks_bytes);
+    job.segments_done = (atomic_size_t *)(cpu->scratch + blocks_bytes + results_bytes);
+    for (size_t i = 0; i < counters; i++)
+        atomic_init(&job.segments_done[i], 0);
     find_blocks(&job);
 
-    /* A task reads what other blocks store. A lone block's tasks store their own head, and spare this wait. */
-    if (by_segment || job.block_count > 1)
-        hx_pool_run(cpu->pool, store_task, &job, attention->kv_heads);
-    if (by_segment) {
-        hx_pool_run(cpu->pool, segment_task, &job, segment_tasks);
-        merge_segment_results(&job);
-    } else {
-        hx_pool_run(cpu->pool, block_task, &job, block_tasks);
-    }
+    /* Where a task reads what another would store, all is stored first. */
+    job.tasks_store = job.block_count == 1 && (!by_segment || job.blocks->tokens == 1);
+    if (!job.tasks_store)
+        hx_pool_run_shares(cpu->pool, store_task, &job, attention->kv_heads);
+    job.task_count = by_segment ? segment_tasks : block_tasks;
+    hx_pool_run_shares(cpu->pool, by_segment ? segment_task : block_task, &job, job.task_count);
     return NULL;
 }
 
