@@ -81,6 +81,14 @@ def test_options_have_ollamas_meanings(client, run, options, flags):
     assert (response.message.content, response.done_reason) == (expected["text"], expected["finish_reason"])
 
 
+def test_the_penalty_looks_at_64_tokens_by_default(client):
+    def answer(**window):
+        prompt = "Xylophone quartz jackdaw. " * 2 + "1 " * 40 + "Xylophone"
+        return client.generate("smollm2", prompt, raw=True, options={**SHORT, "repeat_penalty": 3, **window}).response
+
+    assert answer() == answer(repeat_last_n=64) != answer(repeat_last_n=-1)
+
+
 def test_generate_takes_a_system_prompt_or_raw_text(client, run):
     pieces = client.generate("smollm2", PROMPT, system="Answer in French.", options=SHORT, stream=True)
     expected = run(PROMPT, "--system=Answer in French.", "--max-tokens=8")
@@ -157,7 +165,7 @@ SCRIPTS = [
     ["<|system|>", "ad", "ae", "af", END],
     ["<|user|>", "ah", END],
 ]
-MODELFILE = {"temperature": 0, "stop": ["never", "ever"]}
+MODELFILE = {"temperature": 0, "stop": ["never", "ever"], "num_predict": 9}
 
 
 def add(x: int, y: str) -> str:
@@ -218,8 +226,21 @@ def test_a_modelfile_beats_the_defaults_and_loses_to_the_request(scripted):
     assert answers(top_k=0, top_p=1) == answers(seed=-1, num_predict=-1) == {"no"}
     assert len(answers(temperature=50)) > 1
     shown = scripted.show("any name")
-    assert shown.parameters == 'temperature 0\nstop "never"\nstop "ever"'
+    assert shown.parameters == 'temperature 0\nstop "never"\nstop "ever"\nnum_predict 9'
     assert shown.capabilities == ["completion", "tools", "thinking"]
+
+
+def test_a_modelfiles_limit_can_be_lifted_and_its_stops_allow_a_format(scripted):
+    schema = {"const": "0123456789"}
+    assert scripted.generate("tiny", PROMPT, think=False, format=schema).eval_count == 9
+    response = scripted.generate("tiny", PROMPT, think=False, format=schema, options={"num_predict": -1, "stop": []})
+    assert (response.response, response.done_reason) == ('"0123456789"', "stop")
+
+
+def test_other_files_do_not_beat_ollamas_defaults(scripted_server):
+    body = {"prompt": "4", "raw": True, "stream": False, "options": {"temperature": 0}}
+    reply = scripted_server.post("/api/generate", body).json
+    assert (reply["done_reason"], reply["prompt_eval_count"] + reply["eval_count"]) == ("length", 256)
 
 
 def test_old_messages_are_dropped_unless_truncate_is_off(scripted):

@@ -13,13 +13,15 @@ enum { MOST_ALTERNATIVES = 20, USUAL_WINDOW = 64 };
 /* Ollama samples by its own defaults, whatever a generation_config.json says. */
 static const char defaults[] = "{\"temperature\": 0.8, \"top_p\": 0.9, \"top_k\": 0, \"min_p\": 0, "
                                "\"repetition_penalty\": 1, \"no_repeat_ngram_size\": 0, \"min_length\": 0, "
-                               "\"num_beams\": 1, \"num_return_sequences\": 1}";
+                               "\"num_beams\": 1, \"num_return_sequences\": 1, \"max_length\": 9223372036854775807}";
 /* OpenAI's API cannot carry these, so they would keep a request from ever reaching a remote. */
 static const char local_defaults[] = "{\"top_k\": 40, \"truncate\": true}";
 
+/* "stop" is not among them. It has Hearth's name and meaning, and a Modelfile's must stay the model's own, which unlike
+ * a request's may go with a format. */
 static const struct {
     const char *name, *option;
-    const char *if_negative; /* the option's value then; "" leaves it alone, and with NULL it is an error */
+    const char *if_negative; /* the option's value then; "" unsets it, and with NULL it is an error */
 } settings[] = {
     {"temperature", "temperature", NULL},
     {"top_k", "top_k", "0"},
@@ -30,7 +32,6 @@ static const struct {
     {"frequency_penalty", "frequency_penalty", NULL},
     {"seed", "seed", ""},
     {"num_predict", "max_tokens", ""},
-    {"stop", "stop", NULL},
 };
 
 static hearth_error *refuse_missing_samplers(const hx_field *options) {
@@ -52,10 +53,11 @@ static hearth_error *take_settings(hx_exchange *exchange, const hx_json *from) {
         const hx_json *value = hx_json_get(from, settings[i].name);
         double number = 0;
         hx_json_double(value, &number);
-        if (number >= 0 || !settings[i].if_negative)
+        const char *instead = number < 0 ? settings[i].if_negative : NULL;
+        if (!instead)
             HX_TRY(hx_exchange_set_option(exchange, settings[i].option, value, settings[i].name));
-        else if (*settings[i].if_negative)
-            HX_TRY(hearth_options_set(exchange->options, settings[i].option, settings[i].if_negative));
+        else
+            HX_TRY(hearth_options_set(exchange->options, settings[i].option, *instead ? instead : NULL));
     }
     return NULL;
 }
