@@ -399,11 +399,12 @@ def test_the_other_routes_pass_a_second_hearths_answers_on(start, second):
         server.post(CHAT, with_logprobs),
         server.post("/v1/completions", greedy | {"prompt": "<|assistant|>"}),
         server.post("/v1/responses", greedy | {"input": PROMPT}),
+        server.post("/api/chat", chat_of(stream=False, options={"temperature": 0})),
     ]
-    assert [(reply.status, reply.headers["X-Hearth-Source"]) for reply in replies] == [(200, "remote")] * 3
-    chat, completion, response = (reply.json for reply in replies)
+    assert [(reply.status, reply.headers["X-Hearth-Source"]) for reply in replies] == [(200, "remote")] * 4
+    chat, completion, response, ollama = (reply.json for reply in replies)
     direct = Client(urlsplit(second).port).post(CHAT, with_logprobs, {"Authorization": f"Bearer {KEY}"}).json
     assert chat["choices"] == direct["choices"]
     assert chat["usage"]["total_tokens"] == direct["usage"]["total_tokens"]
-    texts = completion["choices"][0]["text"], response["output"][0]["content"][0]["text"]
-    assert texts == ("Far 中",) * 2
+    texts = completion["choices"][0]["text"], response["output"][0]["content"][0]["text"], ollama["message"]["content"]
+    assert texts == ("Far 中",) * 3
