@@ -33,6 +33,12 @@ static inline void pack_codes(hx_panel_block block, const uint8_t *codes, size_t
         put(hx_panel_codes(block, word, 0), row, &words[word], sizeof *words);
 }
 
+/* Files and panels pair the nibbles of such a block alike. */
+static inline void copy_codes(hx_panel_block block, const uint8_t *nibbles, size_t row) {
+    for (size_t word = 0; word < 4; word++)
+        put(hx_panel_codes(block, word, 0), row, nibbles + word * HX_CODE_WORD, HX_CODE_WORD);
+}
+
 /* `index` counts the groups of the span. */
 static inline void pack_group(hx_panel_block block, const hx_span *span, size_t index, size_t row) {
     size_t group = index % block.format->groups;
@@ -59,7 +65,10 @@ static inline void pack_spans(hx_type type, const uint8_t *source, size_t count,
 #pragma GCC unroll 1
         for (size_t index = 0; index < format->span; index++) {
             hx_panel_block block = hx_panel_block_at(type, panel, index);
-            pack_codes(block, span.codes[index], row);
+            if (format->bits == 4 && !format->has_factors)
+                copy_codes(block, source + stored_bytes - (format->span - index) * (HX_CODE_BLOCK / 2), row);
+            else
+                pack_codes(block, span.codes[index], row);
             for (size_t group = 0; group < format->groups; group++)
                 pack_group(block, &span, index * format->groups + group, row);
         }
@@ -228,6 +237,9 @@ __attribute__((flatten)) void hx_pack_panel(hx_type type, const void *rows, size
     size_t row_bytes = hx_type_bytes(type, columns), block_values = hx_type_info_of(type)->block_values;
     if (row_count < HX_PANEL_ROWS)
         memset(panel, 0, hx_panel_bytes(type, columns));
+    /* In their order in memory the rows arrive far sooner than in the order of packing. */
+    for (size_t at = 0; at < row_count * row_bytes; at += 64)
+        __builtin_prefetch((const uint8_t *)rows + at, 0, 2);
     for (size_t column = 0; column < columns; column += COLUMNS_IN_CACHE) {
         size_t offset = hx_type_bytes(type, column), blocks = HX_MIN(COLUMNS_IN_CACHE, columns - column) / block_values;
         uint8_t *part = (uint8_t *)panel + hx_panel_bytes(type, column);

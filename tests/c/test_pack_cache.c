@@ -97,22 +97,38 @@ TEST(a_deleted_cut_or_overwritten_pack_is_made_anew) {
     assert_int_equal(identity_of(assert_files(cache, 1)).size, size);
 }
 
+/* With a budget a pack is written while loading, and without one behind the first calls. */
+static const char *const ways_to_write[] = {"{}", "{\"memory\": \"1GiB\"}"};
+
+TEST(a_pack_written_either_way_serves_the_other) {
+    const char *path = settled(tiny_file((tiny_spec){.type = HX_Q4_0}));
+    for (size_t way = 0; way < 2; way++) {
+        const char *cache = scratch_folder();
+        assert_right_with_cache(path, cache, ways_to_write[way]);
+        uint64_t inode = identity_of(assert_files(cache, 1)).inode;
+        assert_right_with_cache(path, cache, ways_to_write[!way]);
+        assert_int_equal(identity_of(assert_files(cache, 1)).inode, inode);
+    }
+}
+
 TEST(a_cache_that_cannot_be_written_only_costs_speed) {
     const char *path = settled(tiny_file((tiny_spec){.type = HX_Q8_0})), *cache = scratch_folder();
-    assert_right_with_cache(path, path, "{}");
-    assert_non_null(strstr(hx_buffer_text(&notices), "cannot write the pack cache"));
+    for (size_t way = 0; way < 2; way++) {
+        assert_right_with_cache(path, path, ways_to_write[way]);
+        assert_non_null(strstr(hx_buffer_text(&notices), "cannot write the pack cache"));
 
-    struct rlimit before;
-    getrlimit(RLIMIT_FSIZE, &before);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, before.rlim_max});
-    float *logits = logits_of(path, cache, "{}");
-    setrlimit(RLIMIT_FSIZE, &before);
-    assert_non_null(strstr(hx_buffer_text(&notices), "cannot write the pack cache"));
-    assert_files(cache, 0);
-    float *expected = logits_of(path, NULL, "{}");
-    assert_memory_equal(logits, expected, TINY_VOCABULARY * sizeof *logits);
-    hx_free(logits);
-    hx_free(expected);
+        struct rlimit before;
+        getrlimit(RLIMIT_FSIZE, &before);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, before.rlim_max});
+        float *logits = logits_of(path, cache, ways_to_write[way]);
+        setrlimit(RLIMIT_FSIZE, &before);
+        assert_non_null(strstr(hx_buffer_text(&notices), "cannot write the pack cache"));
+        assert_files(cache, 0);
+        float *expected = logits_of(path, NULL, "{}");
+        assert_memory_equal(logits, expected, TINY_VOCABULARY * sizeof *logits);
+        hx_free(logits);
+        hx_free(expected);
+    }
 }
 
 /* The files are sparse, and take no room. */
@@ -134,6 +150,7 @@ int main(void) {
         cmocka_unit_test(a_pack_is_written_once_for_each_form_of_the_weights),
         cmocka_unit_test(a_model_rewritten_in_place_never_meets_its_old_pack),
         cmocka_unit_test(a_deleted_cut_or_overwritten_pack_is_made_anew),
+        cmocka_unit_test(a_pack_written_either_way_serves_the_other),
         cmocka_unit_test(a_cache_that_cannot_be_written_only_costs_speed),
         cmocka_unit_test(the_least_recently_used_packs_make_room_and_other_files_stay),
     };

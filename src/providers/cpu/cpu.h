@@ -6,6 +6,7 @@
 #include "base/os/thread.h"
 #include "exec/provider.h"
 #include "kernels/kernels.h"
+#include "providers/cpu/pack_cache.h"
 #include "providers/cpu/pool.h"
 
 /* Every weight's panels, in one block: a mapped file of the pack cache, or else private memory. */
@@ -14,6 +15,7 @@ typedef struct hx_packed_weights {
     size_t size;
     size_t *offsets; /* by value; 0 for a weight that is not packed */
     hx_mapping file;
+    hx_pack_saver saver;
 } hx_packed_weights;
 
 typedef struct hx_cpu {
@@ -57,7 +59,7 @@ hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type 
 hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run);
 
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source);
-void hx_packed_weights_free(hx_packed_weights *weights);
+void hx_cpu_free_weights(hx_cpu *cpu);
 
 /* Makes room for one job: a part that all threads share, at `scratch`, and one for each. Both are aligned to 64 bytes.
  */

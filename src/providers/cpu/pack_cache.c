@@ -67,3 +67,24 @@ hearth_error *hx_pack_create(const hx_pack *pack, uint8_t header[HX_PACK_HEADER_
     memcpy(header, &fields, sizeof fields);
     return NULL;
 }
+
+static void save(void *argument) {
+    hx_pack_saver *saver = argument;
+    /* Committing reports it again. */
+    hx_error_ignore(hx_new_file_write(saver->file, saver->data, saver->size));
+    saver->error = hx_new_file_commit(saver->file);
+}
+
+void hx_pack_start_saving(hx_pack_saver *saver, hx_new_file *file, const uint8_t *data, size_t size) {
+    *saver = (hx_pack_saver){.file = file, .data = data, .size = size};
+    if (!hx_error_ignore(hx_thread_start(save, saver, &saver->thread)))
+        save(saver);
+}
+
+hearth_error *hx_pack_finish_saving(hx_pack_saver *saver) {
+    if (saver->thread)
+        hx_thread_join(saver->thread);
+    hearth_error *error = saver->error;
+    *saver = (hx_pack_saver){0};
+    return error;
+}

@@ -69,7 +69,7 @@ hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type 
 static void destroy(hx_provider *provider) {
     hx_cpu *cpu = (hx_cpu *)provider;
     hx_pool_free(cpu->pool);
-    hx_packed_weights_free(&cpu->weights);
+    hx_cpu_free_weights(cpu);
     release_scratch(cpu);
     hx_lock_free(cpu->scratch_lock);
     hx_free(cpu);

@@ -6,12 +6,11 @@
 #include "base/options.h"
 #include "base/os/machine.h"
 #include "providers/cpu/cpu.h"
-#include "providers/cpu/pack_cache.h"
 #include "tensor/encoding.h"
 
 enum {
     ALIGNMENT = 64,
-    BATCH_BYTES = 4 << 20, /* packed between two writes, so that little of the source is resident at once */
+    BATCH_BYTES = 8 << 20, /* packed at a time, so that little of the source is resident at once */
     HUGE_PAGE = 2 << 20    /* a file that was written in such steps can be mapped on huge pages */
 };
 
@@ -136,7 +135,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
     HX_TRY(hx_cpu_reserve_scratch(cpu, 0, (1 + HX_PANEL_ROWS) * row_floats_bytes(weight) + panel_bytes));
     for (size_t first = 0, count; first < panels; first += count) {
         count = HX_MIN(batch_panels_of(weight), panels - first);
-        hx_pool_run(cpu->pool, pack_one_panel, &(batch){cpu, weight, first, out->buffer + out->filled}, count);
+        hx_pool_run_shares(cpu->pool, pack_one_panel, &(batch){cpu, weight, first, out->buffer + out->filled}, count);
         size_t first_row = first * HX_PANEL_ROWS;
         hx_string done[HX_STORED_RANGES];
         hx_stored_ranges(weight->stored, weight->tensor.shape, first_row,
@@ -203,6 +202,25 @@ static void mark_sparse_tables(const hx_cpu *cpu, const uint8_t *uses) {
                                      packed_bytes_of(&cpu->graph->values[i]));
 }
 
+static void report_cache_failure(const hx_cpu *cpu, hearth_error *error) {
+    if (error)
+        hx_notice(cpu->options,
+                  "cannot write the pack cache (%s), so each start is slower; set `pack_cache` to another folder",
+                  hearth_error_message(error));
+    hearth_error_free(error);
+}
+
+/* The quickest first start. For a while the weights are in memory twice, in ours and in the system's file cache. */
+static hearth_error *pack_now_and_save_later(hx_cpu *cpu, const hx_weight_source *source, const hx_pack *pack) {
+    HX_TRY(pack_into_memory(cpu, source));
+    hx_new_file *file;
+    hearth_error *error = hx_pack_create(pack, (uint8_t *)cpu->weights.data, &file);
+    if (!error)
+        hx_pack_start_saving(&cpu->weights.saver, file, cpu->weights.data, pack->size);
+    report_cache_failure(cpu, error);
+    return NULL;
+}
+
 static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, uint8_t *uses) {
     hx_packed_weights *packed = &cpu->weights;
     find_uses(cpu->graph, cpu->graph->nodes, cpu->graph->node_count, uses);
@@ -215,17 +233,18 @@ static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, u
     if (!pack.folder || !source->fingerprint)
         return pack_into_memory(cpu, source);
 
-    hearth_error *error = hx_pack_open(&pack, &packed->file) ? NULL : pack_into_cache(cpu, source, &pack);
-    if (!error) {
-        packed->data = packed->file.data;
-        mark_sparse_tables(cpu, uses);
-        return NULL;
+    if (!hx_pack_open(&pack, &packed->file)) {
+        if (!hx_option_is_set(cpu->options, HX_OPTION_MEMORY) && pack.size < hx_available_memory() / 2)
+            return pack_now_and_save_later(cpu, source, &pack);
+        hearth_error *error = pack_into_cache(cpu, source, &pack);
+        if (error) {
+            report_cache_failure(cpu, error);
+            return pack_into_memory(cpu, source);
+        }
     }
-    hx_notice(cpu->options,
-              "cannot write the pack cache (%s), so each start is slower; set `pack_cache` to another folder",
-              hearth_error_message(error));
-    hearth_error_free(error);
-    return pack_into_memory(cpu, source);
+    packed->data = packed->file.data;
+    mark_sparse_tables(cpu, uses);
+    return NULL;
 }
 
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
@@ -236,7 +255,9 @@ hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
     return error;
 }
 
-void hx_packed_weights_free(hx_packed_weights *weights) {
+void hx_cpu_free_weights(hx_cpu *cpu) {
+    hx_packed_weights *weights = &cpu->weights;
+    report_cache_failure(cpu, hx_pack_finish_saving(&weights->saver));
     if (weights->data && !weights->file.data)
         hx_pages_free((void *)weights->data, weights->size);
     hx_mapping_close(&weights->file);
