@@ -1,4 +1,7 @@
-"""The system's Chromium, which can reach nothing but loopback."""
+"""The system's Chromium, which can reach nothing but loopback.
+
+No flag stops its check for an IPv6 route, which connects a UDP socket to a public address and sends nothing.
+"""
 
 import shutil
 
