@@ -12,6 +12,8 @@ hearth_error *hx_thread_start(void (*run)(void *), void *argument, hx_thread **t
 /* Waits for its end and frees it. */
 void hx_thread_join(hx_thread *thread);
 void hx_thread_yield(void);
+/* From now on the calling thread gets little of a core that others want, where the system can arrange that. */
+void hx_thread_give_way(void);
 
 hearth_error *hx_lock_create(hx_lock **lock);
 void hx_lock_acquire(hx_lock *lock);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "base/os/machine.h"
@@ -57,6 +58,12 @@ hearth_error *hx_thread_start(void (*run)(void *), void *argument, hx_thread **t
 void hx_thread_join(hx_thread *thread) {
     pthread_join(thread->handle, NULL);
     hx_free(thread);
+}
+
+void hx_thread_give_way(void) {
+#ifdef __linux__ /* elsewhere the whole process would */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+#endif
 }
 
 void hx_thread_yield(void) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cache_folder.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/os/machine.h"
 
@@ -68,23 +69,35 @@ hearth_error *hx_pack_create(const hx_pack *pack, uint8_t header[HX_PACK_HEADER_
     return NULL;
 }
 
-static void save(void *argument) {
-    hx_pack_saver *saver = argument;
-    /* Committing reports it again. */
-    hx_error_ignore(hx_new_file_write(saver->file, saver->data, saver->size));
+static void save_next_part(hx_pack_saver *saver) {
+    size_t size = HX_MIN(HX_PACK_WRITE_STEP, saver->size - saver->written);
+    /* Committing reports a failure again. */
+    bool is_written = hx_error_ignore(hx_new_file_write(saver->file, saver->data + saver->written, size));
+    saver->written += size;
+    if (is_written && saver->written < saver->size)
+        return;
     saver->error = hx_new_file_commit(saver->file);
+    saver->file = NULL;
+}
+
+static void save_in_background(void *argument) {
+    hx_pack_saver *saver = argument;
+    hx_thread_give_way();
+    while (saver->file && !atomic_load(&saver->is_awaited))
+        save_next_part(saver);
 }
 
 void hx_pack_start_saving(hx_pack_saver *saver, hx_new_file *file, const uint8_t *data, size_t size) {
     *saver = (hx_pack_saver){.file = file, .data = data, .size = size};
-    if (!hx_error_ignore(hx_thread_start(save, saver, &saver->thread)))
-        save(saver);
+    /* Without a thread, finishing does it all. */
+    hx_error_ignore(hx_thread_start(save_in_background, saver, &saver->thread));
 }
 
 hearth_error *hx_pack_finish_saving(hx_pack_saver *saver) {
+    atomic_store(&saver->is_awaited, true);
     if (saver->thread)
         hx_thread_join(saver->thread);
-    hearth_error *error = saver->error;
-    *saver = (hx_pack_saver){0};
-    return error;
+    while (saver->file)
+        save_next_part(saver);
+    return saver->error;
 }

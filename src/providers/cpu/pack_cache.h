@@ -3,11 +3,15 @@
 #ifndef HX_PROVIDERS_CPU_PACK_CACHE_H
 #define HX_PROVIDERS_CPU_PACK_CACHE_H
 
+#include <stdatomic.h>
+
 #include "base/os/mapping.h"
 #include "base/os/thread.h"
 
 /* A pack starts with a header of this size, which counts in `size`. */
 enum { HX_PACK_HEADER_SIZE = 64 };
+/* A file that was written in such steps can be mapped on huge pages. */
+enum { HX_PACK_WRITE_STEP = 2 << 20 };
 
 typedef struct hx_pack {
     const char *folder;
@@ -27,13 +31,14 @@ typedef struct hx_pack_saver {
     hx_thread *thread;
     hx_new_file *file;
     const uint8_t *data;
-    size_t size;
+    size_t size, written;
+    atomic_bool is_awaited; /* then the waiting thread does the rest, since the other gives way to everything */
     hearth_error *error;
 } hx_pack_saver;
 
 /* Takes the file. The saver and the data must stay until hx_pack_finish_saving. */
 void hx_pack_start_saving(hx_pack_saver *saver, hx_new_file *file, const uint8_t *data, size_t size);
-/* Waits, and tells how it went. It takes a zeroed saver too. */
+/* Completes it, once, and tells how it went. It takes a zeroed saver too. */
 hearth_error *hx_pack_finish_saving(hx_pack_saver *saver);
 
 #endif

@@ -10,8 +10,7 @@
 
 enum {
     ALIGNMENT = 64,
-    BATCH_BYTES = 8 << 20, /* packed at a time, so that little of the source is resident at once */
-    HUGE_PAGE = 2 << 20    /* a file that was written in such steps can be mapped on huge pages */
+    BATCH_BYTES = 8 << 20 /* packed at a time, so that little of the source is resident at once */
 };
 
 static size_t panel_bytes_of(const hx_value *weight) {
@@ -143,7 +142,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
         for (size_t i = 0; i < HX_COUNT(done); i++)
             source->done_with(source->context, done[i].data, done[i].size);
         out->filled += count * panel_bytes;
-        HX_TRY(drain(out, HUGE_PAGE));
+        HX_TRY(drain(out, HX_PACK_WRITE_STEP));
     }
     size_t padding = packed_bytes_of(weight) - panels * panel_bytes;
     memset(out->buffer + out->filled, 0, padding);
@@ -164,7 +163,7 @@ static hearth_error *pack_into_cache(hx_cpu *cpu, const hx_weight_source *source
     for (size_t i = 0; i < cpu->graph->value_count; i++)
         if (cpu->weights.offsets[i])
             widest_panel = HX_MAX(widest_panel, panel_bytes_of(&cpu->graph->values[i]));
-    size_t buffer_size = HUGE_PAGE + ALIGNMENT + BATCH_BYTES + widest_panel;
+    size_t buffer_size = HX_PACK_WRITE_STEP + ALIGNMENT + BATCH_BYTES + widest_panel;
     sink out = {.buffer = hx_pages_alloc(buffer_size, true)};
     if (!out.buffer)
         return hx_no_memory();
