@@ -9,6 +9,8 @@ import pytest
 from tokenizers import Tokenizer
 
 from tests.makers.hub import minilm_onnx_snapshot, smollm2_snapshot
+from tests.makers.scripted import END, pieces_of, scripted_model
+from tests.makers.small import save_gguf
 from tests.makers.smollm2 import smollm2_gguf
 from tests.support.command import Hearth
 from tests.support.paths import BUILD, SHARED_DATA
@@ -76,3 +78,10 @@ def served(served_models):
 def server(hearth, served_models):
     with Server(hearth, *served_models) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def endless_model(tmp_path_factory):
+    """A tiny model that answers a chat with "hi", and continues "X" with "YZXYZ..." for longer than any test lasts."""
+    model = scripted_model(["<|assistant|>", *pieces_of("hi"), END], pieces_of("XYZX"), max_position_embeddings=1 << 20)
+    return save_gguf(model, tmp_path_factory.mktemp("endless") / "endless.gguf")

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from email.message import Message
+from pathlib import Path
 from typing import Any, Self
 
 from tests.support.command import TIMEOUT_SECONDS, Hearth
@@ -120,8 +121,7 @@ class Server(Client):
     @property
     def log(self) -> str:
         """Its stderr so far."""
-        with open(self._log.name, encoding="utf-8", errors="replace") as file:
-            return file.read()
+        return Path(self._log.name).read_text(encoding="utf-8", errors="replace")
 
     def __enter__(self) -> Self:
         return self
