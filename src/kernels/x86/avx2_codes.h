@@ -12,7 +12,7 @@ typedef struct unpacked_block {
     __m256i zeros[2][2];
 } unpacked_block;
 
-/* One input row reads a block where it lies, and many read it unpacked. Which it is, is known when compiling. */
+/* A few input rows read a block where it lies, and many read it unpacked. Which it is, is known when compiling. */
 typedef struct weight_block {
     hx_panel_block packed;
     bool is_packed;
@@ -114,17 +114,22 @@ INLINE __m256 add_group(__m256 sums, __m256i whole, weight_block block, size_t g
     return _mm256_fmadd_ps(_mm256_cvtepi32_ps(whole), scales, sums);
 }
 
+/* Up to so many input rows, unpacking a block for each hides behind the wait for memory. */
+enum { MOST_STREAMED_ROWS = 3 };
+
 /* The streams of avx2_product.h, left as a loop: there are too many encodings to unroll it for each. */
-INLINE void multiply_one_packed_row(hx_type type, const hx_product *product) {
+INLINE void multiply_packed(hx_type type, const hx_product *product) {
     const hx_code_format *format = hx_code_format_of(type);
     size_t bytes = HX_PANEL_ROWS * hx_span_bytes(format) / format->span, blocks = product->columns / HX_INPUT_BLOCK;
-    size_t spacing = hx_divide_up(product->panels, STREAMS), gap = spacing * product->panel_bytes;
+    size_t spacing = hx_divide_up(product->panels, STREAMS), gap = spacing * product->panel_bytes, rows = product->rows;
     for (size_t first = 0; first < spacing; first++) {
         size_t streams = hx_divide_up(product->panels - first, spacing);
-        __m256 sums[STREAMS][2] = {0};
-        for (size_t b = 0; b < blocks; b++) {
-            const input_block *input = (const input_block *)product->input + b;
+        __m256 all_sums[MOST_STREAMED_ROWS][STREAMS][2];
+        memset(all_sums, 0, rows * sizeof *all_sums);
+        const input_block *input = product->input;
+        for (size_t b = 0, row = 0; b < blocks; input++) {
             const uint8_t *panel = product->weights + first * product->panel_bytes;
+            __m256(*sums)[2] = all_sums[row];
 #pragma GCC unroll 1
             for (size_t s = 0; s < streams; s++, panel += gap) {
                 weight_block block = {hx_panel_block_at(type, panel, b), true, NULL};
@@ -136,17 +141,31 @@ INLINE void multiply_one_packed_row(hx_type type, const hx_product *product) {
                     sums[s][1] = add_group(sums[s][1], whole[0][1], block, group, 1, input);
                 }
             }
+            if (++row == rows) {
+                row = 0;
+                b++;
+            }
         }
-        for (size_t s = 0; s < streams; s++)
-            memcpy(product->output + (first + s * spacing) * HX_PANEL_ROWS, sums[s], sizeof sums[s]);
+        for (size_t row = 0; row < rows; row++)
+            for (size_t s = 0; s < streams; s++)
+                memcpy(product->output + (row * product->panels + first + s * spacing) * HX_PANEL_ROWS,
+                       all_sums[row][s], sizeof all_sums[row][s]);
     }
 }
 
+/* Each block of each tile fetches `lines` of the next piece, so that memory and arithmetic overlap. */
+typedef struct fetcher {
+    uintptr_t address;
+    size_t lines, step;
+} fetcher;
+
 INLINE void multiply_tile(hx_type type, const piece *current, const unpacked_block *unpacked, const input_block *input,
-                          size_t rows, float *output) {
+                          size_t rows, float *output, fetcher *ahead) {
     size_t blocks = current->count / HX_INPUT_BLOCK, stride = current->output_stride;
     input += current->first / HX_INPUT_BLOCK * rows;
     for (size_t b = 0; b < blocks; b++, input += rows) {
+        for (size_t i = 0; i < ahead->lines; i++)
+            fetch_and_advance(&ahead->address, ahead->step);
         weight_block block = {{.format = hx_code_format_of(type)}, false, unpacked + b};
         UNROLL for (size_t group = 0; group < block.packed.format->groups; group++) {
             __m256i whole[HX_INPUT_GROUP][2];
@@ -178,19 +197,21 @@ INLINE void unpack(hx_panel_block packed, unpacked_block *unpacked) {
 }
 
 INLINE void multiply_unpacked(hx_type type, const hx_product *product, piece *current, const unpacked_block *unpacked) {
+    size_t turns = hx_divide_up(product->rows, HX_INPUT_GROUP) * (current->count / HX_INPUT_BLOCK);
+    uint32_t share = (uint32_t)current->upcoming_size / (uint32_t)turns + 1, lines = (share - 1) / CACHE_LINE + 1;
+    fetcher ahead = {(uintptr_t)current->upcoming, lines, (share + lines - 1) / lines};
     for (size_t row = 0; row < product->rows; row += HX_INPUT_GROUP) {
         const input_block *input = (const input_block *)product->input + row * (product->columns / HX_INPUT_BLOCK);
         float *output = current->output + row * current->output_stride;
         size_t left = product->rows - row;
-        fetch_upcoming(current, hx_divide_up(left, HX_INPUT_GROUP));
         if (left >= 4)
-            multiply_tile(type, current, unpacked, input, 4, output);
+            multiply_tile(type, current, unpacked, input, 4, output, &ahead);
         else if (left == 3)
-            multiply_tile(type, current, unpacked, input, 3, output);
+            multiply_tile(type, current, unpacked, input, 3, output, &ahead);
         else if (left == 2)
-            multiply_tile(type, current, unpacked, input, 2, output);
+            multiply_tile(type, current, unpacked, input, 2, output, &ahead);
         else
-            multiply_tile(type, current, unpacked, input, 1, output);
+            multiply_tile(type, current, unpacked, input, 1, output, &ahead);
     }
 }
 
@@ -256,8 +277,8 @@ INLINE void expand(hx_type type, const void *panel, size_t first, size_t count, 
         multiply_piece(type, product, current);                                                         \
     }                                                                                                   \
     static void multiply_##name(const hx_product *product) {                                            \
-        if (product->rows == 1)                                                                         \
-            multiply_one_packed_row(type, product);                                                     \
+        if (product->rows <= MOST_STREAMED_ROWS)                                                        \
+            multiply_packed(type, product);                                                             \
         else                                                                                            \
             for_each_piece(product, (size_t)PIECE_BLOCKS *HX_INPUT_BLOCK, multiply_piece_##name, NULL); \
     }

@@ -83,16 +83,6 @@ INLINE void for_each_piece(const hx_product *product, size_t piece_columns,
             }
 }
 
-/* Fetches an even share of the next piece, with `turns` calls to come. */
-INLINE void fetch_upcoming(piece *current, size_t turns) {
-    size_t lines = (uint32_t)(current->upcoming_size / CACHE_LINE + turns) / (uint32_t)turns;
-    for (; lines && current->upcoming_size; lines--) {
-        size_t last = (current->upcoming_size - 1) / CACHE_LINE * CACHE_LINE;
-        __builtin_prefetch(current->upcoming + last, 0, 2);
-        current->upcoming_size = last;
-    }
-}
-
 /* A tile is a few input rows by one panel, with its sums in registers. Fewer than four rows cannot hide the latency of
  * their sums, so the last rows are shared out evenly. */
 INLINE size_t tile_height(size_t left, size_t most) {
