@@ -18,6 +18,7 @@ typedef enum hx_dialect {
 typedef struct hx_refusal {
     unsigned status;
     const char *field, *code; /* OpenAI's "param" and "code" */
+    unsigned retry_seconds;   /* for the Retry-After of 429 and 503 */
 } hx_refusal;
 
 typedef struct hx_exchange {

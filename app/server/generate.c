@@ -1,5 +1,6 @@
 #include "server/generate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -39,6 +40,8 @@ static void on_source(const char *source, void *user) {
     name_source(self->exchange, source);
     /* How the other side failed is no longer the request's fate. */
     self->exchange->refusal = (hx_refusal){0};
+    if (strcmp(source, "remote") == 0)
+        hx_model_give_back(self->exchange);
 }
 
 static hearth_error *hand_over(generation *self, bool is_done) {
@@ -103,6 +106,14 @@ static hearth_error *blame(const generation *self, hearth_error *error) {
     return hx_blame(exchange, option ? option : self->ask->field, error);
 }
 
+static void pass_on_pause(hx_exchange *exchange, const hearth_error *error) {
+    if (!error || exchange->refusal.status || hearth_error_status(error) != HEARTH_NETWORK)
+        return;
+    double seconds = hearth_service_retry_after(exchange->server->settings.service);
+    if (seconds > 0)
+        exchange->refusal = (hx_refusal){.status = 429, .retry_seconds = (unsigned)ceil(seconds)};
+}
+
 static void count(const generation *self) {
     const char *source = hearth_request_source(self->request);
     if (!source)
@@ -131,6 +142,7 @@ hearth_error *hx_generate(hx_exchange *exchange, const hx_ask *ask) {
     HX_TRY(hearth_request_create(server->service, &settings, &self.request));
     name_source(exchange, server->only_source);
     hearth_error *error = blame(&self, ask_service(&self));
+    pass_on_pause(exchange, error);
     count(&self);
     if (self.route_error) {
         hearth_error_free(error);

@@ -1,4 +1,6 @@
 /* Errors, in the shapes that OpenAI's and Ollama's clients read. */
+#include <stdio.h>
+
 #include "server/exchange.h"
 #include "server/outbox.h"
 
@@ -17,8 +19,8 @@ hearth_error *hx_refuse(hx_exchange *exchange, unsigned status, const char *fiel
     hearth_status kind = status < 500 && status != 429 ? HEARTH_INVALID_INPUT : HEARTH_SYSTEM;
     hearth_error *error = hx_error(kind, "%s", hx_buffer_text(&message));
     hx_buffer_free(&message);
-    exchange->refusal = (hx_refusal){status, field ? hx_arena_format(&exchange->arena, "%s", field) : NULL, NULL};
-    return error;
+    exchange->refusal = (hx_refusal){.status = status};
+    return hx_blame(exchange, field, error);
 }
 
 static unsigned status_of(const hearth_error *error) {
@@ -59,6 +61,8 @@ hx_refusal hx_refusal_of(hx_exchange *exchange, const hearth_error *error) {
         refusal.status = status_of(error);
     if (!refusal.code)
         refusal.code = code_of(refusal.status, error);
+    if (!refusal.retry_seconds)
+        refusal.retry_seconds = 1;
     return refusal;
 }
 
@@ -91,7 +95,9 @@ void hx_exchange_fail(hx_exchange *exchange, const hearth_error *error) {
         return;
     }
     hx_exchange_header(exchange, "Content-Type", "application/json");
+    char seconds[16];
+    snprintf(seconds, sizeof seconds, "%u", refusal.retry_seconds);
     if (refusal.status == 429 || refusal.status == 503)
-        hx_exchange_header(exchange, "Retry-After", "1");
+        hx_exchange_header(exchange, "Retry-After", seconds);
     hx_outbox_set_reply(exchange->outbox, refusal.status, &exchange->json.buffer);
 }

@@ -8,6 +8,7 @@ import socket
 
 import pytest
 
+from tests.python.mock_remote import answer, refuse
 from tests.support.command import TIMEOUT_SECONDS
 from tests.support.server import Server, wait_until
 
@@ -122,22 +123,27 @@ def test_a_source_that_is_settled_after_the_head_left_comes_as_a_trailer(hearth,
             assert raw.readline() == b"X-Hearth-Source: local\r\n"
 
 
-def test_a_full_queue_overflows_to_the_remote(hearth, endless_model, narrow):
+def test_an_answer_that_went_to_the_remote_holds_no_turn_here(hearth, near_model, narrow):
     remote = ("--route", "local-first", "--remote", f"{narrow.url}/v1", "--remote-model", "any")
-    with Server(hearth, endless_model, *remote, "--parallel", 1, "--queue", 0) as server, server.start(ROUTE, ENDLESS):
-        await_load(server, 1)
-        reply = server.post(ROUTE, SHORT)
-        assert (text_of(reply), reply.headers["X-Hearth-Source"]) == ("YZ", "remote")
-        assert "queue" in reply.headers["X-Hearth-Notice"]
-        assert server.metric("hearth_generated_tokens_total", source="remote") == 2
+    with Server(hearth, near_model, *remote) as server:
+        with server.start(ROUTE, ENDLESS | STREAM | {"prompt": "X" * 100}) as call:
+            assert call.response.headers["X-Hearth-Source"] == "remote"
+            assert "context" in call.response.headers["X-Hearth-Notice"]
+            assert server.metric("hearth_requests_running") == 0
+        await_load(narrow, 0)
+        wait_until(lambda: server.metric("hearth_generations_total", source="remote") == 1)
 
 
-def test_the_remote_route_needs_no_model(hearth, narrow):
-    with Server(hearth, "--route", "remote", "--remote", f"{narrow.url}/v1", "--remote-model", "far") as server:
-        assert [(model["id"], model["tasks"]) for model in server.get("/v1/models").json["data"]] == [
-            ("far", ["generate"])
-        ]
-        assert text_of(server.post(ROUTE, SHORT)) == "YZ"
+def test_the_remote_route_needs_no_model_and_passes_on_a_rate_limit(hearth, remote):
+    remote.replies = [answer("far"), refuse(500), refuse(429, Retry_After=7200)]
+    chat = {"messages": [{"role": "user", "content": "Hello"}]}
+    with Server(hearth, "--route", "remote", "--remote", remote.url, "--remote-model", "big") as server:
+        [model] = server.get("/v1/models").json["data"]
+        assert (model["id"], model["tasks"]) == ("big", ["generate"])
+        answered, failed, limited = (server.post("/v1/chat/completions", chat) for _ in range(3))
+        assert answered.json["choices"][0]["message"]["content"] == "far"
+        assert (failed.status, limited.status) == (502, 429)
+        assert 3600 < int(limited.headers["Retry-After"]) <= 7200
 
 
 @pytest.fixture(scope="module")
