@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/os/machine.h"
+#include "base/os/thread.h"
 #include "server/metrics.h"
 #include "server/outbox.h"
 #include "server/server.h"
@@ -64,10 +65,14 @@ static bool on_answer(size_t index, const hearth_answer *answer, void *user) {
     (void)index;
     (void)answer;
     generation *self = user;
-    if (self->first_token_seconds == 0)
+    bool is_first = self->first_token_seconds == 0;
+    if (is_first)
         self->first_token_seconds = hx_seconds() - self->start;
     if (!self->route_error)
         self->route_error = hand_over(self, false);
+    /* The next step takes every core, and the connection's thread would have to wait for one. */
+    if (is_first)
+        hx_thread_yield();
     return !self->route_error;
 }
 

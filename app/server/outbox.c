@@ -8,6 +8,8 @@
 #include "base/os/thread.h"
 #include "server/system.h"
 
+enum { MOST_UNREAD_MIB = 64 };
+
 struct hx_outbox {
     int bell;
     atomic_bool is_abandoned;
@@ -16,7 +18,7 @@ struct hx_outbox {
     hx_buffer body;
     size_t taken; /* of the body */
     const char *keep_alive;
-    bool holds_head, head_is_final, is_closed;
+    bool holds_head, head_is_final, has_overflowed, is_closed;
     hx_alarm *alarms;
 };
 
@@ -107,13 +109,22 @@ bool hx_outbox_withdraw_stream(hx_outbox *outbox) {
     return is_in_time;
 }
 
+static hearth_error *append_item(hx_outbox *outbox, hx_string bytes) {
+    /* Only once, so that the error itself gets through. */
+    if (outbox->body.size - outbox->taken > (size_t)MOST_UNREAD_MIB << 20 && !outbox->has_overflowed) {
+        outbox->has_overflowed = true;
+        return hx_error(HEARTH_OUT_OF_MEMORY, "over %d MiB of this stream lay unread; read it faster", MOST_UNREAD_MIB);
+    }
+    hx_buffer_append(&outbox->body, bytes.data, bytes.size);
+    return hx_buffer_check(&outbox->body);
+}
+
 hearth_error *hx_outbox_write(hx_outbox *outbox, hx_string bytes) {
     HX_TRY(hx_outbox_check(outbox));
     hx_lock_acquire(outbox->lock);
     if (!outbox->head_is_final)
         outbox->head.is_stream = outbox->head_is_final = true;
-    hx_buffer_append(&outbox->body, bytes.data, bytes.size);
-    hearth_error *error = hx_buffer_check(&outbox->body);
+    hearth_error *error = append_item(outbox, bytes);
     hx_lock_release(outbox->lock);
     hx_bell_ring(outbox->bell);
     return error;
@@ -171,8 +182,10 @@ size_t hx_outbox_take(hx_outbox *outbox, char *bytes, size_t capacity) {
     size_t count = HX_MIN(capacity, outbox->body.size - outbox->taken);
     memcpy(bytes, hx_buffer_text(&outbox->body) + outbox->taken, count);
     outbox->taken += count;
-    if (outbox->taken == outbox->body.size) {
-        hx_buffer_cut(&outbox->body, 0);
+    size_t rest = outbox->body.size - outbox->taken;
+    if (outbox->taken > rest) {
+        memcpy(outbox->body.data, outbox->body.data + outbox->taken, rest);
+        hx_buffer_cut(&outbox->body, rest);
         outbox->taken = 0;
     }
     hx_lock_release(outbox->lock);

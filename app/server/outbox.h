@@ -22,6 +22,7 @@ void hx_outbox_start_stream(hx_outbox *outbox, const char *keep_alive);
 void hx_outbox_hold_head(hx_outbox *outbox, bool holds);
 /* False if it is too late, because the head has left or must. */
 bool hx_outbox_withdraw_stream(hx_outbox *outbox);
+/* Fails if the client has left, or has fallen too far behind. */
 hearth_error *hx_outbox_write(hx_outbox *outbox, hx_string bytes);
 void hx_outbox_close(hx_outbox *outbox);
 

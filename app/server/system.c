@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -17,6 +18,10 @@
 #include "base/os/file.h"
 
 void hx_process_prepare_to_serve(void) {
+#ifdef M_ARENA_MAX
+    /* glibc would make eight heaps for each core, and requests' threads would grow each to its own peak in turn. */
+    mallopt(M_ARENA_MAX, 2);
+#endif
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

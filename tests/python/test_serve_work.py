@@ -1,6 +1,7 @@
 """How the server shares out its work: the queue, clients that leave, the shelf of models, metrics and stopping."""
 
 import itertools
+import json
 import re
 import shutil
 import signal
@@ -83,6 +84,17 @@ def test_a_client_that_reads_nothing_holds_up_nobody(hearth, endless_model):
     ):
         await_load(server, 1)
         assert text_of(server.post(ROUTE, SHORT | {"max_tokens": 30})) == "YZX" * 10
+
+
+def test_an_answer_that_lies_unread_is_ended(hearth, endless_model):
+    # Every event repeats the id.
+    with Server(hearth, f"{'m' * 100_000}={endless_model}", "--threads", 1, "--client-timeout", 3600) as server:
+        with server.start(ROUTE, ENDLESS | STREAM | {"speculate": False}) as call:
+            assert call.response.status == 200
+            await_load(server, 0)
+            *items, last = (json.loads(line[6:]) for line in call.response if line.startswith(b"data: "))
+        assert "".join(item["choices"][0]["text"] for item in items) == ("YZX" * len(items))[: len(items)]
+        assert "over 64 MiB of this stream lay unread" in last["error"]["message"]
 
 
 def test_a_quiet_stream_is_kept_alive_and_a_waiting_client_is_not_timed_out(hearth, endless_model):
