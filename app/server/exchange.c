@@ -1,10 +1,19 @@
 /* Replies, whole and streamed. */
 #include "server/exchange.h"
 
+#include "base/number.h"
 #include "server/outbox.h"
 
 void hx_exchange_header(hx_exchange *exchange, const char *name, const char *value) {
     hx_outbox_set_header(exchange->outbox, name, value);
+}
+
+hearth_error *hx_exchange_check_size(hx_exchange *exchange, const char *field, const char *advice) {
+    enum { LARGEST_REPLY = 64 << 20 };
+    if (exchange->json.buffer.size <= LARGEST_REPLY)
+        return NULL;
+    return hx_refuse(exchange, 400, field, "the reply would be larger than %s; %s", hx_format_bytes(LARGEST_REPLY).text,
+                     advice);
 }
 
 static hearth_error *reply(hx_exchange *exchange, const char *content_type, hx_buffer *body) {

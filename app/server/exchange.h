@@ -62,6 +62,8 @@ hearth_error *hx_exchange_refuse_model_options(hx_exchange *exchange, const hx_j
 
 /* Sets a header of the reply, unless its head has left. The name is a literal; the value is copied. */
 void hx_exchange_header(hx_exchange *exchange, const char *name, const char *value);
+/* For a route whose reply repeats its input: a 400 that blames `field`, once `json` is larger than a reply may be. */
+hearth_error *hx_exchange_check_size(hx_exchange *exchange, const char *field, const char *advice);
 /* Each replies 200: with `json`, or with a copy of `body`. */
 hearth_error *hx_exchange_reply_json(hx_exchange *exchange);
 hearth_error *hx_exchange_reply(hx_exchange *exchange, const char *content_type, hx_string body);

@@ -2,7 +2,7 @@
 
 #include "server/metrics.h"
 #include "server/ollama/routes.h"
-#include "server/openai/openai.h"
+#include "server/openai/routes.h"
 #include "server/page.h"
 #include "server/status.h"
 #include "server/tasks/routes.h"

@@ -21,8 +21,11 @@ function askForKey() {
   });
 }
 
+// A header is bytes, and fetch refuses a character that is not one.
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
 async function call(path, settings = {}) {
-  const headers = { ...settings.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const headers = { ...settings.headers, ...(key && { Authorization: `Bearer ${asBytes(key)}` }) };
   const response = await fetch(path, { ...settings, headers }).catch(() => {
     throw new Error("The server cannot be reached. Is hearth serve still running?");
   });

@@ -109,17 +109,17 @@ def test_a_broken_stream_keeps_its_text(page, chunks, words):
 
 
 def test_a_key_is_asked_for_and_a_model_is_chosen(hearth, served, visit):
-    with Server(hearth, f"one={served['smollm2']}", f"two={served['smollm2']}", "--api-key", "sesame") as server:
+    with Server(hearth, f"one={served['smollm2']}", f"two={served['smollm2']}", "--api-key", "sésame") as server:
         page = visit(server)
-        page.get_by_role("textbox", name="API key").press_sequentially("wrong\n")
+        page.get_by_role("textbox", name="API key").press_sequentially("wrong…\n")
         expect(page.get_by_text("refused that key")).to_be_visible()
-        page.get_by_role("textbox", name="API key").press_sequentially("sesame\n")
+        page.get_by_role("textbox", name="API key").press_sequentially("sésame\n")
         page.get_by_label("Model").select_option("two")
         page.reload()
         configure(page, {"Token limit": 2})
         assert send(page, PROMPT)["model"] == "two"
         expect(finished(page).locator(".source")).to_have_text("local")
-        assert "sesame" not in page.evaluate("JSON.stringify(localStorage)")
+        assert "sésame" not in page.evaluate("JSON.stringify(localStorage)")
     send(page, PROMPT)
     expect(finished(page)).to_contain_text("cannot be reached")
 

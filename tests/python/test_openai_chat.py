@@ -181,6 +181,7 @@ def test_the_models_files_neither_cut_the_draw_nor_the_answer(scripted_server):
         ({"max_tokens": 4, "max_completion_tokens": 1}, "Caf", "length"),
         ({"stop": "u la"}, "Café a", "stop"),
         ({"stop": ["!", "lait?", "it"]}, "Café au la", "stop"),
+        ({"stop": ["", "u la"]}, "Café a", "stop"),
         ({"stop": [], "tools": [], "tool_choice": "auto", "n": None, "store": True}, "Café au lait!!", "stop"),
         ({"logit_bias": {"383": 100}}, "", "stop"),
         ({"choice": ["tea", "Café"]}, "Café", "stop"),

@@ -6,14 +6,12 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/os/machine.h"
-#include "server/openai/options.h"
+#include "server/search.h"
 
-enum { MOST_ALTERNATIVES = 20, USUAL_WINDOW = 64 };
+enum { USUAL_WINDOW = 64 };
 
 /* Ollama samples by its own defaults, whatever a generation_config.json says. */
-static const char defaults[] = "{\"temperature\": 0.8, \"top_p\": 0.9, \"top_k\": 0, \"min_p\": 0, "
-                               "\"repetition_penalty\": 1, \"no_repeat_ngram_size\": 0, \"min_length\": 0, "
-                               "\"num_beams\": 1, \"num_return_sequences\": 1, \"max_length\": 9223372036854775807}";
+static const char defaults[] = "{\"temperature\": 0.8, \"top_p\": 0.9}";
 /* OpenAI's API cannot carry these, so they would keep a request from ever reaching a remote. */
 static const char local_defaults[] = "{\"top_k\": 40, \"truncate\": true}";
 
@@ -70,24 +68,26 @@ static hearth_error *take_window(const hx_json *modelfile, const hx_field *given
     HX_TRY(hx_field_integer(given, "repeat_last_n", -1, INT32_MAX, &window));
     if (!window || hx_option_number(options, HX_OPTION_REPETITION_PENALTY) == 1)
         return hearth_options_set(options, "repetition_penalty", "1");
-    return hx_openai_set_count(given->exchange, "repetition_window", HX_MAX(window, 0));
+    return hx_search_set_count(given->exchange, "repetition_window", HX_MAX(window, 0));
 }
 
 static hearth_error *take_options(const hx_ollama_call *call) {
     hx_exchange *exchange = call->body.exchange;
     const hx_json *modelfile = hx_json_get(call->model->description, "ollama_parameters");
     hx_field given;
-    const char *taken[HX_COUNT(settings) + 1] = {0};
+    const char *taken[HX_COUNT(settings) + 2] = {"stop"};
     for (size_t i = 0; i < HX_COUNT(settings); i++)
-        taken[i] = settings[i].name;
+        taken[i + 1] = settings[i].name;
     HX_TRY(hx_field_optional(&call->body, "options", HX_JSON_OBJECT, &given));
     HX_TRY(refuse_missing_samplers(&given));
+    HX_TRY(hx_search_reset(exchange));
     HX_TRY(hearth_options_set_json(exchange->options, defaults));
     if (!hx_has_remote(exchange))
         HX_TRY(hearth_options_set_json(exchange->options, local_defaults));
     HX_TRY(take_settings(exchange, modelfile));
     HX_TRY(take_settings(exchange, given.value));
     HX_TRY(take_window(modelfile, &given));
+    HX_TRY(hx_search_take_stops(&given, true));
     return hx_exchange_take_options(exchange, given.value, taken);
 }
 
@@ -99,7 +99,8 @@ static hearth_error *take_format(const hx_field *body) {
     if (word ? strcmp(word, "json") != 0 : !hx_json_is(format, HX_JSON_OBJECT))
         return hx_field_refuse_member(body, "format", "must be \"json\" or a JSON Schema");
     /* Ollama leaves the prompt as it is. */
-    HX_TRY(hearth_options_set(body->exchange->options, "show_schema", "false"));
+    if (!hx_option_is_set(body->exchange->options, HX_OPTION_SHOW_SCHEMA))
+        HX_TRY(hearth_options_set(body->exchange->options, "show_schema", "false"));
     return word ? hearth_options_set(body->exchange->options, "json_schema", "{\"type\": \"object\"}")
                 : hx_exchange_set_option(body->exchange, "json_schema", format, "format");
 }
@@ -108,8 +109,8 @@ static hearth_error *take_logprobs(const hx_field *body) {
     bool is_wanted = false;
     int64_t alternatives = 0;
     HX_TRY(hx_field_flag(body, "logprobs", &is_wanted));
-    HX_TRY(hx_field_integer(body, "top_logprobs", 0, MOST_ALTERNATIVES, &alternatives));
-    return is_wanted ? hx_openai_set_count(body->exchange, "logprobs", alternatives) : NULL;
+    HX_TRY(hx_field_integer(body, "top_logprobs", 0, HX_MOST_TOP_LOGPROBS, &alternatives));
+    return is_wanted ? hx_search_set_count(body->exchange, "logprobs", alternatives) : NULL;
 }
 
 hearth_error *hx_ollama_call_begin(hx_exchange *exchange, bool is_chat, hx_ollama_call *call) {

@@ -2,8 +2,8 @@
 #ifndef HX_SERVER_OLLAMA_CALL_H
 #define HX_SERVER_OLLAMA_CALL_H
 
+#include "server/field.h"
 #include "server/generate.h"
-#include "server/members.h"
 
 typedef struct hx_ollama_call {
     hx_field body;

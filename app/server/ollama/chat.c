@@ -128,7 +128,8 @@ static hx_string begun_answer(const hx_json *messages) {
 }
 
 static hearth_error *translate(const hx_ollama_call *call, const hx_field *messages, bool is_begun, translation *chat) {
-    hx_field tools;
+    hx_field tools, last = hx_field_item(messages, hx_field_count(messages) - 1);
+    HX_TRY(hx_ollama_refuse_images(&last));
     HX_TRY(hx_field_optional(&call->body, "tools", HX_JSON_ARRAY, &tools));
     if (is_begun && (hx_field_count(&tools) || !call->model->path))
         return hx_field_refuse(messages,

@@ -22,7 +22,7 @@ static hearth_error *take_dimensions(const hx_field *body, const hx_served_model
 
 static hearth_error *embed(hx_exchange *exchange, hx_task *task, const char *defaults) {
     /* Tools send one set of options with every request, and Ollama's values for these are not always ours. */
-    static const char *const of_chats[] = {"seed", "top_k", NULL};
+    static const char *const of_chats[] = {"seed", "stop", "top_k", NULL};
     const hx_field root = hx_field_body(exchange), *body = &root;
     hx_field options;
     HX_TRY(read_texts(exchange, task));

@@ -4,15 +4,16 @@
 
 typedef struct prompt {
     hx_string text, system;
-    int32_t *context;
+    const int32_t *context;
     size_t context_count;
     bool is_raw;
 } prompt;
 
 static hearth_error *read_prompt(const hx_field *body, prompt *given) {
+    hx_field context = hx_field_member(body, "context");
     HX_TRY(hx_field_text(body, "prompt", &given->text));
     HX_TRY(hx_field_text(body, "system", &given->system));
-    HX_TRY(hx_field_tokens(body, "context", &given->context, &given->context_count));
+    HX_TRY(hx_field_tokens(&context, &given->context, &given->context_count));
     HX_TRY(hx_field_flag(body, "raw", &given->is_raw));
     HX_TRY(hx_ollama_refuse_images(body));
     HX_TRY(hx_field_forbid(body, "suffix", "write the model's own markers for it, and set \"raw\""));

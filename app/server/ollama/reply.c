@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/os/machine.h"
+#include "server/logprobs.h"
 #include "server/ollama/call.h"
-#include "server/openai/logprobs.h"
 #include "server/system.h"
 
 /* How much of each part of an answer there is. */

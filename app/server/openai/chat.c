@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "server/logprobs.h"
 #include "server/openai/envelope.h"
-#include "server/openai/logprobs.h"
-#include "server/openai/openai.h"
 #include "server/openai/options.h"
 #include "server/openai/progress.h"
 #include "server/openai/requests.h"
+#include "server/openai/routes.h"
 
 typedef struct chat {
     hx_chat_request request;

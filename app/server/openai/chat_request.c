@@ -103,7 +103,7 @@ static hearth_error *take_logprobs(const hx_field *body, bool *is_wanted) {
     HX_TRY(hx_field_flag(body, "logprobs", is_wanted));
     HX_TRY(hx_field_integer(body, "top_logprobs", 0, HX_MOST_TOP_LOGPROBS, &alternatives));
     if (*is_wanted)
-        return hx_openai_set_count(body->exchange, "logprobs", alternatives);
+        return hx_search_set_count(body->exchange, "logprobs", alternatives);
     hx_field top = hx_field_member(body, "top_logprobs");
     return alternatives ? hx_field_refuse(&top, "needs logprobs to be true") : NULL;
 }

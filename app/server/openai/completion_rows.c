@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "server/openai/logprobs.h"
+#include "server/logprobs.h"
 
 size_t hx_count_characters(hx_string text) {
     size_t count = 0;

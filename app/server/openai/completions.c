@@ -2,9 +2,9 @@
 #include "base/memory.h"
 #include "server/openai/completion_rows.h"
 #include "server/openai/envelope.h"
-#include "server/openai/openai.h"
 #include "server/openai/options.h"
 #include "server/openai/prompt_scores.h"
+#include "server/openai/routes.h"
 
 enum { DEFAULT_MAX_TOKENS = 16, MOST_COMPLETIONS = 2048 };
 
@@ -118,32 +118,21 @@ static hearth_error *check_prompt(const hx_field *prompt) {
         return NULL;
     if (hx_field_count(prompt) == 0)
         return hx_field_refuse(prompt, "must be a string, or an array of token ids that is not empty");
-    for (size_t i = 0; i < hx_field_count(prompt); i++) {
-        hx_field item = hx_field_item(prompt, i);
-        int64_t id;
-        if (!hx_json_int(item.value, &id) || id < 0 || id > INT32_MAX)
-            return hx_field_refuse(&item, "must be a token id");
-    }
-    return NULL;
+    const int32_t *tokens;
+    size_t count;
+    return hx_field_tokens(prompt, &tokens, &count);
 }
 
-static hearth_error *read_tokens(completion *self, const hx_json *ids) {
-    int32_t *tokens = hx_arena_alloc(&self->arena, ids->count, sizeof *tokens);
-    if (!tokens)
-        return hx_no_memory();
-    for (size_t i = 0; i < ids->count; i++) {
-        int64_t id = 0;
-        hx_json_int(&ids->items[i], &id);
-        tokens[i] = (int32_t)id;
-    }
-    self->ask.tokens = tokens;
-    self->ask.token_count = ids->count;
+static hearth_error *read_tokens(completion *self, const hx_field *prompt) {
+    hx_ask *ask = &self->ask;
+    HX_TRY(hx_field_tokens(prompt, &ask->tokens, &ask->token_count));
     if (!self->echoes && !self->width)
         return NULL;
     hearth_tokenizer *tokenizer;
     char *text;
     HX_TRY(hx_model_borrow_tokenizer(self->envelope.exchange, self->model, &tokenizer));
-    HX_TRY(hearth_tokenizer_decode(tokenizer, tokens, ids->count, HEARTH_KEEP_SPECIAL, &text, &self->prompt.size));
+    HX_TRY(hearth_tokenizer_decode(tokenizer, ask->tokens, ask->token_count, HEARTH_KEEP_SPECIAL, &text,
+                                   &self->prompt.size));
     self->prompt.data = hx_arena_strndup(&self->arena, text, self->prompt.size);
     hearth_free(text);
     return self->prompt.data ? NULL : hx_no_memory();
@@ -170,7 +159,7 @@ static hearth_error *complete(completion *self, const hx_field *prompt) {
     hx_arena_free(&self->arena);
     self->ask = (hx_ask){self->model, .field = hx_field_path(prompt), .on_answers = on_answers, .user = self};
     hearth_error *error =
-        hx_field_count(prompt) ? read_tokens(self, value) : read_text(self, value ? value->text : hx_string_of(""));
+        hx_field_count(prompt) ? read_tokens(self, prompt) : read_text(self, value ? value->text : hx_string_of(""));
     HX_TRY(hx_blame(exchange, self->ask.field, error));
     if (!(self->positions = hx_arena_alloc(&self->arena, self->choices, sizeof *self->positions)))
         return hx_no_memory();
@@ -230,13 +219,13 @@ static hearth_error *read_request(completion *self, const hx_field *body) {
     HX_TRY(hx_field_flag(body, "echo", &self->echoes));
     HX_TRY(hx_field_integer(body, "logprobs", 0, HX_MOST_TOP_LOGPROBS, &alternatives));
     self->width = (size_t)(alternatives + 1);
-    HX_TRY(self->width ? hx_openai_set_count(body->exchange, "logprobs", alternatives) : NULL);
+    HX_TRY(self->width ? hx_search_set_count(body->exchange, "logprobs", alternatives) : NULL);
     if (self->echoes && self->width) {
         HX_TRY(hx_field_forbid(body, "use_adapter", "an echoed prompt is scored without it; drop echo or logprobs"));
         HX_TRY(hx_field_forbid(body, "truncate", "an echoed prompt is scored whole; drop echo or logprobs"));
     }
     if (!mentions(body->value, "max_tokens") && !hx_json_get(body->value, "max_length"))
-        HX_TRY(hx_openai_set_count(body->exchange, "max_tokens", DEFAULT_MAX_TOKENS));
+        HX_TRY(hx_search_set_count(body->exchange, "max_tokens", DEFAULT_MAX_TOKENS));
     HX_TRY(hx_openai_take_options(body, "max_tokens"));
     return read_counts(self, body);
 }

@@ -3,10 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/number.h"
 #include "base/os/machine.h"
-
-enum { LARGEST_REPLY = 64 << 20 };
 
 hx_identifier hx_identifier_make(const char *prefix) {
     hx_identifier id;
@@ -37,11 +34,7 @@ void hx_envelope_open(const hx_envelope *envelope) {
 }
 
 hearth_error *hx_envelope_check_size(const hx_envelope *envelope) {
-    if (envelope->exchange->json.buffer.size <= LARGEST_REPLY)
-        return NULL;
-    return hx_refuse(envelope->exchange, 400, "n",
-                     "the reply would be larger than %s; ask for fewer choices, prompts or logprobs",
-                     hx_format_bytes(LARGEST_REPLY).text);
+    return hx_exchange_check_size(envelope->exchange, "n", "ask for fewer choices, prompts or logprobs");
 }
 
 hearth_error *hx_envelope_send_chunk(const hx_envelope *envelope) {

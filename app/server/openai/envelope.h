@@ -2,7 +2,7 @@
 #ifndef HX_SERVER_OPENAI_ENVELOPE_H
 #define HX_SERVER_OPENAI_ENVELOPE_H
 
-#include "server/openai/field.h"
+#include "server/field.h"
 
 typedef struct hx_identifier {
     char text[48];

@@ -4,24 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
-
-enum { MOST_STOPS = 64 };
-
-/* Whatever a model's files might say otherwise: every token stays in the draw, and only the context ends an answer. */
-static const char defaults[] = "{\"top_k\": 0, \"top_p\": 1, \"min_p\": 0, \"repetition_penalty\": 1,"
-                               "\"presence_penalty\": 0, \"frequency_penalty\": 0, \"no_repeat_ngram_size\": 0,"
-                               "\"num_beams\": 1, \"min_length\": 0, \"max_length\": 9223372036854775807}";
-
 static bool has_beams(const hx_json *body) {
     int64_t beams;
     return hx_json_int(hx_json_get(body, "num_beams"), &beams) && beams > 1;
-}
-
-hearth_error *hx_openai_set_count(hx_exchange *exchange, const char *option, int64_t count) {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, count);
-    return hearth_options_set(exchange->options, option, text);
 }
 
 /* Whoever asks for beams and gives no temperature wants a search, not a draw. */
@@ -47,28 +32,17 @@ static hearth_error *take_seed(const hx_field *body) {
     return hearth_options_set(body->exchange->options, "seed", text);
 }
 
-/* Clients send "" and [] to mean none, which leaves the model's own. */
-static hearth_error *take_stops(const hx_field *body) {
-    hx_field stop = hx_field_member(body, "stop");
-    if (hx_field_count(&stop) > MOST_STOPS)
-        return hx_field_refuse(&stop, "has %zu strings; give at most %d", hx_field_count(&stop), MOST_STOPS);
-    bool is_empty = hx_json_is(stop.value, HX_JSON_STRING)
-                        ? stop.value->text.size == 0
-                        : hx_json_is(stop.value, HX_JSON_ARRAY) && stop.value->count == 0;
-    return is_empty ? NULL : hx_exchange_set_option(body->exchange, "stop", stop.value, "stop");
-}
-
 hearth_error *hx_openai_take_options(const hx_field *body, const char *limit_key) {
     static const char *const own[] = {"seed", "stop", "logprobs", "num_return_sequences", NULL};
     hx_exchange *exchange = body->exchange;
-    HX_TRY(hearth_options_set_json(exchange->options, defaults));
+    HX_TRY(hx_search_reset(exchange));
     HX_TRY(take_temperature(body));
     HX_TRY(hx_exchange_take_options(exchange, body->value, own));
     HX_TRY(take_seed(body));
-    HX_TRY(take_stops(body));
+    HX_TRY(hx_search_take_stops(body, false));
     int64_t limit = -1;
     HX_TRY(hx_field_integer(body, limit_key, 0, INT64_MAX, &limit));
-    return limit < 0 ? NULL : hx_openai_set_count(exchange, "max_tokens", limit);
+    return limit < 0 ? NULL : hx_search_set_count(exchange, "max_tokens", limit);
 }
 
 hearth_error *hx_openai_read_choices(const hx_field *body, int64_t most, size_t *count) {
@@ -84,7 +58,7 @@ hearth_error *hx_openai_ask_for(hx_exchange *exchange, size_t wanted, size_t *di
     hx_json_double(hx_json_get(exchange->body, "temperature"), &temperature);
     bool samples = temperature > 0 && hx_json_bool(hx_json_get(exchange->body, "do_sample"), true);
     *distinct = samples || has_beams(exchange->body) ? wanted : 1;
-    return hx_openai_set_count(exchange, "num_return_sequences", (int64_t)*distinct);
+    return hx_search_set_count(exchange, "num_return_sequences", (int64_t)*distinct);
 }
 
 /* The format's description is for the model to read, so it joins the schema unless that has its own. */

@@ -3,14 +3,13 @@
 #define HX_SERVER_OPENAI_OPTIONS_H
 
 #include "server/generate.h"
-#include "server/openai/field.h"
+#include "server/search.h"
 
-enum { HX_MOST_CHOICES = 128, HX_MOST_TOP_LOGPROBS = 20 };
+enum { HX_MOST_CHOICES = 128 };
 
 /* Sets OpenAI's defaults, and then the call options that the body names. `logprobs` and the count of answers are left
  * to the route. `limit_key` names the route's own limit of new tokens, which wins over max_tokens. */
 hearth_error *hx_openai_take_options(const hx_field *body, const char *limit_key);
-hearth_error *hx_openai_set_count(hx_exchange *exchange, const char *option, int64_t count);
 /* Reads "n", or Hearth's name for it. */
 hearth_error *hx_openai_read_choices(const hx_field *body, int64_t most, size_t *count);
 /* Asks for `wanted` answers. Greedy ones would all be the same, so `distinct` is then 1, for the route to repeat. */

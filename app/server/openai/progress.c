@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "server/openai/logprobs.h"
+#include "server/logprobs.h"
 
 static hx_string piece_at(const hx_answers *answers, const hearth_answer *answer, size_t index) {
     return hx_logprob_piece(answers, answer->tokens[index]);

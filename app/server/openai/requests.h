@@ -2,7 +2,7 @@
 #ifndef HX_SERVER_OPENAI_REQUESTS_H
 #define HX_SERVER_OPENAI_REQUESTS_H
 
-#include "server/openai/field.h"
+#include "server/field.h"
 
 typedef struct hx_chat_request {
     const char *chat;

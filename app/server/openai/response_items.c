@@ -1,6 +1,6 @@
 #include "server/openai/response_items.h"
 
-#include "server/openai/logprobs.h"
+#include "server/logprobs.h"
 
 hx_string hx_item_text(const hx_item *item, const hx_item_source *source) {
     const hearth_answer *answer = source->answers->items[0];

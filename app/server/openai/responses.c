@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "server/openai/openai.h"
 #include "server/openai/options.h"
 #include "server/openai/requests.h"
 #include "server/openai/response_items.h"
+#include "server/openai/routes.h"
 
 /* What a response repeats of its request, with what it says where that is silent. */
 static const char repeated[] =

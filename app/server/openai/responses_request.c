@@ -107,7 +107,7 @@ static hearth_error *take_logprobs(const hx_field *body) {
     for (size_t i = 0; i < hx_field_count(&include); i++)
         is_wanted |= hx_string_is(include.value->items[i].text, "message.output_text.logprobs");
     if (is_wanted)
-        return hx_openai_set_count(body->exchange, "logprobs", alternatives);
+        return hx_search_set_count(body->exchange, "logprobs", alternatives);
     return hx_field_forbid(body, "logprobs", "add \"message.output_text.logprobs\" to include");
 }
 

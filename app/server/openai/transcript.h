@@ -2,7 +2,7 @@
 #ifndef HX_SERVER_OPENAI_TRANSCRIPT_H
 #define HX_SERVER_OPENAI_TRANSCRIPT_H
 
-#include "server/openai/field.h"
+#include "server/field.h"
 
 typedef struct hx_transcript {
     hx_json_writer out; /* a message's further members may be put here right after it is opened */

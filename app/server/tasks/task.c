@@ -58,8 +58,12 @@ static hearth_error *keep_rows(hx_exchange *exchange, hx_task *task, size_t firs
     return NULL;
 }
 
-/* The library puts the name of an option at fault in backquotes. */
-static hearth_error *blame_option(hx_exchange *exchange, hearth_error *error) {
+/* A text's error is its row's, so this is the query's, or an option's, whose name the library puts in backquotes. */
+static hearth_error *blame(hx_exchange *exchange, const hx_task *task, hearth_error *error) {
+    if (hx_refusal_of(exchange, error).status != 400)
+        return error;
+    if (task->job == HX_JOB_RERANK && hearth_error_status(error) == HEARTH_CONTEXT_EXCEEDED)
+        return hx_blame(exchange, "query", error);
     hx_string rest = hx_string_of(hearth_error_message(error));
     hx_string_split(&rest, '`');
     hx_string name = hx_string_split(&rest, '`');
@@ -76,7 +80,7 @@ static hearth_error *run_part(hx_exchange *exchange, hx_task *task, hearth_model
                           : task->job == HX_JOB_EMBED ? hearth_embed(model, texts, count, options, &rows)
                                                       : hearth_classify(model, texts, count, options, &rows);
     if (error)
-        return blame_option(exchange, error);
+        return blame(exchange, task, error);
     error = keep_rows(exchange, task, first, rows);
     hearth_free(rows);
     return error;
@@ -89,7 +93,7 @@ hearth_error *hx_task_run(hx_exchange *exchange, hx_task *task) {
     task->wait_seconds = hx_seconds() - start;
     for (size_t first = 0; first < task->count; first += TEXTS_AT_ONCE)
         HX_TRY(run_part(exchange, task, model, first));
-    hx_exchange_header(exchange, "X-Hearth-Source", "local");
+    hx_exchange_header(exchange, HX_SOURCE_HEADER, "local");
     return NULL;
 }
 

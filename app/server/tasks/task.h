@@ -2,7 +2,7 @@
 #ifndef HX_SERVER_TASKS_TASK_H
 #define HX_SERVER_TASKS_TASK_H
 
-#include "server/members.h"
+#include "server/field.h"
 #include "server/shelf.h"
 
 typedef struct hx_task {

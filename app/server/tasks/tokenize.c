@@ -1,6 +1,6 @@
 /* /tokenize and /detokenize, which answer as `hearth tokenize --json` does. */
 #include "cli/token_list.h"
-#include "server/members.h"
+#include "server/field.h"
 #include "server/shelf.h"
 #include "server/tasks/routes.h"
 
@@ -35,11 +35,12 @@ hearth_error *hx_route_detokenize(hx_exchange *exchange) {
     const hx_field root = hx_field_body(exchange), *body = &root;
     hearth_tokenizer *tokenizer;
     bool special;
-    int32_t *tokens = NULL;
+    hx_field list;
+    const int32_t *tokens = NULL;
     size_t count = 0, size;
     char *text;
-    HX_TRY(hx_field_required(body, "tokens", HX_JSON_ARRAY, NULL));
-    HX_TRY(hx_field_tokens(body, "tokens", &tokens, &count));
+    HX_TRY(hx_field_required(body, "tokens", HX_JSON_ARRAY, &list));
+    HX_TRY(hx_field_tokens(&list, &tokens, &count));
     HX_TRY(prepare(body, &tokenizer, &special));
     HX_TRY(
         hx_blame(exchange, "tokens",

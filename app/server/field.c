@@ -1,4 +1,4 @@
-#include "server/openai/field.h"
+#include "server/field.h"
 
 #include <inttypes.h>
 
@@ -46,6 +46,11 @@ hearth_error *hx_field_refuse(const hx_field *field, const char *format, ...) {
     return error;
 }
 
+hearth_error *hx_field_refuse_member(const hx_field *object, const char *key, const char *complaint) {
+    hx_field member = hx_field_member(object, key);
+    return hx_field_refuse(&member, "%s", complaint);
+}
+
 hearth_error *hx_field_expect(const hx_field *field, hx_json_kind kind) {
     static const char *const names[] = {
         [HX_JSON_BOOLEAN] = "a boolean", [HX_JSON_NUMBER] = "a number",  [HX_JSON_STRING] = "a string",
@@ -56,6 +61,25 @@ hearth_error *hx_field_expect(const hx_field *field, hx_json_kind kind) {
     return field->value->kind == kind
                ? NULL
                : hx_field_refuse(field, "must be %s, not %s", names[kind], names[field->value->kind]);
+}
+
+hearth_error *hx_field_tokens(const hx_field *list, const int32_t **tokens, size_t *count) {
+    if (!list->value)
+        return NULL;
+    HX_TRY(hx_field_expect(list, HX_JSON_ARRAY));
+    int32_t *ids = hx_arena_alloc(&list->exchange->arena, list->value->count, sizeof *ids);
+    if (!ids)
+        return hx_no_memory();
+    for (size_t i = 0; i < list->value->count; i++) {
+        hx_field item = hx_field_item(list, i);
+        int64_t id = -1;
+        if (!hx_json_int(item.value, &id) || id < 0 || id > INT32_MAX)
+            return hx_field_refuse(&item, "must be a token id: an integer, 0 or more");
+        ids[i] = (int32_t)id;
+    }
+    *tokens = ids;
+    *count = list->value->count;
+    return NULL;
 }
 
 hearth_error *hx_field_required(const hx_field *object, const char *key, hx_json_kind kind, hx_field *member) {
@@ -70,6 +94,14 @@ hearth_error *hx_field_optional(const hx_field *object, const char *key, hx_json
     if (member)
         *member = found;
     return found.value ? hx_field_expect(&found, kind) : NULL;
+}
+
+hearth_error *hx_field_text(const hx_field *object, const char *key, hx_string *text) {
+    hx_field member;
+    HX_TRY(hx_field_optional(object, key, HX_JSON_STRING, &member));
+    if (member.value)
+        *text = member.value->text;
+    return NULL;
 }
 
 hearth_error *hx_field_flag(const hx_field *object, const char *key, bool *flag) {

@@ -1,6 +1,6 @@
 /* The members of a request, each of which knows its path, so that a refusal can name it. Null counts as absent. */
-#ifndef HX_SERVER_OPENAI_FIELD_H
-#define HX_SERVER_OPENAI_FIELD_H
+#ifndef HX_SERVER_FIELD_H
+#define HX_SERVER_FIELD_H
 
 #include "server/exchange.h"
 
@@ -25,14 +25,19 @@ bool hx_field_says(const hx_field *object, const char *key, const char *word);
 
 /* A 400 whose message is the field's path, a space and the rest. */
 HX_NEVER_NULL HX_PRINTF(2, 3) hearth_error *hx_field_refuse(const hx_field *field, const char *format, ...);
+/* Likewise of a member. */
+HX_NEVER_NULL hearth_error *hx_field_refuse_member(const hx_field *object, const char *key, const char *complaint);
 /* Refuses a field that is absent or of another kind. */
 hearth_error *hx_field_expect(const hx_field *field, hx_json_kind kind);
+/* Reads an array of token ids into the exchange's arena. An absent one leaves the outputs as they are. */
+hearth_error *hx_field_tokens(const hx_field *list, const int32_t **tokens, size_t *count);
 
-/* These check a member. All but the first accept an absent one, and then leave `number` and `flag` as they are. */
+/* These check a member. All but the first accept an absent one, and then leave their output as it is. */
 
 /* `member` may be NULL. */
 hearth_error *hx_field_required(const hx_field *object, const char *key, hx_json_kind kind, hx_field *member);
 hearth_error *hx_field_optional(const hx_field *object, const char *key, hx_json_kind kind, hx_field *member);
+hearth_error *hx_field_text(const hx_field *object, const char *key, hx_string *text);
 hearth_error *hx_field_flag(const hx_field *object, const char *key, bool *flag);
 hearth_error *hx_field_integer(const hx_field *object, const char *key, int64_t least, int64_t most, int64_t *number);
 /* `words` is as in "low, medium, high". */

@@ -1,4 +1,4 @@
-#include "server/openai/logprobs.h"
+#include "server/logprobs.h"
 
 #include <math.h>
 

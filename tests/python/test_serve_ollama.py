@@ -65,7 +65,8 @@ def test_it_streams_lines_unless_told_not_to(server, greedy):
         ({}, OLLAMAS_SAMPLING),
         ({"num_ctx": 2048, "num_gpu": 0, "mirostat": 0, "typical_p": 1.0, "unheard_of": 1}, OLLAMAS_SAMPLING),
         ({"temperature": 2, "top_k": -1, "top_p": 1, "min_p": 0.02}, ["--temperature=2", "--top-k=0", "--min-p=0.02"]),
-        ({"temperature": 0, "stop": [" colours"]}, ["--stop= colours"]),
+        ({"temperature": 0, "stop": [""]}, []),
+        ({"temperature": 0, "stop": ["", " colours"]}, ["--stop= colours"]),
         (
             {"temperature": 0, "repeat_penalty": 2, "repeat_last_n": 2},
             ["--repetition-penalty=2", "--repetition-window=2"],
@@ -125,6 +126,14 @@ def test_a_format_holds(client):
     assert response.done_reason == "stop"
     response = client.generate("smollm2", 'Write {"a": 1} as JSON.', format="json", options={"temperature": 0})
     assert json.loads(response.response) == {"a": 1}
+
+
+def test_a_format_is_shown_to_the_model_only_when_asked(client):
+    def prompt_tokens(schema, **options):
+        return client.chat("smollm2", QUESTION, format=schema, options={"num_predict": 0, **options}).prompt_eval_count
+
+    schema = {"type": "boolean"}
+    assert prompt_tokens(None) == prompt_tokens(schema) < prompt_tokens(schema, show_schema=True)
 
 
 def test_logprobs_come_with_their_tokens(client, greedy):
@@ -243,6 +252,13 @@ def test_other_files_do_not_beat_ollamas_defaults(scripted_server):
     assert (reply["done_reason"], reply["prompt_eval_count"] + reply["eval_count"]) == ("length", 256)
 
 
+def test_a_raw_prompt_that_is_too_long_loses_its_start(scripted_server):
+    body = {"raw": True, "stream": False, "options": {"temperature": 0, "num_predict": 4}}
+    whole, cut = (scripted_server.post("/api/generate", {"prompt": start + "2", **body}) for start in ("", "4" * 300))
+    assert cut.json["response"] == whole.json["response"]
+    assert (whole.headers["X-Hearth-Notice"], "dropped" in cut.headers["X-Hearth-Notice"]) == (None, True)
+
+
 def test_old_messages_are_dropped_unless_truncate_is_off(scripted):
     messages = [{"role": "user", "content": "1" * 300}, {"role": "assistant", "content": "2"}, *QUESTION]
     reply = scripted._client.post("/api/chat", json={"messages": messages, "stream": False})
@@ -269,7 +285,7 @@ def test_vectors_are_the_commands(hearth, served, client):
     def embed(*flags):
         return hearth("embed", served["minilm"], *TEXTS, *flags, "--json").json["embeddings"]
 
-    response = client.embed("minilm", TEXTS, options={"seed": -1, "num_ctx": 512})
+    response = client.embed("minilm", TEXTS, options={"seed": -1, "num_ctx": 512, "stop": [""]})
     assert (response.embeddings, response.prompt_eval_count) == (embed(), 14)
     assert client.embed("minilm", TEXTS[0], dimensions=1000).embeddings == response.embeddings[:1]
     assert client.embed("minilm", TEXTS, dimensions=8).embeddings == embed("--dimensions=8")
@@ -317,6 +333,7 @@ CHAT, GENERATE = {"messages": QUESTION}, {"prompt": PROMPT}
         ("chat", {"messages": [{"role": "user", "images": ["AA=="]}]}, "messages[0].images"),
         ("chat", {"messages": [{"role": "assistant", "tool_calls": [{}]}]}, "messages[0].tool_calls[0].function"),
         ("chat", {"messages": [*QUESTION, {"role": "assistant", "content": "a"}], "tools": [{}]}, "without tools"),
+        ("chat", {"messages": [*QUESTION, {"role": "assistant", "content": "a", "images": ["AA=="]}]}, "[1].images"),
         ("chat", {**CHAT, "tools": [{}]}, "tools"),
         ("chat", {**CHAT, "think": True}, "does not support thinking"),
         ("chat", {**CHAT, "think": "hard"}, "think"),
@@ -328,6 +345,7 @@ CHAT, GENERATE = {"messages": QUESTION}, {"prompt": PROMPT}
         ("chat", {**CHAT, "options": {"mirostat": 2}}, "options.mirostat"),
         ("chat", {**CHAT, "options": {"typical_p": 0.5}}, "options.typical_p"),
         ("chat", {**CHAT, "options": {"num_predict": "many"}}, "num_predict"),
+        ("chat", {**CHAT, "options": {"stop": ["a"] * 65}}, "options.stop has 65"),
         ("chat", {**CHAT, "options": {"threads": 1}}, "threads"),
         ("generate", {**GENERATE, "suffix": "end"}, "suffix"),
         ("generate", {**GENERATE, "template": "{{ .Prompt }}"}, "template"),

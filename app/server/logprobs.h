@@ -1,6 +1,6 @@
-/* Tokens and their log-probabilities, as OpenAI writes them. */
-#ifndef HX_SERVER_OPENAI_LOGPROBS_H
-#define HX_SERVER_OPENAI_LOGPROBS_H
+/* Tokens and their log-probabilities, as OpenAI and Ollama write them. */
+#ifndef HX_SERVER_LOGPROBS_H
+#define HX_SERVER_LOGPROBS_H
 
 #include "server/generate.h"
 
