@@ -3,6 +3,7 @@
 import argparse
 import ctypes
 import os
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -24,16 +25,38 @@ def compared(title: str, pairs: list[tuple[float, float]]) -> Cells:
     return title, *map(Spread.of, columns)
 
 
+def seconds_to_text_and_to_exit(hearth: Hearth, workload: Workload) -> tuple[float, float]:
+    """With an empty pack cache the process lives on after its answer, until the pack is on disk."""
+    command = [hearth.path, "run", workload.path, workload.opening_text, "--raw", "--max-tokens=1"]
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [*map(str, command), f"--threads={workload.threads}"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        env=hearth.environment(),
+    ) as process:
+        assert process.stdout
+        process.stdout.read(1)
+        to_text = time.perf_counter() - start
+        process.stdout.read()
+    if process.returncode:
+        raise RuntimeError(f"hearth run exited with {process.returncode}")
+    return to_text, time.perf_counter() - start
+
+
 def first_start(hearth: Hearth, workload: Workload, rounds: int) -> str:
-    """The model's file is in the page cache for both. Hearth packs it, and writes and syncs the pack."""
+    """The model's file is in the page cache for both."""
     if workload.path.is_dir():
         return "The first start is compared with llama.cpp's, which needs a GGUF."
     peer, no_speeds = LlamaCpp("llama.cpp", True, True, hearth.cache), replace(workload, size=Size(0, 0, 1))
-    pairs = []
+    runs = []
     for _ in range(rounds):
         with fresh_hearth() as first_time:
-            pairs.append((HearthEngine(first_time).start_seconds(workload), peer.measure(no_speeds)[START]))
-    return table(["With an empty pack cache", "Hearth", "llama.cpp", "Ratio"], [compared(TITLES[START], pairs)])
+            ours = seconds_to_text_and_to_exit(first_time, workload)
+        runs.append((ours, peer.measure(no_speeds)[START]))
+    titles = TITLES[START], "The same until Hearth has saved its pack, s"
+    rows = [compared(title, [(ours[i], theirs) for ours, theirs in runs]) for i, title in enumerate(titles)]
+    return table(["With an empty pack cache", "Hearth", "llama.cpp", "Ratio"], rows)
 
 
 def crowded(hearth: Hearth, workload: Workload, rounds: int) -> str:
