@@ -130,18 +130,26 @@ static bool needs_room(const shelf_place *place) {
     return !place->model && !place->is_changing;
 }
 
+/* Between two of its requests a model has none running, but the next may be ahead in the line. */
+static bool is_idle(const hx_shelf *shelf, const shelf_place *place, const waiter *self) {
+    for (const waiter *earlier = shelf->line; earlier != self; earlier = earlier->next)
+        if (earlier->place == place)
+            return false;
+    return place->model && !place->state.running;
+}
+
 /* The idle model that was used longest ago; NULL unless unloading idle models can make the room. */
-static shelf_place *choose_to_unload(const hx_shelf *shelf, uint64_t wanted) {
+static shelf_place *choose_to_unload(const hx_shelf *shelf, const waiter *self) {
     shelf_place *oldest = NULL;
     uint64_t room = shelf->room;
     for (shelf_place *other = shelf->places; other < shelf->places + shelf->settings.count; other++) {
-        if (!other->model || other->state.running)
+        if (!is_idle(shelf, other, self))
             continue;
         room += other->state.share;
         if (!oldest || other->last_use < oldest->last_use)
             oldest = other;
     }
-    return room >= wanted ? oldest : NULL;
+    return room >= self->place->state.share ? oldest : NULL;
 }
 
 /* Nobody passes one who waits for room, or a busy model would never come free. */
@@ -161,7 +169,7 @@ static hearth_error *await_turn(hx_shelf *shelf, const waiter *self, const hx_ex
             return NULL;
         if (may_act && shelf->room >= wanted->state.share)
             return load(shelf, wanted);
-        if (may_act && (idle = choose_to_unload(shelf, wanted->state.share)))
+        if (may_act && (idle = choose_to_unload(shelf, self)))
             unload(shelf, idle);
         else
             hx_lock_wait(shelf->lock);

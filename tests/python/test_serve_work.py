@@ -193,6 +193,22 @@ def test_a_busy_model_is_not_unloaded_and_its_later_requests_do_not_starve_anoth
         assert loaded(server) == ["a", "c"]
 
 
+def test_a_model_is_not_unloaded_between_requests_that_came_earlier(hearth, endless_model):
+    memory = hearth("inspect", endless_model, "--json").json["memory"]
+    room_for_one = "--memory", memory["least"] + 8192 * memory["kv_per_token"]
+    slow = SHORT | {"prompt": ["X"] * 100, "max_tokens": 8000, "speculate": False}
+    models = (f"{name}={endless_model}" for name in "ab")
+    with Server(hearth, *models, *room_for_one, "--parallel", 1, "--threads", 1) as server:
+        with server.start(ROUTE, slow | {"model": "a"}):
+            await_load(server, 1)
+            earlier = [server.start(ROUTE, SHORT | {"model": "a"}) for _ in range(30)]
+            await_load(server, 1, waiting=30)
+            last = server.start(ROUTE, SHORT | {"model": "b"})
+            await_load(server, 1, waiting=31)
+        assert {text_of(call.reply()) for call in (*earlier, last)} == {"YZ"}
+        assert [server.metric("hearth_model_loads_total", model=name) for name in "ab"] == [1, 1]
+
+
 def test_a_chat_model_and_an_encoder_take_turns_within_the_budget(hearth, served_models, tmp_path):
     (tmp_path / "chat.jinja").write_text("{{ messages[0].content }}")
     with Server(hearth, *served_models, "--memory", "300MiB", "--chat-template", tmp_path / "chat.jinja") as server:
