@@ -111,15 +111,20 @@ static http_request *begin(hx_server *server, struct MHD_Connection *link, const
     return begun;
 }
 
+/* Any other body is dropped, or a client without the key could fill the memory through /health. */
+static bool reads_body(const http_request *request) {
+    return !request->refusal && !request->is_preflight && strcmp(request->route->method, "POST") == 0;
+}
+
 static bool receive(http_request *request, const char *bytes, size_t size) {
     request->received += size;
     hx_connection_credit(request->connection, size);
     if (!request->refusal)
         request->refusal = check_size(&request->exchange, request->received);
-    if (request->refusal)
-        hx_buffer_free(&request->body);
-    else
+    if (reads_body(request))
         hx_buffer_append(&request->body, bytes, size);
+    else
+        hx_buffer_free(&request->body);
     return request->received <= LARGEST_DROPPED_BODY;
 }
 

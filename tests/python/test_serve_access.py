@@ -192,6 +192,21 @@ def test_a_huge_body_is_refused_unread(open_server, head):
         assert peer.recv(100).startswith(b"HTTP/1.1 413 ")
 
 
+@pytest.mark.parametrize("start", ["GET /health", "OPTIONS /v1/completions"])
+def test_a_body_that_no_route_reads_is_not_kept(hearth, endless_model, start):
+    count = 24
+    head = f"{start} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {LARGEST_BODY}\r\n\r\n".encode()
+    with Server(hearth, endless_model) as server, ExitStack() as stack:
+        before = server.metric("process_resident_memory_bytes")
+        peers = [stack.enter_context(connect(server)) for _ in range(count)]
+        for peer in peers:
+            peer.sendall(head + bytes(LARGEST_BODY - 1))
+        assert server.metric("process_resident_memory_bytes") - before < count * LARGEST_BODY / 4
+        for peer in peers:
+            peer.sendall(b"\0")
+            assert peer.recv(100).startswith(b"HTTP/1.1 200 ")
+
+
 def test_a_huge_head_is_refused(open_server):
     with connect(open_server) as peer:
         peer.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\nCookie: " + b"x" * 33_000)
