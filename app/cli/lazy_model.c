@@ -1,13 +1,18 @@
 #include "cli/lazy_model.h"
 
+#include "base/options.h"
 #include "cli/locate.h"
+#include "cli/output.h"
+#include "cli/profile.h"
 
 hearth_error *hx_lazy_model_create(hx_call *call, hx_lazy_model **lazy) {
     if (!(*lazy = hx_arena_alloc(&call->arena, 1, sizeof **lazy)))
         return hx_no_memory();
     (*lazy)->call = *call;
     (*lazy)->call.arena = (hx_arena){0};
-    return hx_lock_create(&(*lazy)->lock);
+    HX_TRY(hx_lock_create(&(*lazy)->lock));
+    /* Found only on opening, a wrong --trace would count as the model's failure, and send the prompt away. */
+    return hx_prepare_profile(call);
 }
 
 static hearth_error *open_model(hx_lazy_model *lazy) {
@@ -37,5 +42,7 @@ hearth_error *hx_lazy_model_close(hx_call *call, hx_lazy_model *lazy, hearth_err
     hearth_error_free(lazy->failure);
     hx_lock_free(lazy->lock);
     hx_arena_free(&lazy->call.arena);
+    if (!error && !lazy->model && hx_option_bool(call->options, HX_OPTION_PROFILE))
+        hx_note("no local model was loaded, so there is no profile or trace");
     return hx_close_model(call, lazy->model, error);
 }

@@ -152,6 +152,17 @@ def test_a_mistake_in_the_request_sends_nothing_away(start, front, remote):
     assert remote.count_connections() == 0
 
 
+@pytest.mark.parametrize("route", ["local-first", "remote-first"])
+def test_a_wrong_trace_path_sends_nothing_away(start, remote, route, tmp_path):
+    assert "no folder" in start("run", route)(trace=tmp_path / "absent/trace.json").error
+    assert remote.count_connections() == 0
+
+
+def test_a_remote_answer_says_that_it_has_no_profile(hearth, near_model, remote):
+    far = "--route", "remote-first", "--remote", remote.url, "--remote-model", "big"
+    assert "no profile" in hearth("run", near_model, PROMPT, *far, "--profile").stderr
+
+
 def test_remote_first_loads_no_model_until_it_is_needed(start, front, remote, tmp_path):
     remote.replies = [answer("far", " away"), refuse(500)]
     ask = start(front, "remote-first", "--pack-cache", tmp_path / "packs")
