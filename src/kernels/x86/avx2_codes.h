@@ -198,7 +198,8 @@ INLINE void unpack(hx_panel_block packed, unpacked_block *unpacked) {
 
 INLINE void multiply_unpacked(hx_type type, const hx_product *product, piece *current, const unpacked_block *unpacked) {
     size_t turns = hx_divide_up(product->rows, HX_INPUT_GROUP) * (current->count / HX_INPUT_BLOCK);
-    uint32_t share = (uint32_t)current->upcoming_size / (uint32_t)turns + 1, lines = (share - 1) / CACHE_LINE + 1;
+    uint32_t share = (uint32_t)current->upcoming_size / HX_MAX((uint32_t)turns, 1U) + 1;
+    uint32_t lines = (share - 1) / CACHE_LINE + 1;
     fetcher ahead = {(uintptr_t)current->upcoming, lines, (share + lines - 1) / lines};
     for (size_t row = 0; row < product->rows; row += HX_INPUT_GROUP) {
         const input_block *input = (const input_block *)product->input + row * (product->columns / HX_INPUT_BLOCK);
