@@ -95,7 +95,8 @@ HEARTH_API hearth_error *hearth_options_set(hearth_options *options, const char 
 /* Sets every member of a JSON object, or none on failure. An array replaces a list, and null unsets. */
 HEARTH_API hearth_error *hearth_options_set_json(hearth_options *options, const char *json);
 
-/* Hears of what is no error but worth telling, such as a fallback. It runs on the thread of the call concerned. */
+/* Hears of what is no error but worth telling, such as a fallback. It runs on the thread of the call concerned. A
+ * pack cache that could not be written in the background is told of by the call that frees the model. */
 typedef void hearth_notice_callback(const char *message, void *user);
 HEARTH_API void hearth_options_on_notice(hearth_options *options, hearth_notice_callback *callback, void *user);
 HEARTH_API void hearth_options_free(hearth_options *options);

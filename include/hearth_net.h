@@ -107,6 +107,8 @@ HEARTH_API void hearth_service_free(hearth_service *service);
 /* Lends the local model, whenever that side is needed and has none, until the request is freed or a call of it turns to
  * the remote. The library takes its error over, as a failure of the local side. */
 typedef hearth_error *hearth_model_callback(hearth_model **model, void *user);
+/* Hears that a call has turned to the remote, and so is done with the model that was lent. */
+typedef void hearth_return_callback(hearth_model *model, void *user);
 /* Hears "local" or "remote", once, before any answer, as soon as the other side can no longer take over. */
 typedef void hearth_source_callback(const char *source, void *user);
 /* Receives an answer, which lasts until it returns, each time it has grown or finished. `index` is 0 unless there are
@@ -118,6 +120,7 @@ typedef struct hearth_request_settings {
     size_t size;
     const hearth_options *options;    /* call options; their notice callback hears why a side was passed over */
     hearth_model_callback *get_model; /* in place of the service's `model` */
+    hearth_return_callback *return_model;
     hearth_source_callback *on_source;
     hearth_answer_callback *on_answer;
     void *user; /* for the callbacks, which run on the calling thread */

@@ -28,6 +28,12 @@ static hearth_error *lend_model(hearth_model **model, void *user) {
     return error;
 }
 
+static void take_model_back(hearth_model *model, void *user) {
+    (void)model;
+    const generation *self = user;
+    hx_model_give_back(self->exchange);
+}
+
 static void name_source(hx_exchange *exchange, const char *source) {
     if (source && (!exchange->source || strcmp(source, "remote") == 0)) {
         exchange->source = source;
@@ -141,6 +147,7 @@ hearth_error *hx_generate(hx_exchange *exchange, const hx_ask *ask) {
     hearth_request_settings settings = {.size = sizeof settings,
                                         .options = exchange->options,
                                         .get_model = lend_model,
+                                        .return_model = take_model_back,
                                         .on_source = on_source,
                                         .on_answer = on_answer,
                                         .user = &self};

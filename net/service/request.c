@@ -72,14 +72,18 @@ static hearth_error *ask(hearth_request *request, hx_side side, bool is_last, co
     HX_TRY(hx_check_cancelled(&request->cancelled));
     if (side == HX_SIDE_LOCAL)
         return hx_local_answer(request, prompt);
+    hearth_model *lent = request->settings.get_model ? request->model : NULL;
     hx_local_release(request);
+    if (lent && request->settings.return_model)
+        request->settings.return_model(lent, request->settings.user);
     return hx_remote_answer(request, prompt);
 }
 
-/* A mistake that the local model finds in the request is no reason to send the prompt away. */
+/* A mistake that the local model finds in the request is no reason to send away a prompt meant to stay. */
 static bool may_fall_back(const hearth_request *request, const hearth_error *error) {
     hearth_status status = hearth_error_status(error);
-    bool is_mistake = request->side == HX_SIDE_LOCAL && request->model && status == HEARTH_INVALID_INPUT;
+    bool is_mistake =
+        request->service->route->first == HX_SIDE_LOCAL && request->model && status == HEARTH_INVALID_INPUT;
     return !request->has_begun && !request->cancelled && status != HEARTH_CANCELLED && !is_mistake;
 }
 

@@ -52,7 +52,8 @@ static hearth_service *service_of(const char *model_path) {
 }
 
 static void listen_to(hearth_service *service, hearth_model_callback *get_model, listener *l) {
-    hearth_request_settings settings = {sizeof settings, NULL, get_model, on_source, on_answer, l};
+    hearth_request_settings settings = {
+        .size = sizeof settings, .get_model = get_model, .on_source = on_source, .on_answer = on_answer, .user = l};
     assert_ok(hearth_request_create(service, &settings, &l->request));
 }
 

@@ -147,6 +147,14 @@ def test_local_first_sends_away_what_a_full_server_cannot_take(start, tmp_path):
         assert ask().answer == FAR
 
 
+def test_a_request_that_waits_for_the_remote_holds_no_turn_here(start, remote):
+    remote.replies = [Reply([STALL], None)]
+    ask = start("serve", "local-first", "--parallel", 1, "--queue", 0)
+    with ask.server.start(CHAT, chat_of(LONG_PROMPT)):
+        wait_until(lambda: remote.requests)
+        assert ask().answer == NEAR
+
+
 def test_a_mistake_in_the_request_sends_nothing_away(start, front, remote):
     assert "never closed" in start(front, "local-first")(regex="(").error
     assert remote.count_connections() == 0
@@ -239,6 +247,14 @@ def test_after_a_stall_the_remote_is_passed_over_for_as_long_again(start, remote
     assert ask().answer == NEAR
     wait_until(lambda: ask().source == "remote")
     assert remote.requests[1].time - began >= 0.6
+
+
+def test_after_a_stall_the_remote_still_gets_what_only_it_can_take(start, remote):
+    remote.replies.insert(0, Reply([STALL], None))
+    ask = start("serve", "remote-first", "--remote-timeout", 1)
+    assert ask().answer == NEAR
+    refused_here = {"type": "json_schema", "json_schema": {"name": "x", "schema": {"type": "string", "pattern": "("}}}
+    assert ask(response_format=refused_here).answer == FAR
 
 
 def test_a_stall_inside_an_answer_is_an_error(start, front, remote):
