@@ -23,6 +23,14 @@ INLINE __m256i broadcast_4_bytes(const void *address) {
     return _mm256_set1_epi32(word);
 }
 
+/* Leaves a sum in its register. GCC copies pinned sums at each step, and a tile is bound by its count of
+ * instructions. */
+#ifdef HX_EMULATED_VECTORS
+#define ADD_32(sums, terms) ((sums) = _mm256_add_epi32(sums, terms))
+#else
+#define ADD_32(sums, terms) __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sums) : "x"(terms))
+#endif
+
 INLINE __m256i first_lanes(size_t count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
