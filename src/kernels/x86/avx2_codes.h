@@ -160,7 +160,7 @@ typedef struct fetcher {
 } fetcher;
 
 INLINE void multiply_tile(hx_type type, const piece *current, const unpacked_block *unpacked, const input_block *input,
-                          size_t rows, float *output, fetcher *ahead) {
+                          size_t rows, float *restrict output, fetcher *ahead) {
     size_t blocks = current->count / HX_INPUT_BLOCK, stride = current->output_stride;
     input += current->first / HX_INPUT_BLOCK * rows;
     for (size_t b = 0; b < blocks; b++, input += rows) {
