@@ -122,14 +122,15 @@ static range range_of(const attention_job *job, stretch at) {
                    HX_MIN(at.segment * SEGMENT + SEGMENT, at.tokens->position + at.tokens->tokens)};
 }
 
-/* Lists the key tiles and then the value tiles, and returns how many there are of each. */
+/* Lists the key tiles and then the value tiles, and returns how many there are of each: at least one. */
 static size_t list_tiles(const attention_job *job, stretch at, const uint8_t **tiles) {
     range seen = range_of(job, at);
     size_t count = hx_divide_up(seen.end - seen.start, HX_TILE_POSITIONS);
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    do {
         tiles[i] = key_tile(job, at.tokens, at.kv_head, seen.start + i * HX_TILE_POSITIONS);
         tiles[count + i] = tiles[i] + job->tile_bytes;
-    }
+    } while (++i < count);
     return count;
 }
 
@@ -264,8 +265,6 @@ static void store_task(const void *context, size_t kv_head, size_t thread) {
 
 /* A head's blocks are neighbours, for the cache's sake, and the longest comes first. */
 static stretch start_of_block_task(const attention_job *job, size_t task) {
-    if (task == job->task_count)
-        return (stretch){0};
     const block *tokens = &job->blocks[job->block_count - 1 - task % job->block_count];
     return (stretch){tokens, task / job->block_count, tokens->first_segment};
 }
@@ -281,16 +280,15 @@ static void block_task(const void *context, size_t task, size_t thread) {
     start_merging(job, space.merged);
     for (; at.segment < at.tokens->end_segment; at.segment++) {
         stretch next = {at.tokens, at.kv_head, at.segment + 1};
-        attend_segment(job, at, next.segment < at.tokens->end_segment ? next : start_of_block_task(job, task + 1),
-                       &space, space.part);
+        if (next.segment == at.tokens->end_segment)
+            next = task + 1 < job->task_count ? start_of_block_task(job, task + 1) : (stretch){0};
+        attend_segment(job, at, next, &space, space.part);
         merge(job, at.tokens, space.merged, space.part);
     }
     write_heads(job, at.tokens, at.kv_head, space.merged);
 }
 
 static stretch stretch_of_segment_task(const attention_job *job, size_t task) {
-    if (task == job->task_count)
-        return (stretch){0};
     const block *tokens = &job->blocks[job->block_count - 1];
     while (tokens->first_task > task)
         tokens--;
@@ -307,8 +305,8 @@ static void segment_task(const void *context, size_t task, size_t thread) {
     if (job->tasks_store && at.segment + 1 == tokens->end_segment)
         store_block(job, tokens, at.kv_head, &space);
     read_queries(job, tokens, at.kv_head, space.queries);
-    attend_segment(job, at, stretch_of_segment_task(job, task + 1), &space,
-                   partial_at(job, job->segment_results, task));
+    stretch next = task + 1 < job->task_count ? stretch_of_segment_task(job, task + 1) : (stretch){0};
+    attend_segment(job, at, next, &space, partial_at(job, job->segment_results, task));
 
     size_t segments = tokens->end_segment - tokens->first_segment;
     size_t head = (size_t)(tokens - job->blocks) * job->attention->kv_heads + at.kv_head;
