@@ -111,9 +111,13 @@ static http_request *begin(hx_server *server, struct MHD_Connection *link, const
     return begun;
 }
 
+static bool route_takes_body(const http_request *request) {
+    return strcmp(request->route->method, "POST") == 0;
+}
+
 /* Any other body is dropped, or a client without the key could fill the memory through /health. */
 static bool reads_body(const http_request *request) {
-    return !request->refusal && !request->is_preflight && strcmp(request->route->method, "POST") == 0;
+    return !request->refusal && !request->is_preflight && route_takes_body(request);
 }
 
 static bool receive(http_request *request, const char *bytes, size_t size) {
@@ -140,7 +144,7 @@ static hearth_error *answer(http_request *request) {
     HX_TRY(hx_buffer_check(&request->body));
     HX_TRY(hearth_options_create(&exchange->options));
     hearth_options_on_notice(exchange->options, tell_client, exchange);
-    if (strcmp(request->route->method, "POST") == 0)
+    if (route_takes_body(request))
         HX_TRY(hx_body_parse(exchange, (hx_string){hx_buffer_text(&request->body), request->body.size}));
     hx_buffer_free(&request->body);
     return request->route->run(exchange);
