@@ -17,7 +17,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(HEARTH_BUILDING) && defined(__GNUC__)
+#if defined(HEARTH_BUILDING) && defined(_WIN32)
+#define HEARTH_API __declspec(dllexport)
+#elif defined(HEARTH_BUILDING) && defined(__GNUC__)
 #define HEARTH_API __attribute__((visibility("default")))
 #else
 #define HEARTH_API

@@ -1,6 +1,7 @@
 pkg_check_modules(NET_DEPENDENCIES REQUIRED IMPORTED_TARGET libcurl>=7.66 libcrypto)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+hearth_keep_system_sources(sources)
 set_source_files_properties(system.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 
 add_library(hearth_net STATIC ${sources})

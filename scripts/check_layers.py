@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "include/hearth.h"
+PUBLIC_ARRAY = "include/hearth_array.h"
 PUBLIC_NET = "include/hearth_net.h"
 HALF_FLOATS = "src/tensor/half.h"  # inline conversions, which depend on nothing
 
 # What each part may include, besides itself and whatever those may include. The longest matching name owns a file.
 LAYERS = {
     PUBLIC: [],
+    PUBLIC_ARRAY: [PUBLIC],
     PUBLIC_NET: [PUBLIC],
     "src/base": [PUBLIC],
     HALF_FLOATS: [],
@@ -24,15 +26,21 @@ LAYERS = {
     "src/exec": ["src/graph"],
     "src/providers": ["src/exec"],
     "src/providers/cpu": ["src/providers", "src/kernels"],
+    "src/providers/gpu": ["src/providers"],
+    "src/providers/cuda": ["src/providers/gpu"],
+    "src/providers/vulkan": ["src/providers/gpu"],
+    "src/delegate": ["src/exec"],
+    "src/arrays": ["src/exec", "src/passes", PUBLIC_ARRAY],
     "src/text": ["src/formats"],
     "src/generate": ["src/exec", "src/text"],
     "src/tasks": ["src/generate"],
     "src/convert": ["src/models", "src/providers/cpu"],
-    "src/api": ["src/passes", "src/convert", "src/tasks"],
+    "src/api": ["src/passes", "src/convert", "src/tasks", "src/arrays", "src/delegate"]
+    + ["src/providers/cuda", "src/providers/vulkan"],
     "net": ["src/base", PUBLIC_NET],
     "net/hub": ["net", "src/formats"],
     "app": [HALF_FLOATS, "net"],
-    "examples": [PUBLIC_NET],
+    "examples": [PUBLIC_ARRAY, PUBLIC_NET],
 }
 
 # The system headers that the library may use outside base/os. Of stdio.h that means formatting into memory alone,
@@ -41,6 +49,7 @@ PORTABLE_HEADERS = {
     *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
     *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"),
     *("arm_neon.h", "immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
+    *("onnxruntime_c_api.h", "vulkan/vulkan_core.h"),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')

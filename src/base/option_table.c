@@ -34,6 +34,11 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
                             .fallback.text.data = "auto"},
     [HX_OPTION_REQUIRE_PROVIDER] =
         BOOLEAN("require_provider", MODEL, false, "Fail instead of falling back to another provider"),
+    [HX_OPTION_DEVICE_MEMORY] = {.info = {"device_memory", MODEL, "bytes", "a size such as 4GiB, 512MB or 1.5G",
+                                          "what is free", "The most of a GPU's memory that the model may use"},
+                                 .kind = HX_TAKES_BYTES},
+    [HX_OPTION_ORT_LIBRARY] =
+        PATH("ort_library", MODEL, "none", "ONNX Runtime's shared library, for the ort:NAME providers"),
     [HX_OPTION_MEMORY] = {.info = {"memory", MODEL, "bytes", "a size such as 4GiB, 512MB or 1.5G", "no budget",
                                    "The most memory that the model may use"},
                           .kind = HX_TAKES_BYTES},
