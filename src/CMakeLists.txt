@@ -36,15 +36,17 @@ set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "_GNU_S
 add_library(hearth_objects OBJECT ${sources})
 target_include_directories(hearth_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(hearth_objects SYSTEM PRIVATE ${NANOPB_HEADERS})
-target_compile_definitions(hearth_objects PRIVATE HEARTH_BUILDING HEARTH_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hearth_objects PRIVATE HEARTH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hearth_objects PUBLIC PkgConfig::TEXT_DEPENDENCIES ${NANOPB_LIBRARY} hearth_system)
 
-add_library(hearth STATIC)
-target_link_libraries(hearth PUBLIC hearth_objects)
-add_library(hearth_shared SHARED)
-target_link_libraries(hearth_shared PRIVATE hearth_objects)
-# nanopb comes as a static library, whose symbols are not ours to export.
-target_link_options(hearth_shared PRIVATE LINKER:--exclude-libs,ALL)
-target_include_directories(hearth_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
-set_target_properties(hearth hearth_shared PROPERTIES
-  OUTPUT_NAME hearth ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
+list(FILTER headers EXCLUDE REGEX "/hearth_net\\.h$")
+hearth_add_libraries(hearth hearth_objects ${headers})
+
+# The shared network library takes its own hidden copy of the helpers that it uses, so that the core exports none.
+# They keep no state, so an error or a set of options may be made by one copy and freed by the other.
+add_library(hearth_helpers STATIC
+  "$<FILTER:$<TARGET_OBJECTS:hearth_objects>,INCLUDE,hearth_objects\\.dir.*/(base|tensor|formats)/>")
+set_target_properties(hearth_helpers PROPERTIES LINKER_LANGUAGE C EXCLUDE_FROM_ALL ON)
+add_dependencies(hearth_helpers hearth_objects)
+target_link_libraries(hearth_helpers INTERFACE ${NANOPB_LIBRARY} hearth_system)

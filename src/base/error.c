@@ -8,9 +8,11 @@
 struct hearth_error {
     hearth_status status;
     const char *message; /* follows the struct in the same block */
+    bool is_static;      /* its address cannot tell: the shared network library has a copy of this file */
 };
 
-static hearth_error no_memory = {HEARTH_OUT_OF_MEMORY, "out of memory; close other programs or use a smaller model"};
+static hearth_error no_memory = {HEARTH_OUT_OF_MEMORY, "out of memory; close other programs or use a smaller model",
+                                 true};
 
 /* NULL when memory runs out. `cause` may be NULL. */
 static hearth_error *create(hearth_status status, const char *format, va_list arguments, const char *cause) {
@@ -21,7 +23,7 @@ static hearth_error *create(hearth_status status, const char *format, va_list ar
     hx_utf8_append_printable(&message, raw.data, raw.size);
     hearth_error *error = raw.failed || message.failed ? NULL : hx_alloc(1, sizeof *error + message.size + 1);
     if (error)
-        *error = (hearth_error){status, memcpy(error + 1, hx_buffer_text(&message), message.size)};
+        *error = (hearth_error){status, memcpy(error + 1, hx_buffer_text(&message), message.size), false};
     hx_buffer_free(&raw);
     hx_buffer_free(&message);
     return error;
@@ -84,6 +86,6 @@ const char *hearth_error_message(const hearth_error *error) {
 }
 
 void hearth_error_free(hearth_error *error) {
-    if (error != &no_memory)
+    if (error && !error->is_static)
         hx_free(error);
 }

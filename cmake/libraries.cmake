@@ -1,0 +1,60 @@
+# What the core library and the network library have in common. Each is compiled once, for its static and shared forms.
+
+# The number in a shared library's name. It would change only if the ABI broke.
+set(HEARTH_SONAME_VERSION 0)
+
+# Makes `target` export the functions that the headers declare, and nothing else.
+function(hearth_export_only target)
+  set(names "")
+  foreach(header ${ARGN})
+    file(READ ${header} text)
+    string(REGEX MATCHALL "\nHEARTH_API [^(;]*\\(" declarations "${text}")
+    list(TRANSFORM declarations REPLACE ".*[ *\n](hearth_[a-z0-9_]+)\\($" "\\1")
+    list(APPEND names ${declarations})
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+
+  set(list_file ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
+  if(WIN32)
+    set(list_file ${list_file}.def)
+    list(JOIN names "\n" text)
+    set(text "EXPORTS\n${text}")
+  elseif(APPLE)
+    list(JOIN names "\n_" text)
+    set(text "_${text}")
+    target_link_options(${target} PRIVATE LINKER:-exported_symbols_list,${list_file})
+  else()
+    list(JOIN names ";\n" text)
+    set(text "{\nglobal:\n${text};\nlocal: *;\n};")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${list_file} LINKER:--as-needed)
+    if(NOT HEARTH_SANITIZE)
+      target_link_options(${target} PRIVATE LINKER:--no-undefined)
+    endif()
+  endif()
+  file(CONFIGURE OUTPUT ${list_file} CONTENT "@text@\n" @ONLY)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${list_file})
+  if(WIN32)
+    target_sources(${target} PRIVATE ${list_file})
+  endif()
+endfunction()
+
+# Makes the targets `name` (static) and `name`_shared from an object library, for the API of the headers that follow.
+function(hearth_add_libraries name objects)
+  # Windows exports by the list alone: a mark in the objects would also export from whatever links them statically.
+  if(NOT WIN32)
+    target_compile_definitions(${objects} PRIVATE HEARTH_BUILDING)
+  endif()
+  add_library(${name} STATIC)
+  target_link_libraries(${name} PUBLIC ${objects})
+  add_library(${name}_shared SHARED)
+  target_link_libraries(${name}_shared PRIVATE ${objects})
+  target_include_directories(${name}_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  hearth_export_only(${name}_shared ${ARGN})
+  set_target_properties(${name}_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${HEARTH_SONAME_VERSION})
+  set_target_properties(${name} ${name}_shared PROPERTIES OUTPUT_NAME ${name}
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(CMAKE_IMPORT_LIBRARY_SUFFIX STREQUAL CMAKE_STATIC_LIBRARY_SUFFIX)
+    set_target_properties(${name} PROPERTIES OUTPUT_NAME ${name}_static)
+  endif()
+endfunction()
