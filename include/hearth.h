@@ -167,6 +167,9 @@ HEARTH_API hearth_error *hearth_tokenizer_decode(const hearth_tokenizer *tokeniz
 /* The bytes that one token stands for, which may be part of a character. They belong to the tokenizer. */
 HEARTH_API hearth_error *hearth_tokenizer_piece(const hearth_tokenizer *tokenizer, int32_t token, const char **bytes,
                                                 size_t *size);
+/* A JSON object with the `vocabulary_size`, the `end_tokens` that the tokenizer's files name, and `special_tokens`: for
+ * each name such as "bos_token", its `text` and its `id`, which is null unless the text is one token. */
+HEARTH_API hearth_error *hearth_tokenizer_describe(const hearth_tokenizer *tokenizer, char **json);
 HEARTH_API void hearth_tokenizer_free(hearth_tokenizer *tokenizer);
 
 /* A chat is a JSON object: {"messages": [...], "tools": [...]}, with OpenAI's arrays. "add_generation_prompt" is true
@@ -254,6 +257,8 @@ typedef struct hearth_answer {
 
 /* NULL past the last answer (0 is the first). It lasts until the generator next changes. */
 HEARTH_API const hearth_answer *hearth_generator_answer(const hearth_generator *generator, size_t index);
+/* The end token that finished that answer, or else HEARTH_NO_TOKEN. */
+HEARTH_API int32_t hearth_generator_end_token(const hearth_generator *generator, size_t index);
 
 /* Set `size` to sizeof(hearth_result) first: later releases may add fields at the end. */
 typedef struct hearth_result {

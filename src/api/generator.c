@@ -156,6 +156,11 @@ const hearth_answer *hearth_generator_answer(const hearth_generator *generator, 
     return index < generation->answer_count ? hx_answer_show(&generation->answers[index], &generation->search) : NULL;
 }
 
+int32_t hearth_generator_end_token(const hearth_generator *generator, size_t index) {
+    const hx_generation *generation = &generator->generation;
+    return index < generation->answer_count ? generation->answers[index].end_token : HEARTH_NO_TOKEN;
+}
+
 void hearth_generator_cancel(hearth_generator *generator) {
     atomic_store(&generator->generation.strands.cancelled, true);
 }

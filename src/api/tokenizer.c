@@ -1,5 +1,6 @@
 #include "api/tokenizer.h"
 
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "formats/content.h"
@@ -219,4 +220,49 @@ hearth_error *hearth_tokenizer_piece(const hearth_tokenizer *tokenizer, int32_t 
     if (size)
         *size = piece.size;
     return NULL;
+}
+
+static hearth_error *put_special_token(hx_json_writer *out, const hx_tokenizer *core, hx_named_text special) {
+    hx_tokens tokens = {0};
+    hearth_error *error = hx_tokenizer_encode(core, special.text, HEARTH_PARSE_SPECIAL, NULL, 0, &tokens);
+    hx_json_begin_object(out, special.name);
+    hx_json_put_string(out, "text", special.text);
+    if (tokens.count == 1)
+        hx_json_put_int(out, "id", tokens.ids[0]);
+    else
+        hx_json_put_text(out, "id", NULL);
+    hx_json_end_object(out);
+    hx_free(tokens.ids);
+    return error;
+}
+
+static hearth_error *put_description(hx_json_writer *out, const hx_tokenizer *core) {
+    size_t end_count, special_count;
+    const int32_t *ends = hx_tokenizer_end_tokens(core, &end_count);
+    const hx_named_text *specials = hx_tokenizer_special_tokens(core, &special_count);
+    hx_json_begin_object(out, NULL);
+    hx_json_put_uint(out, "vocabulary_size", hx_tokenizer_size(core));
+    hx_json_begin_array(out, "end_tokens");
+    for (size_t i = 0; i < end_count; i++)
+        hx_json_put_int(out, NULL, ends[i]);
+    hx_json_end_array(out);
+    hx_json_begin_object(out, "special_tokens");
+    for (size_t i = 0; i < special_count; i++)
+        HX_TRY(put_special_token(out, core, specials[i]));
+    hx_json_end_object(out);
+    hx_json_end_object(out);
+    return NULL;
+}
+
+hearth_error *hearth_tokenizer_describe(const hearth_tokenizer *tokenizer, char **json) {
+    if (json)
+        *json = NULL;
+    if (!tokenizer || !json)
+        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_describe needs a tokenizer and a place for the text");
+    hx_json_writer out = {0};
+    hearth_error *error = put_description(&out, tokenizer->core);
+    if (!error)
+        return hx_buffer_take(&out.buffer, json, NULL);
+    hx_buffer_free(&out.buffer);
+    return error;
 }

@@ -21,6 +21,7 @@ void hx_answer_restart(hx_answer *answer, const hx_language *language, const hx_
     answer->prompt_length = answer->tokens.count;
     answer->total = 0;
     answer->choices = 0;
+    answer->end_token = HEARTH_NO_TOKEN;
     answer->finish_reason = answer->tokens.count && !hx_answer_room(answer, language, search) ? "length" : NULL;
 }
 
@@ -38,6 +39,7 @@ hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_
     copy->prompt_length = answer->prompt_length;
     copy->total = answer->total;
     copy->choices = answer->choices;
+    copy->end_token = answer->end_token;
     copy->finish_reason = answer->finish_reason;
     return NULL;
 }
@@ -72,7 +74,9 @@ static hearth_error *add_choice(hx_answer *answer, const hx_language *language, 
         return hx_no_memory();
     if (width)
         note_logprobs(answer->logprobs + index * width, width - 1, language->vocabulary, choice);
-    if (!ends)
+    if (ends)
+        answer->end_token = choice.token;
+    else
         answer->tokens.ids[answer->tokens.count++] = choice.token;
     answer->choices++;
     return NULL;

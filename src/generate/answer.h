@@ -15,6 +15,7 @@ typedef struct hx_answer {
     float total;               /* of its choices' log-probabilities, when there are several answers */
     size_t choices;            /* its new tokens, and an end token */
     const char *finish_reason; /* NULL until it is done */
+    int32_t end_token;         /* HEARTH_NO_TOKEN unless one finished it */
     hearth_answer shown;
 } hx_answer;
 
