@@ -30,6 +30,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+include(cmake/parts.cmake)
 include(cmake/system.cmake)
 include(cmake/libraries.cmake)
 add_subdirectory(src)

@@ -1,12 +1,20 @@
-pkg_check_modules(NET_DEPENDENCIES REQUIRED IMPORTED_TARGET libcurl>=7.66 libcrypto)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/net/left_out/")
 hearth_keep_system_sources(sources)
+set(dependencies "")
+if(HEARTH_NET)
+  pkg_check_modules(NET_DEPENDENCIES REQUIRED IMPORTED_TARGET libcurl>=7.66 libcrypto)
+  set(dependencies PkgConfig::NET_DEPENDENCIES)
+else()
+  hearth_leave_out("/net/http\\.c$" left_out/http.c)
+  hearth_leave_out("/net/hub/blob\\.c$" left_out/blob.c)
+endif()
+hearth_prefer_size(${sources})
 set_source_files_properties(system.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 
 add_library(hearth_net_objects OBJECT ${sources})
 target_include_directories(hearth_net_objects PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(hearth_net_objects PRIVATE hearth_objects PkgConfig::NET_DEPENDENCIES)
+target_link_libraries(hearth_net_objects PRIVATE hearth_objects ${dependencies})
 
 hearth_add_libraries(hearth_net hearth_net_objects ${PROJECT_SOURCE_DIR}/include/hearth_net.h)
 target_link_libraries(hearth_net PUBLIC hearth)
