@@ -30,3 +30,10 @@ target_include_directories(hearth_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(hearth_command PRIVATE hearth_net hearth ${dependencies})
 hearth_link_command_system(hearth_command)
 set_target_properties(hearth_command PROPERTIES OUTPUT_NAME hearth RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The command prints its own man page and completions, so a cross-build has none.
+if(UNIX AND NOT CMAKE_CROSSCOMPILING)
+  foreach(format man bash zsh fish)
+    add_custom_command(TARGET hearth_command POST_BUILD COMMAND hearth_command help --format ${format} > help.${format})
+  endforeach()
+endif()

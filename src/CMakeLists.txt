@@ -1,6 +1,4 @@
 pkg_check_modules(TEXT_DEPENDENCIES REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
-find_path(NANOPB_HEADERS pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
-find_library(NANOPB_LIBRARY protobuf-nanopb REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/(delegate|providers/(gpu|cuda|vulkan))/")
@@ -38,9 +36,8 @@ set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "_GNU_S
 
 add_library(hearth_objects OBJECT ${sources})
 target_include_directories(hearth_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(hearth_objects SYSTEM PRIVATE ${NANOPB_HEADERS})
 target_compile_definitions(hearth_objects PRIVATE HEARTH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hearth_objects PUBLIC PkgConfig::TEXT_DEPENDENCIES ${NANOPB_LIBRARY} hearth_system)
+target_link_libraries(hearth_objects PUBLIC PkgConfig::TEXT_DEPENDENCIES hearth_system)
 
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
 list(FILTER headers EXCLUDE REGEX "/hearth_net\\.h$")
@@ -52,4 +49,4 @@ add_library(hearth_helpers STATIC
   "$<FILTER:$<TARGET_OBJECTS:hearth_objects>,INCLUDE,hearth_objects\\.dir.*/(base|tensor|formats)/>")
 set_target_properties(hearth_helpers PROPERTIES LINKER_LANGUAGE C EXCLUDE_FROM_ALL ON)
 add_dependencies(hearth_helpers hearth_objects)
-target_link_libraries(hearth_helpers INTERFACE ${NANOPB_LIBRARY} hearth_system)
+target_link_libraries(hearth_helpers INTERFACE hearth_system)

@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "cli/arguments.h"
+#include "cli/completions.h"
+#include "cli/listing.h"
+#include "cli/man_page.h"
 #include "cli/output.h"
 #include "cli/spelling.h"
 
@@ -48,63 +52,24 @@ static void append_flags(hx_buffer *page, const hx_flag *flags) {
     }
 }
 
-static const char *placeholder(const hearth_option_info *option) {
-    static const char *const names[][2] = {{"integer", "N"},
-                                           {"number", "X"},
-                                           {"bytes", "SIZE"},
-                                           {"choice", "NAME"},
-                                           {"path", "PATH"},
-                                           {"json", "FILE"},
-                                           {0}};
-    for (size_t i = 0; names[i][0]; i++)
-        if (strcmp(option->type, names[i][0]) == 0)
-            return names[i][1];
-    return "TEXT";
-}
-
 static void append_option(hx_buffer *page, const hearth_option_info *option) {
     size_t line_start = page->size;
-    bool is_switch = hx_option_is_switch(option), has_range = !is_switch && *option->range;
-    if (is_switch)
+    if (hx_option_is_switch(option))
         hx_buffer_format(page, "  --[no-]%s", hx_flag_name_of(option->name).text);
     else
-        hx_buffer_format(page, "  --%s %s", hx_flag_name_of(option->name).text, placeholder(option));
-
-    /* The one default that the command changes. */
-    const char *default_value = strcmp(option->name, "pack_cache") == 0 ? "$HEARTH_CACHE/packs" : option->default_value;
-    hx_buffer text = {0}, spelled = {0};
-    hx_buffer_format(&text, "%s (%s%sdefault: %s)", option->help, has_range ? option->range : "", has_range ? "; " : "",
-                     default_value);
-    append_description(page, line_start, hx_spell_flags(hx_buffer_text(&text), &spelled));
+        hx_buffer_format(page, "  --%s %s", hx_flag_name_of(option->name).text, hx_option_placeholder(option));
+    hx_buffer text = {0};
+    hx_append_option_help(&text, option);
+    append_description(page, line_start, hx_buffer_text(&text));
     page->failed |= text.failed;
     hx_buffer_free(&text);
-    hx_buffer_free(&spelled);
-}
-
-static bool is_task_option(const hx_command *command, const char *name) {
-    for (const char *const *listed = command->task_options; listed && *listed; listed++)
-        if (strcmp(*listed, name) == 0)
-            return true;
-    return false;
-}
-
-/* Only `truncate` serves both the tasks and generating. */
-static bool lists_option(const hx_command *command, const hearth_option_info *option) {
-    if (option->scope == HEARTH_SCOPE_MODEL || strcmp(option->name, "truncate") == 0)
-        return true;
-    if (command->task_options)
-        return is_task_option(command, option->name);
-    for (const hx_command *const *other = hx_commands; *other; other++)
-        if (is_task_option(*other, option->name))
-            return false;
-    return true;
 }
 
 static void append_options(hx_buffer *page, const hx_command *command, const char *title, hearth_option_scope scope) {
     hx_buffer_format(page, "\n%s:\n", title);
     const hearth_option_info *option;
     for (size_t i = 0; (option = hearth_option_at(i)); i++)
-        if (option->scope == scope && lists_option(command, option))
+        if (option->scope == scope && hx_command_lists(command, option))
             append_option(page, option);
 }
 
@@ -129,19 +94,24 @@ static void append_command(hx_buffer *page, const hx_command *command) {
         append_options(page, command, "Model options", HEARTH_SCOPE_MODEL);
 }
 
+/* Frees the page. */
+static hearth_error *show(hx_call *call, hx_buffer *page) {
+    hearth_error *error = hx_buffer_check(page);
+    if (!error && call->json)
+        hx_put_text_result(call, "help", page->data);
+    else if (!error)
+        hx_print("%s", page->data);
+    hx_buffer_free(page);
+    return error;
+}
+
 hearth_error *hx_show_help(hx_call *call, const hx_command *command) {
     hx_buffer page = {0};
     if (command)
         append_command(&page, command);
     else
         append_overview(&page);
-    hearth_error *error = hx_buffer_check(&page);
-    if (!error && call->json)
-        hx_put_text_result(call, "help", page.data);
-    else if (!error)
-        hx_print("%s", page.data);
-    hx_buffer_free(&page);
-    return error;
+    return show(call, &page);
 }
 
 void hx_show_version(hx_call *call) {
@@ -159,15 +129,41 @@ hearth_error *hx_refuse_no_command(void) {
     return hx_error(HEARTH_INVALID_INPUT, "no command was given; 'hearth help' lists them");
 }
 
+static hearth_error *show_in_format(hx_call *call, const char *format) {
+    static const struct {
+        const char *name;
+        void (*append)(hx_buffer *page);
+    } formats[] = {{"man", hx_append_man_page},
+                   {"bash", hx_append_bash_completions},
+                   {"zsh", hx_append_zsh_completions},
+                   {"fish", hx_append_fish_completions}};
+    if (call->operand_count)
+        return hx_error(HEARTH_INVALID_INPUT, "--format covers every command; drop '%s'", call->operands[0]);
+    for (size_t i = 0; i < HX_COUNT(formats); i++)
+        if (strcmp(format, formats[i].name) == 0) {
+            hx_buffer page = {0};
+            formats[i].append(&page);
+            return show(call, &page);
+        }
+    return hx_error(HEARTH_INVALID_INPUT, "--format must be man, bash, zsh or fish, not '%s'", format);
+}
+
 static hearth_error *help(hx_call *call) {
+    const char *format = hx_flag_text(call, "format");
+    if (format)
+        return show_in_format(call, format);
     const hx_command *command = NULL;
     if (call->operand_count)
         HX_TRY(hx_command_find(call->operands[0], &command));
     return hx_show_help(call, command);
 }
 
+static const hx_flag flags[] = {
+    {"format", "NAME", "Print the man page (man), or a shell's completions (bash, zsh, fish)"}, {0}};
+
 const hx_command hx_command_help = {.name = "help",
                                     .usage = "[COMMAND]",
                                     .summary = "Show the commands, or one's flags",
                                     .max_operands = 1,
+                                    .flags = flags,
                                     .run = help};
