@@ -20,7 +20,11 @@ function(hearth_install_library library name description requires)
     LIBRARY COMPONENT libraries NAMELINK_COMPONENT development)
   install(TARGETS ${library} ARCHIVE COMPONENT static)
 
-  list(JOIN ARGN " " private_flags)
+  set(private_flags ${ARGN})
+  foreach(folder ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+    list(REMOVE_ITEM private_flags -L${folder})
+  endforeach()
+  list(JOIN private_flags " " private_flags)
   configure_file(${PROJECT_SOURCE_DIR}/packaging/library.pc.in ${made}/${library}.pc @ONLY)
   install(FILES ${made}/${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 
