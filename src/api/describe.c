@@ -107,17 +107,18 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
 static void put_placement(hx_json_writer *out, const hearth_model *model) {
     const char *tier = model->is_packed ? "packed" : model->not_paged ? "exported" : "paged";
     const hearth_error *reason = model->is_encoder ? NULL : model->not_paged;
+    size_t nodes = model->delegate ? model->imported_nodes : hx_model_graph(model)->node_count;
     hx_json_put_text(out, "tier", model->not_decoder && !model->is_encoder ? NULL : tier);
     hx_json_put_text(out, "tier_reason", reason ? hearth_error_message(reason) : NULL);
     hx_json_begin_object(out, "nodes");
     hx_json_put_uint(out, "imported", model->imported_nodes);
-    hx_json_put_uint(out, "optimised", hx_model_graph(model)->node_count);
+    hx_json_put_uint(out, "optimised", nodes);
     hx_json_end_object(out);
 
     hx_json_begin_array(out, "placement");
     hx_json_begin_object(out, NULL);
     hx_json_put_text(out, "provider", model->choice.chosen->name);
-    hx_json_put_uint(out, "nodes", hx_model_graph(model)->node_count);
+    hx_json_put_uint(out, "nodes", nodes);
     hx_json_end_object(out);
     hx_json_end_array(out);
 
@@ -170,6 +171,8 @@ hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
 
 static hearth_error *draw(const hearth_model *model, char **text) {
     hx_buffer dot = {0};
+    if (model->delegate)
+        return hx_error(HEARTH_INVALID_INPUT, "ONNX Runtime does not show its graph; set `provider` to cpu");
     hx_graph_write_dot(hx_model_graph(model), &dot);
     return hx_buffer_take(&dot, text, NULL);
 }

@@ -1,14 +1,17 @@
 /* The model handle. model_read.c and model_load.c fill it. */
 #include "api/model.h"
 
+#include <string.h>
+
 #include "base/options.h"
 
 typedef hearth_error *model_stage(hearth_model *model);
 
 static hearth_error *fill(hearth_model *model, const hearth_options *options, model_stage *stage) {
     HX_TRY(hx_options_copy(options, &model->options));
-    HX_TRY(hx_choose_provider(model->options, &model->choice));
-    HX_TRY(stage(model));
+    model->is_only_described = stage == hx_model_read;
+    HX_TRY(hx_choose_provider_for(model));
+    HX_TRY(hx_explain_refusal(model, stage(model)));
     if (!model->is_onnx) {
         hx_model_files_free(model->files);
         model->files = NULL;
@@ -68,23 +71,11 @@ hearth_model *hx_model_retain(hearth_model *model) {
     return model;
 }
 
-void hearth_model_free(hearth_model *model) {
-    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
-        return;
-    if (model->backbone)
-        model->backbone->destroy(model->backbone);
-    hx_tier_free(model->tier);
-    hearth_model_free(model->draft);
+void hx_model_forget_reading(hearth_model *model) {
     hx_as_exported_free(&model->as_exported);
-    hx_lock_free(model->lock);
     if (model->provider)
         model->provider->calls->destroy(model->provider);
-    hx_profile_free(model->profile);
     hx_buffer_free(&model->ollama_parameters);
-    hx_free(model->end_tokens.ids);
-    hearth_options_free(model->search_defaults);
-    hearth_error_free(model->no_tokenizer);
-    hearth_tokenizer_free(model->tokenizer);
     hx_page_layout_free(&model->page_layout);
     hx_graph_free(&model->decoder.graph);
     hx_arena_free(&model->adapter_arena);
@@ -94,6 +85,26 @@ void hearth_model_free(hearth_model *model) {
     hearth_error_free(model->no_recipe);
     hearth_error_free(model->not_decoder);
     hearth_error_free(model->not_paged);
+    memset((char *)model + offsetof(hearth_model, format), 0,
+           offsetof(hearth_model, is_loaded) - offsetof(hearth_model, format));
+}
+
+void hearth_model_free(hearth_model *model) {
+    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+        return;
+    if (model->backbone)
+        model->backbone->destroy(model->backbone);
+    hx_tier_free(model->tier);
+    hearth_model_free(model->draft);
+    hx_model_forget_reading(model);
+    hx_delegate_free(model->delegate);
+    hx_arena_free(&model->choice_texts);
+    hx_lock_free(model->lock);
+    hx_profile_free(model->profile);
+    hx_free(model->end_tokens.ids);
+    hearth_options_free(model->search_defaults);
+    hearth_error_free(model->no_tokenizer);
+    hearth_tokenizer_free(model->tokenizer);
     hx_model_files_free(model->files);
     hearth_options_free(model->options);
     hx_free(model);

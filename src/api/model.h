@@ -5,6 +5,7 @@
 #include "api/providers.h"
 #include "api/tokenizer.h"
 #include "base/os/thread.h"
+#include "delegate/delegate.h"
 #include "exec/executor.h"
 #include "exec/profile.h"
 #include "generate/language.h"
@@ -40,8 +41,12 @@ struct hearth_model {
     atomic_size_t references;
     hearth_options *options; /* as opened */
     hx_model_files *files;   /* kept by an ONNX model alone */
+    bool is_only_described;  /* its weights may not be there to read */
+    hx_delegate *delegate;   /* NULL unless ONNX Runtime has it: `as_exported` then has no nodes and no provider */
+    hx_provider_choice choice;
+    hx_arena choice_texts; /* of the fallbacks */
 
-    /* What the headers tell. */
+    /* What the headers tell: from here to `is_loaded`. */
     const char *format;
     bool is_onnx;
     const char *architecture; /* NULL unless it is a decoder or an encoder */
@@ -66,7 +71,6 @@ struct hearth_model {
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;
-    hx_provider_choice choice;
     hx_provider *provider; /* of the paged or packed graph */
 
     /* What loading adds. */
@@ -85,6 +89,13 @@ struct hearth_model {
     hx_backbone *backbone; /* from the first task on */
     hx_lock *lock;         /* guards the making of `as_exported` and `backbone` */
 };
+
+/* Offers the model's files to an ort:NAME entry, which is the caller's or else genai_config.json's. On success the
+ * model has its `delegate`, and reading it next needs none of its operators. The error is the reason, and changes
+ * nothing. */
+hearth_error *hx_model_try_delegate(hearth_model *model, hx_string entry, bool is_models_wish);
+/* Frees and zeroes what the headers told, so that a model which is not loaded can be read again. */
+void hx_model_forget_reading(hearth_model *model);
 
 /* The stages of opening, on a model that has its options and files. */
 hearth_error *hx_model_read(hearth_model *model);

@@ -97,8 +97,14 @@ static hearth_error *load_packed(hearth_model *model) {
 static hearth_error *start_executor(hearth_model *model, size_t spare) {
     hx_as_exported *exported = &model->as_exported;
     exported->budget.limit = spare;
-    HX_TRY(prepare(model, exported->provider, &exported->graph));
-    return hx_executor_create(&exported->graph, exported->provider, &exported->budget, &exported->executor);
+    if (!model->delegate)
+        HX_TRY(prepare(model, exported->provider, &exported->graph));
+    HX_TRY(hx_executor_create(&exported->graph, exported->provider, &exported->budget, &exported->executor));
+    if (model->delegate)
+        hx_executor_hand_over(exported->executor, hx_delegate_run, model->delegate);
+    if (model->delegate && model->profile)
+        hx_notice(model->options, "`profile` sees no operators inside ONNX Runtime");
+    return NULL;
 }
 
 static void describe_language(hearth_model *model) {

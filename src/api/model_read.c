@@ -90,6 +90,15 @@ static void measure_weights(hearth_model *model) {
     }
 }
 
+static void measure_initializers(hearth_model *model) {
+    const hx_onnx_graph *graph = &model->files->onnx.graph;
+    for (size_t i = 0; i < graph->initializer_count; i++) {
+        const hx_onnx_tensor *tensor = &graph->initializers[i];
+        model->memory.weights += tensor->size;
+        model->memory.by_type[tensor->type ? tensor->type : HX_U8] += tensor->size;
+    }
+}
+
 static void measure_pasts(hearth_model *model) {
     for (size_t i = 0; i < model->roles.past_count; i++) {
         const hx_past_pair *pair = &model->roles.pasts[i];
@@ -152,7 +161,7 @@ hearth_error *hx_model_read(hearth_model *model) {
     model->step_tokens = (size_t)hx_option_uint(model->options, HX_OPTION_PREFILL_CHUNK);
     HX_TRY(hx_error_context(model->is_onnx ? hx_read_onnx_graph(model) : build_graph(model), "%s", files->path));
     HX_TRY(keep_ollama_parameters(model));
-    measure_weights(model);
+    (model->delegate ? measure_initializers : measure_weights)(model);
     if (!model->no_recipe)
         HX_TRY(hx_model_settle_recipe(model, read_recipe(model)));
     if (model->is_packed) {

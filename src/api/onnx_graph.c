@@ -5,6 +5,7 @@
 #include "models/onnx/importer.h"
 #include "models/onnx_decoder.h"
 #include "models/onnx_encoder.h"
+#include "models/onnx_outline.h"
 #include "models/quantize.h"
 #include "passes/paged.h"
 #include "passes/passes.h"
@@ -85,7 +86,31 @@ static size_t count_parameters(const hx_graph *graph, bool is_decoder) {
     return count;
 }
 
+static hearth_error *read_outline(hearth_model *model) {
+    const hx_onnx_graph *source = &model->files->onnx.graph;
+    hx_ported_graph ported;
+    hearth_error *error = hx_onnx_outline(&model->files->onnx, &ported);
+    if (!error)
+        error = find_decoder(model, &ported);
+    model->as_exported.graph = ported.graph;
+    HX_TRY(error);
+    if (!model->not_decoder) {
+        hx_onnx_complete_decoder(source, &model->roles);
+        model->decoder.long_above = model->roles.long_above;
+    }
+    if (model->is_encoder)
+        model->encoder.gives_probabilities = hx_onnx_gives_probabilities(source, model->encoder_roles.output);
+    if (model->classifies_images && hx_onnx_gives_probabilities(source, model->images.output))
+        model->images.classes.scoring = HX_SCORE_RAW;
+    model->not_paged = hx_error(HEARTH_UNSUPPORTED, "ONNX Runtime runs it");
+    model->imported_nodes = source->node_count;
+    model->parameters = hx_onnx_count_parameters(source);
+    return NULL;
+}
+
 hearth_error *hx_read_onnx_graph(hearth_model *model) {
+    if (model->delegate)
+        return read_outline(model);
     hx_ported_graph ported = {0};
     hearth_error *error = import_and_fold(model, &ported, &model->imported_nodes);
     if (!error)

@@ -14,6 +14,8 @@ struct hx_executor {
     const hx_node **last_users; /* by value; NULL if it lasts as long as its body or the run */
     hx_lock *lock;              /* guards the list */
     hx_execution *idle;
+    hx_whole_run *whole_run;
+    void *whole_context;
 };
 
 static bool is_control(const hx_node *node) {
@@ -54,6 +56,11 @@ hearth_error *hx_executor_create(const hx_graph *graph, hx_provider *provider, h
     find_last_users(executor->last_users, &whole);
     *created = executor;
     return NULL;
+}
+
+void hx_executor_hand_over(hx_executor *executor, hx_whole_run *run, void *context) {
+    executor->whole_run = run;
+    executor->whole_context = context;
 }
 
 static void free_execution(hx_execution *execution) {
@@ -244,7 +251,9 @@ hearth_error *hx_execution_begin(hx_executor *executor, hx_execution **execution
 
 hearth_error *hx_execution_run(hx_execution *execution) {
     const hx_graph *graph = execution->graph;
-    hearth_error *error = hx_execution_run_nodes(execution, graph->nodes, graph->node_count);
+    const hx_executor *executor = execution->executor;
+    hearth_error *error = executor->whole_run ? executor->whole_run(executor->whole_context, execution)
+                                              : hx_execution_run_nodes(execution, graph->nodes, graph->node_count);
     execution->failed = error != NULL;
     return error;
 }

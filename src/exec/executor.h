@@ -35,6 +35,10 @@ typedef struct hx_held {
 /* All that it is given must outlive it. */
 hearth_error *hx_executor_create(const hx_graph *graph, hx_provider *provider, hx_budget *budget,
                                  hx_executor **created);
+/* Makes all of the graph's outputs from its inputs. */
+typedef hearth_error *hx_whole_run(void *context, hx_execution *execution);
+/* Before the first run, for a graph without nodes, which needs no provider. Its executions cannot run in step. */
+void hx_executor_hand_over(hx_executor *executor, hx_whole_run *run, void *context);
 /* Once every execution has ended. */
 void hx_executor_free(hx_executor *executor);
 

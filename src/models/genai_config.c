@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { MOST_NOTICES = 8 };
+enum { MOST_NOTICES = 8, MOST_PROVIDERS = 8 };
 
 /* Each list has a space after every key. */
 static const char top_keys[] = "model search speculative engine ";
@@ -16,6 +16,31 @@ static const char search_keys[] =
     "do_sample temperature top_k top_p repetition_penalty min_length max_length num_beams num_return_sequences "
     "no_repeat_ngram_size length_penalty early_stopping diversity_penalty past_present_share_buffer random_seed "
     "batch_size chunk_size ";
+
+/* GenAI's names, in any case. */
+static const struct {
+    const char *name, *entry;
+} providers[] = {{"cpu", "cpu"},
+                 {"cuda", "cuda"},
+                 {"dml", "ort:directml"},
+                 {"qnn", "ort:qnn"},
+                 {"openvino", "ort:openvino"},
+                 {"coreml", "ort:coreml"},
+                 {"rocm", "ort:rocm"},
+                 {"migraphx", "ort:migraphx"},
+                 {"amdgpu", "ort:migraphx"},
+                 {"webgpu", "ort:webgpu"},
+                 {"vitisai", "ort:vitisai"},
+                 {"nvtensorrtrtx", "ort:nvtensorrtrtx"}};
+
+/* Other settings can name libraries to load and files to write, so a model may only choose among these. */
+static const struct {
+    const char *provider, *key, *value;
+} device_choices[] = {{"openvino", "device_type", "CPU"},
+                      {"openvino", "device_type", "GPU"},
+                      {"openvino", "device_type", "NPU"},
+                      {"qnn", "backend_type", "gpu"},
+                      {"qnn", "backend_type", "htp"}};
 
 static bool is_listed(hx_string key, const char *list) {
     for (hx_string rest = hx_string_of(list); rest.size;)
@@ -36,6 +61,43 @@ static double number_of(const hx_json *object, const char *key, double otherwise
     return otherwise;
 }
 
+/* The list has an object for each provider, whose one member has its name and its settings. NULL past the end. */
+static const hx_json *provider_at(const hx_json *config, size_t index) {
+    static const hx_json nameless = {.key = {"", 0}};
+    const hx_json *decoder = hx_json_get(hx_json_get(config, "model"), "decoder");
+    const hx_json *list = hx_json_get(hx_json_get(decoder, "session_options"), "provider_options");
+    if (!hx_json_is(list, HX_JSON_ARRAY) || index >= HX_MIN(list->count, MOST_PROVIDERS))
+        return NULL;
+    const hx_json *item = &list->items[index];
+    return hx_json_is(item, HX_JSON_OBJECT) && item->count ? item->items : &nameless;
+}
+
+static const char *entry_for(hx_string name) {
+    for (size_t i = 0; i < HX_COUNT(providers); i++)
+        if (hx_string_equal_any_case(name, hx_string_of(providers[i].name)))
+            return providers[i].entry;
+    return NULL;
+}
+
+const char *hx_genai_providers(const hx_json *config, hx_arena *arena) {
+    hx_buffer list = {0};
+    const hx_json *provider;
+    for (size_t index = 0; (provider = provider_at(config, index)) != NULL; index++) {
+        if (!entry_for(provider->key))
+            continue;
+        hx_buffer_format(&list, "%s%s", list.size ? "," : "", entry_for(provider->key));
+        for (size_t i = 0; i < HX_COUNT(device_choices); i++) {
+            const char *value = hx_json_text(hx_json_get(provider, device_choices[i].key));
+            if (value && hx_string_equal_any_case(provider->key, hx_string_of(device_choices[i].provider)) &&
+                hx_string_equal_any_case(hx_string_of(value), hx_string_of(device_choices[i].value)))
+                hx_buffer_format(&list, ";%s=%s", device_choices[i].key, device_choices[i].value);
+        }
+    }
+    const char *text = list.failed ? NULL : hx_arena_format(arena, "%s", hx_buffer_text(&list));
+    hx_buffer_free(&list);
+    return text;
+}
+
 void hx_genai_review(const hx_json *config, const hearth_options *caller) {
     const hx_json *model = hx_json_get(config, "model"), *decoder = hx_json_get(model, "decoder");
     const hx_json *search = hx_json_get(config, "search");
@@ -45,6 +107,10 @@ void hx_genai_review(const hx_json *config, const hearth_options *caller) {
     review_keys(search, "search.", search_keys, caller);
     if (hx_json_get(hx_json_get(decoder, "session_options"), "custom_ops_library"))
         hx_notice(caller, "ignoring custom_ops_library in genai_config.json: Hearth loads no code that a model names");
+    const hx_json *provider;
+    for (size_t i = 0; (provider = provider_at(config, i)) != NULL; i++)
+        if (provider->key.size && !entry_for(provider->key))
+            hx_notice(caller, "ignoring the unfamiliar provider %.*s in genai_config.json", HX_QUOTE(provider->key));
 }
 
 const hx_json *hx_genai_search_value(const hx_json *config, hx_option option) {
