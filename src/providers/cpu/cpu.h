@@ -9,11 +9,14 @@
 #include "providers/cpu/pack_cache.h"
 #include "providers/cpu/pool.h"
 
+enum { HX_HUGE_PAGE = 2 << 20 };
+
 /* Every weight's panels, in one block: a mapped file of the pack cache, or else private memory. */
 typedef struct hx_packed_weights {
     const uint8_t *data;
     size_t size;
-    size_t *offsets; /* by value; 0 for a weight that is not packed */
+    size_t *offsets;        /* by value; 0 for a weight that is not packed */
+    const uint8_t **panels; /* the same as addresses, and NULL */
     hx_mapping file;
     hx_pack_saver saver;
 } hx_packed_weights;
@@ -59,6 +62,7 @@ hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type 
 hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run);
 
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source);
+hearth_error *hx_cpu_pack_alone(hx_cpu *cpu, const hx_value *weight, void **pages, size_t *size);
 void hx_cpu_free_weights(hx_cpu *cpu);
 
 /* Makes room for one job: a part that all threads share, at `scratch`, and one for each. Both are aligned to 64 bytes.
@@ -76,7 +80,7 @@ static inline size_t hx_cpu_light_tasks(const hx_cpu *cpu, size_t items, size_t 
 }
 
 static inline const uint8_t *hx_cpu_panels(const hx_cpu *cpu, hx_value_id weight) {
-    return cpu->weights.data + cpu->weights.offsets[weight];
+    return cpu->weights.panels[weight];
 }
 
 static inline const hx_tensor *hx_cpu_input(const hx_cpu_call *call, size_t index) {

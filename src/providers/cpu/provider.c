@@ -8,7 +8,7 @@
 #include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 size_t hx_cpu_thread_count(const hearth_options *options) {
     return hx_option_is_set(options, HX_OPTION_THREADS) ? (size_t)hx_option_uint(options, HX_OPTION_THREADS)
@@ -20,7 +20,7 @@ const char *hx_cpu_kernel_level(const hearth_options *options) {
 }
 
 static void *allocate(__attribute__((unused)) hx_provider *provider, size_t size) {
-    return hx_pages_alloc(size, size >= HUGE_PAGE);
+    return hx_pages_alloc(size, size >= HX_HUGE_PAGE);
 }
 
 static void release(__attribute__((unused)) hx_provider *provider, void *memory, size_t size) {
@@ -108,6 +108,13 @@ static hearth_error *prepare(hx_provider *provider, const hx_graph *graph, const
     cpu->graph = graph;
     hearth_error *error = hx_cpu_pack_weights(cpu, source);
     fesetenv(&host);
+    return error;
+}
+
+hearth_error *hx_cpu_pack_for_guests(hx_provider *host, const hx_value *weight, void **pages, size_t *size) {
+    fenv_t callers = use_default_arithmetic();
+    hearth_error *error = hx_cpu_pack_alone((hx_cpu *)host, weight, pages, size);
+    fesetenv(&callers);
     return error;
 }
 

@@ -28,7 +28,7 @@ static void embed(const hx_cpu_call *call, size_t row, size_t width, float *outp
     int64_t id = integer_at(hx_cpu_input(call, 1), row);
     size_t token = (size_t)id + (id < 0 ? hx_rows(hx_cpu_input(call, 0)) : 0);
     hx_value_id table = call->node->inputs[0];
-    if (!call->cpu->weights.offsets[table]) {
+    if (!hx_cpu_panels(call->cpu, table)) {
         const hx_value *weight = &call->cpu->graph->values[table];
         hx_dequantize(type, hx_stored_rows(weight->stored, weight->tensor.shape, token, 1, NULL), width, output);
         return;

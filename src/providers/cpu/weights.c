@@ -139,7 +139,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
         hx_string done[HX_STORED_RANGES];
         hx_stored_ranges(weight->stored, weight->tensor.shape, first_row,
                          HX_MIN(count * HX_PANEL_ROWS, rows - first_row), done);
-        for (size_t i = 0; i < HX_COUNT(done); i++)
+        for (size_t i = 0; source && i < HX_COUNT(done); i++)
             source->done_with(source->context, done[i].data, done[i].size);
         out->filled += count * panel_bytes;
         HX_TRY(drain(out, HX_PACK_WRITE_STEP));
@@ -197,7 +197,7 @@ static hearth_error *pack_into_memory(hx_cpu *cpu, const hx_weight_source *sourc
 static void mark_sparse_tables(const hx_cpu *cpu, const uint8_t *uses) {
     for (size_t i = 0; i < cpu->graph->value_count; i++)
         if (uses[i] == LOOKED_UP)
-            hx_mapping_expect_sparse(&cpu->weights.file, hx_cpu_panels(cpu, (hx_value_id)i),
+            hx_mapping_expect_sparse(&cpu->weights.file, cpu->weights.data + cpu->weights.offsets[i],
                                      packed_bytes_of(&cpu->graph->values[i]));
 }
 
@@ -249,8 +249,26 @@ static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, u
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
     uint8_t *uses = hx_alloc(cpu->graph->value_count, sizeof *uses);
     cpu->weights.offsets = hx_alloc(cpu->graph->value_count, sizeof *cpu->weights.offsets);
-    hearth_error *error = uses && cpu->weights.offsets ? pack_weights(cpu, source, uses) : hx_no_memory();
+    cpu->weights.panels = (const uint8_t **)hx_alloc(cpu->graph->value_count, sizeof *cpu->weights.panels);
+    hearth_error *error =
+        uses && cpu->weights.offsets && cpu->weights.panels ? pack_weights(cpu, source, uses) : hx_no_memory();
+    for (size_t i = 0; !error && i < cpu->graph->value_count; i++)
+        if (cpu->weights.offsets[i])
+            cpu->weights.panels[i] = cpu->weights.data + cpu->weights.offsets[i];
     hx_free(uses);
+    return error;
+}
+
+hearth_error *hx_cpu_pack_alone(hx_cpu *cpu, const hx_value *weight, void **pages, size_t *size) {
+    *size = packed_bytes_of(weight);
+    sink out = {.buffer = hx_pages_alloc(*size, *size >= HX_HUGE_PAGE)};
+    if (!out.buffer)
+        return hx_no_memory();
+    hearth_error *error = pack_weight(cpu, weight, NULL, &out);
+    if (error)
+        hx_pages_free(out.buffer, *size);
+    else
+        *pages = out.buffer;
     return error;
 }
 
@@ -261,5 +279,6 @@ void hx_cpu_free_weights(hx_cpu *cpu) {
         hx_pages_free((void *)weights->data, weights->size);
     hx_mapping_close(&weights->file);
     hx_free(weights->offsets);
+    hx_free((void *)weights->panels);
     *weights = (hx_packed_weights){0};
 }
