@@ -29,7 +29,8 @@ typedef struct hearth_array hearth_array;
 HEARTH_API hearth_error *hearth_array_context_create(const hearth_options *options, hearth_array_context **context);
 /* Takes back the arrays that were lent. Those that are neither kept nor needed by a kept one are freed. */
 HEARTH_API void hearth_array_context_sweep(hearth_array_context *context);
-/* A JSON object: the `provider`, and counts so far of `plans_made`, `plans_reused`, `plans_held` and `nodes_run`. */
+/* A JSON object: the `provider`, and the counts `plans_made`, `plans_reused`, `plans_held`, `nodes_run` and
+ * `weights_packed`. */
 HEARTH_API hearth_error *hearth_array_context_describe(const hearth_array_context *context, char **json);
 /* Sweeps it too. Kept arrays can still be evaluated, read and freed; new operations on them fail. */
 HEARTH_API void hearth_array_context_free(hearth_array_context *context);
@@ -51,7 +52,8 @@ HEARTH_API hearth_error *hearth_array_eval(hearth_array *const *arrays, size_t c
 
 /* ---- Making arrays ---- */
 
-/* Hears that the library has done with your memory, on the thread of whichever call let go of it last. */
+/* Hears that the library has done with your memory, on the thread of whichever call let go of it last. Of this
+ * header's functions it may call only hearth_array_free. */
 typedef void hearth_release_callback(void *user);
 
 /* An array over the tensor's data, of any type but strings. The data is read in place by each evaluation that needs it.
@@ -168,7 +170,7 @@ HEARTH_API hearth_array *hearth_array_matmul(hearth_array *a, hearth_array *b);
 /* x [..., columns] times the transpose of `weights` [outputs, columns], plus `bias` [outputs]. An ordinary array will
  * do for the weights, but is slower. */
 HEARTH_API hearth_array *hearth_array_linear(hearth_array *x, hearth_array *weights, hearth_array *bias);
-/* Both norms are along the last axis, and `scale` and `bias` are vectors as long as that. */
+/* Both norms are along the last axis, and `scale` and `bias` are vectors as long as that, or NULL. */
 HEARTH_API hearth_array *hearth_array_layer_norm(hearth_array *x, hearth_array *scale, hearth_array *bias,
                                                  float epsilon);
 HEARTH_API hearth_array *hearth_array_rms_norm(hearth_array *x, hearth_array *scale, float epsilon);

@@ -37,11 +37,15 @@ static void place(hx_plan *plan, hx_slot **live, hx_slot *slot) {
     plan->size = HX_MAX(plan->size, slot->offset + slot->capacity);
 }
 
+static size_t placed_input_count(const hx_plan *plan) {
+    return plan->borrows_inputs ? 0 : plan->graph->input_count;
+}
+
 static void place_all(hx_plan *plan) {
     const hx_graph *graph = plan->graph;
     hx_slot *live = NULL;
     plan->size = ALIGNMENT;
-    for (size_t i = 0; i < graph->input_count; i++)
+    for (size_t i = 0; i < placed_input_count(plan); i++)
         place(plan, &live, &plan->slots[graph->inputs[i]]);
     for (size_t n = 0; n < graph->node_count; n++) {
         for (size_t i = 0; i < graph->nodes[n].output_count; i++)
@@ -72,14 +76,15 @@ static hearth_error *widen_slots(hx_plan *plan, const hx_value_id *values, size_
 
 hearth_error *hx_plan_shape(hx_plan *plan, const hx_shape *input_shapes) {
     const hx_graph *graph = plan->graph;
-    for (size_t i = 0; i < graph->input_count; i++) {
+    plan->shaped &= !plan->borrows_inputs;
+    for (size_t i = 0; i < placed_input_count(plan); i++) {
         hx_shape *shape = &plan->tensors[graph->inputs[i]].shape;
         plan->shaped &= hx_shape_equal(shape, &input_shapes[i]);
         *shape = input_shapes[i];
     }
     if (plan->shaped)
         return NULL;
-    HX_TRY(widen_slots(plan, graph->inputs, graph->input_count));
+    HX_TRY(widen_slots(plan, graph->inputs, placed_input_count(plan)));
     for (size_t n = 0; n < graph->node_count; n++) {
         HX_TRY(hx_operator_info_of(graph->nodes[n].op)->rule(&graph->nodes[n], plan->tensors));
         HX_TRY(widen_slots(plan, graph->nodes[n].outputs, graph->nodes[n].output_count));
@@ -109,9 +114,11 @@ hearth_error *hx_plan_bind(hx_plan *plan) {
             return hx_no_memory();
         plan->memory_size = plan->size;
     }
-    for (size_t i = 0; i < plan->graph->value_count; i++)
-        if (hx_value_varies(&plan->graph->values[i]))
+    for (size_t i = 0; i < plan->graph->value_count; i++) {
+        hx_value_kind kind = plan->graph->values[i].kind;
+        if (kind == HX_VALUE_COMPUTED || (kind == HX_VALUE_INPUT && !plan->borrows_inputs))
             plan->tensors[i].data = plan->memory + plan->slots[i].offset;
+    }
     plan->bound = true;
     return NULL;
 }

@@ -95,9 +95,10 @@ void hx_fuse_bias(hx_graph *graph, const hx_use *uses, hx_node *node) {
     }
 }
 
-static bool has_fixed_biases(const hx_graph *graph, const hx_node *node) {
+/* Joining moves the node up, where a computed bias may not be made yet. */
+static bool has_ready_biases(const hx_graph *graph, const hx_node *node) {
     for (size_t i = HX_LINEAR_BIAS; i < node->input_count; i += 2)
-        if (node->inputs[i] != HX_NO_VALUE && hx_value_varies(&graph->values[node->inputs[i]]))
+        if (node->inputs[i] != HX_NO_VALUE && graph->values[node->inputs[i]].kind == HX_VALUE_COMPUTED)
             return false;
     return true;
 }
@@ -110,7 +111,7 @@ void hx_join_linears(hx_graph *graph, __attribute__((unused)) hx_use *uses) {
         if (!is_plain_linear(node))
             continue;
         hx_node **earlier = &readers[node->inputs[HX_LINEAR_INPUT]];
-        if (can_join(*earlier, node) && has_fixed_biases(graph, node))
+        if (can_join(*earlier, node) && has_ready_biases(graph, node))
             join(graph, *earlier, node);
         else
             *earlier = node;

@@ -19,8 +19,9 @@ def symbols(which):
     return {re.split("[ @]", line)[0] for line in listing.splitlines()}
 
 
-def test_it_exports_the_public_header_and_nothing_else():
-    declared = re.findall(r"^HEARTH_API [^(;]*\b(hearth_\w+)\(", (ROOT / "include/hearth.h").read_text(), re.MULTILINE)
+def test_it_exports_the_public_headers_and_nothing_else():
+    headers = "".join((ROOT / "include" / name).read_text() for name in ("hearth.h", "hearth_array.h"))
+    declared = re.findall(r"^HEARTH_API [^(;]*\b(hearth_\w+)\(", headers, re.MULTILINE)
     assert symbols("--defined-only") == set(declared)
 
 

@@ -1,0 +1,26 @@
+/* What the arrays of one context share. Each array holds on to it. */
+#ifndef HX_ARRAYS_CONTEXT_H
+#define HX_ARRAYS_CONTEXT_H
+
+#include "arrays/plans.h"
+
+struct hearth_array_context {
+    atomic_size_t references;
+    bool is_closed; /* its user has freed it */
+    hearth_array **lent;
+    size_t lent_count, lent_capacity;
+
+    hearth_options *options;
+    hx_provider *provider; /* the chosen one, which serves no graph itself */
+    /* Gives a new plan a prepared provider, which is the plan's after a failure too. */
+    hearth_error *(*provide)(hearth_array_context *context, hx_array_plan *plan);
+
+    hx_array_plan *plans; /* the last used first */
+    atomic_bool has_lost_weights;
+    uint64_t walks;
+    uint64_t plans_made, plans_reused, nodes_run, weights_packed;
+};
+
+void hx_array_context_release(hearth_array_context *context);
+
+#endif
