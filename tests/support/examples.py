@@ -1,0 +1,44 @@
+"""What becomes of each code block of the manual. One that has no place here fails the tests."""
+
+import re
+from enum import Enum
+
+from tests.support.manual import Block
+from tests.support.paths import ROOT
+
+# These pages' examples need more than the build, so each has a test of its own.
+OWN_TESTS = {
+    "docs/api.md": "tests/python/test_api_reference.py",
+}
+
+# Commands that are checked, but not run.
+MAKE = r"make\b"  # builds, or starts the tests that are running
+MEASUREMENT = r"(\w+=\S+ )*scripts/python \w+ -m (bench|pytest)\b"  # takes minutes, or is one of those tests
+EXPORTER = r"optimum-cli export "  # pins another transformers, so its result has a stand-in
+NOT_RUN = re.compile(f"{MAKE}|{MEASUREMENT}|{EXPORTER}")
+
+LOOKS_LIKE_A_COMMAND = re.compile(r"^ *(\$ |(build/)?hearth [a-z]|curl |make |sudo |pip )", re.MULTILINE)
+
+
+class Fate(Enum):
+    RUN = "run by tests/reference/test_manual_examples.py"
+    SAVED = "saved under the name after its language, for the page's later examples"
+    QUOTED = "part of the source file that is named after its language"
+    OWN_TEST = "left to the page's own test"
+    SHOWN = "a `text` block: output, a synopsis or a diagram"
+
+
+def is_diagram(block: Block) -> bool:
+    return block.language == "sh" and all(" -> " in line for line in block.text.splitlines())
+
+
+def fate_of(block: Block) -> Fate:
+    if block.page in OWN_TESTS:
+        return Fate.OWN_TEST
+    if block.file:
+        return Fate.QUOTED if (ROOT / block.file).is_file() else Fate.SAVED
+    if (block.language == "text" or is_diagram(block)) and not LOOKS_LIKE_A_COMMAND.search(block.text):
+        return Fate.SHOWN
+    if block.language in ("sh", "console", "c", "python"):
+        return Fate.RUN
+    raise ValueError(f"{block}: no test runs this {block.language or 'unmarked'} block; see {__name__}")
