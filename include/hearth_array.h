@@ -65,7 +65,7 @@ HEARTH_API hearth_array *hearth_array_copy(hearth_array_context *context, const 
 HEARTH_API hearth_array *hearth_array_scalar(hearth_array_context *context, float value);
 
 /* Weights are a float32 matrix [outputs, columns] that only hearth_array_linear and hearth_array_take can read. They
- * are packed for the provider at first use, so keep them, and leave their memory unchanged while they last.
+ * are packed for the provider at first use, so keep them, and leave borrowed memory unchanged until it is released.
  *
  * A float32, float16 or bfloat16 `matrix` stays as it is if `encoding` is NULL, or is quantised to "Q4_0" or "Q8_0".
  * A uint8 one [outputs, bytes] holds rows that are already in `encoding`, which is a GGUF type such as "Q4_K". */

@@ -45,11 +45,15 @@ hearth_array *hx_array_fail(hearth_array_context *context, hearth_error *error) 
     return array;
 }
 
+void hx_array_drop_operands(hearth_array *array) {
+    while (array->operand_count)
+        hearth_array_free(array->operands[--array->operand_count]);
+}
+
 void hx_array_settle(hearth_array *array, void *data) {
     array->view.data = array->tensor.data = array->release_user = data;
     array->release = hx_free;
-    while (array->operand_count)
-        hearth_array_free(array->operands[--array->operand_count]);
+    hx_array_drop_operands(array);
 }
 
 void hx_array_weights_release(hx_array_weights *weights) {

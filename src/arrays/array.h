@@ -15,7 +15,7 @@ typedef struct hx_array_weights {
     atomic_bool is_gone;
     hx_type type;
     hx_stored_matrix stored; /* without its pointers: the operands are the data, and any scales and offsets */
-    void *packed;            /* optional pages, in which a provider has left its form for the plans to come */
+    void *packed;            /* optional pages with the provider's form. Once they are there, the operands go */
     size_t packed_size;
 } hx_array_weights;
 
@@ -54,6 +54,7 @@ hearth_array *hx_array_create(hearth_array_context *context, hearth_array *const
 hearth_array *hx_array_lend(hearth_array *array);
 /* Takes `error` over. */
 hearth_array *hx_array_fail(hearth_array_context *context, hearth_error *error);
+void hx_array_drop_operands(hearth_array *array);
 /* Takes over `data`, from hx_alloc, and lets go of the operands. */
 void hx_array_settle(hearth_array *array, void *data);
 

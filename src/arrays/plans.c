@@ -33,6 +33,9 @@ static hearth_error *make(hearth_array_context *context, const hx_walk *walk, hx
             atomic_fetch_add(&plan->weights[i]->references, 1);
     }
     HX_TRY(context->provide(context, plan));
+    for (size_t i = 0; i < walk->arrays.count; i++)
+        if (plan->weights[i] && plan->weights[i]->packed)
+            hx_array_drop_operands(walk->arrays.items[i]);
     HX_TRY(hx_plan_create(&plan->graph, plan->provider, &plan->places));
     plan->places.borrows_inputs = true;
     return NULL;

@@ -120,8 +120,9 @@ void hx_walk_write_key(const hx_walk *walk, hx_buffer *key) {
 
 static void add_weight(hx_graph *graph, const hearth_array *array) {
     hx_stored_matrix stored = array->weights->stored;
-    stored.data = array->operands[0]->tensor.data;
-    if (stored.planes.bits) {
+    if (array->operand_count)
+        stored.data = array->operands[0]->tensor.data;
+    if (array->operand_count > 1) {
         stored.planes.scales = array->operands[1]->tensor.data;
         stored.planes.offsets = array->operands[2]->tensor.data;
     }

@@ -170,14 +170,17 @@ TEST(the_cache_is_bounded_and_keeps_what_is_used) {
     assert_int_equal(count_of("plans_made"), 2 * HX_MOST_ARRAY_PLANS + 1);
 }
 
-TEST(freed_weights_give_back_their_memory_and_their_plans) {
+TEST(weights_let_go_of_their_source_and_take_their_plans_with_them) {
     float value = 4;
     int releases = 0;
-    assert_true(first_of(hearth_array_linear(known(2, SHAPE(1)),
-                                             hearth_array_weights(borrow_one(&value, &releases), NULL), NULL)) == 8);
-    assert_int_equal(count_of("plans_held"), 2);
+    hearth_array *weights = hearth_array_keep(hearth_array_weights(borrow_one(&value, &releases), NULL));
     hearth_array_context_sweep(context);
+    assert_true(first_of(hearth_array_linear(known(2, SHAPE(1)), weights, NULL)) == 8);
     assert_int_equal(releases, 1);
+    value = 0;
+    assert_true(first_of(hearth_array_take(weights, zeros(HEARTH_INT32, SHAPE(1)), 0)) == 4);
+    assert_int_equal(count_of("plans_held"), 3);
+    hearth_array_free(weights);
     known(2, SHAPE(1));
     assert_int_equal(count_of("plans_held"), 1);
 }
@@ -377,7 +380,7 @@ int main(void) {
         IN_A_CONTEXT(one_plan_serves_new_data_and_new_sizes),
         IN_A_CONTEXT(plans_tell_near_expressions_apart),
         IN_A_CONTEXT(the_cache_is_bounded_and_keeps_what_is_used),
-        IN_A_CONTEXT(freed_weights_give_back_their_memory_and_their_plans),
+        IN_A_CONTEXT(weights_let_go_of_their_source_and_take_their_plans_with_them),
         IN_A_CONTEXT(weights_may_be_computed_from_weights),
         IN_A_CONTEXT(a_long_chain_needs_no_stack),
         IN_A_CONTEXT(arrays_outlive_their_context),
