@@ -14,6 +14,7 @@ static hearth_array_context *context_of(const hx_array_call *call) {
 }
 
 hearth_array *hx_array_refuse(const hx_array_call *call, const char *reason, ...) {
+    hearth_array_context *context = context_of(call);
     hx_buffer text = {0};
     for (size_t i = 0; i < HX_MIN(call->count, MOST_NAMED_OPERANDS); i++) {
         const hearth_array *operand = call->operands[i];
@@ -31,7 +32,7 @@ hearth_array *hx_array_refuse(const hx_array_call *call, const char *reason, ...
                               ? hx_no_memory()
                               : hx_error(HEARTH_INVALID_INPUT, "%s cannot take %s", call->name, hx_buffer_text(&text));
     hx_buffer_free(&text);
-    return hx_array_fail(context_of(call), error);
+    return hx_array_fail(context, error);
 }
 
 static hearth_array *first_failed(hearth_array *const *operands, size_t count) {
@@ -45,7 +46,9 @@ hearth_array *hx_array_call_failure(const hx_array_call *call, size_t required, 
     hearth_array *failed = first_failed(call->operands, call->count);
     if (failed)
         return failed;
-    for (size_t i = 0; i < required; i++)
+    if (!call->operands[0])
+        return &hx_array_without_operand;
+    for (size_t i = 1; i < required; i++)
         if (!call->operands[i])
             return &hx_array_without_operand;
     for (size_t i = 0; i < call->count; i++) {

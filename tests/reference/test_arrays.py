@@ -16,7 +16,7 @@ from mlx_lm.models import llama
 from mlx_lm.models.cache import KVCache
 
 from tests.reference.lazy_arrays import ALL_AXES, FUNCTIONS, Arrays, listed
-from tests.support.session import NUMBERS
+from tests.support.session import NUMBERS, HearthError
 
 PROVIDERS = os.environ.get("HEARTH_PROVIDERS", "cpu").split(",")
 WIDTH, HEADS, HEAD_SIZE = 128, 8, 16
@@ -274,6 +274,13 @@ def test_slices_are_pythons(arrays):
         assert arrays.read(arrays.slice(x, 0, start, stop, step)).tolist() == x.tolist()[start:stop:step]
 
 
+def test_integers_divide_towards_zero_and_never_trap(arrays):
+    dividends = np.array([-7, -(2**63)])
+    assert arrays.read(arrays.apply("divide", dividends, np.array([2, -1]))).tolist() == [-3, -(2**63)]
+    with pytest.raises(HearthError, match="divided by zero"):
+        arrays.read(arrays.apply("divide", dividends, np.array([2, 0])))
+
+
 def test_other_types_and_empty_arrays_match_numpy(arrays, normal):
     for kind in ("float16", "float64", "int8", "uint32", "int64"):
         x = np.abs(10 * normal(2, 3, 4))
@@ -283,7 +290,6 @@ def test_other_types_and_empty_arrays_match_numpy(arrays, normal):
     for left, right in (((5,), (5,)), ((2, 1, 3, 5), (4, 5, 6)), ((3, 0), (0, 2)), ((0, 5), (5,))):
         a, b = normal(*left), normal(*right)
         assert_same(arrays.read(arrays.matmul(a, b)), a @ b)
-    assert arrays.read(arrays.apply("divide", np.array([-7, 1, -(2**63)]), np.array([2, 0, -1])))[0] == -3
     nothing = normal(0, 4)
     assert_same(arrays.read(arrays.reduce(FUNCTIONS["sum"], nothing, 0, False)), nothing.sum(0))
     assert_same(arrays.read(arrays.linear(nothing, arrays.weights(normal(3, 4), None), None)), normal(0, 3))

@@ -16,7 +16,7 @@ typedef struct hx_packed_weights {
     const uint8_t *data;
     size_t size;
     size_t *offsets;        /* by value; 0 for a weight that is not packed */
-    const uint8_t **panels; /* the same as addresses, and NULL */
+    const uint8_t **panels; /* by value; NULL for a weight that is not packed */
     hx_mapping file;
     hx_pack_saver saver;
 } hx_packed_weights;

@@ -246,17 +246,24 @@ static hearth_error *pack_weights(hx_cpu *cpu, const hx_weight_source *source, u
     return NULL;
 }
 
+static hearth_error *find_panels(hx_packed_weights *packed, size_t value_count) {
+    packed->panels = (const uint8_t **)hx_alloc(value_count, sizeof *packed->panels);
+    if (!packed->panels)
+        return hx_no_memory();
+    for (size_t i = 0; i < value_count; i++)
+        if (packed->offsets[i])
+            packed->panels[i] = packed->data + packed->offsets[i];
+    return NULL;
+}
+
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source) {
-    uint8_t *uses = hx_alloc(cpu->graph->value_count, sizeof *uses);
     cpu->weights.offsets = hx_alloc(cpu->graph->value_count, sizeof *cpu->weights.offsets);
-    cpu->weights.panels = (const uint8_t **)hx_alloc(cpu->graph->value_count, sizeof *cpu->weights.panels);
-    hearth_error *error =
-        uses && cpu->weights.offsets && cpu->weights.panels ? pack_weights(cpu, source, uses) : hx_no_memory();
-    for (size_t i = 0; !error && i < cpu->graph->value_count; i++)
-        if (cpu->weights.offsets[i])
-            cpu->weights.panels[i] = cpu->weights.data + cpu->weights.offsets[i];
+    if (!cpu->weights.offsets)
+        return hx_no_memory();
+    uint8_t *uses = hx_alloc(cpu->graph->value_count, sizeof *uses);
+    hearth_error *error = uses ? pack_weights(cpu, source, uses) : hx_no_memory();
     hx_free(uses);
-    return error;
+    return error ? error : find_panels(&cpu->weights, cpu->graph->value_count);
 }
 
 hearth_error *hx_cpu_pack_alone(hx_cpu *cpu, const hx_value *weight, void **pages, size_t *size) {
