@@ -1,4 +1,4 @@
-/* In place of hub/blob.c, which needs libcrypto, in a build without the network. A pull fails before it gets here. */
+/* In place of blob.c, which needs libcrypto, in a build without the network. A pull fails before it gets here. */
 #include "hub/blob.h"
 
 static hearth_error *refuse(void) {
