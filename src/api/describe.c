@@ -104,10 +104,20 @@ static void put_memory(hx_json_writer *out, const hearth_model *model) {
     hx_json_end_object(out);
 }
 
+static void put_share(hx_json_writer *out, const char *provider, size_t nodes) {
+    hx_json_begin_object(out, NULL);
+    hx_json_put_text(out, "provider", provider);
+    hx_json_put_uint(out, "nodes", nodes);
+    hx_json_end_object(out);
+}
+
 static void put_placement(hx_json_writer *out, const hearth_model *model) {
     const char *tier = model->is_packed ? "packed" : model->not_paged ? "exported" : "paged";
     const hearth_error *reason = model->is_encoder ? NULL : model->not_paged;
     size_t nodes = model->delegate ? model->imported_nodes : hx_model_graph(model)->node_count;
+    hx_delegate_placement split =
+        model->delegate ? hx_delegate_placement_of(model->delegate) : (hx_delegate_placement){0};
+    nodes = split.taken ? split.taken + split.left : nodes;
     hx_json_put_text(out, "tier", model->not_decoder && !model->is_encoder ? NULL : tier);
     hx_json_put_text(out, "tier_reason", reason ? hearth_error_message(reason) : NULL);
     hx_json_begin_object(out, "nodes");
@@ -116,10 +126,9 @@ static void put_placement(hx_json_writer *out, const hearth_model *model) {
     hx_json_end_object(out);
 
     hx_json_begin_array(out, "placement");
-    hx_json_begin_object(out, NULL);
-    hx_json_put_text(out, "provider", model->choice.chosen->name);
-    hx_json_put_uint(out, "nodes", nodes);
-    hx_json_end_object(out);
+    put_share(out, model->choice.chosen->name, nodes - split.left);
+    if (split.left)
+        put_share(out, "ort:cpu", split.left);
     hx_json_end_array(out);
 
     hx_json_begin_array(out, "fallbacks");

@@ -88,7 +88,12 @@ hearth_error *hx_model_try_delegate(hearth_model *model, hx_string entry, bool i
                                  model->is_only_described ? NULL : &delegated, &model->delegate);
     hx_map_free(&listed);
     hx_arena_free(&scratch);
-    for (size_t i = 0; !error && i < files->mapping_count; i++)
+    for (size_t i = 0; i < files->mapping_count; i++)
         hx_mapping_release(&files->mappings[i], files->mappings[i].data, files->mappings[i].size);
-    return error;
+    HX_TRY(error);
+    hx_delegate_placement split = hx_delegate_placement_of(model->delegate);
+    if (split.left)
+        hx_notice(model->options, "%s leaves %zu of %zu nodes to ort:cpu", hx_delegate_class(model->delegate)->name,
+                  split.left, split.taken + split.left);
+    return NULL;
 }

@@ -18,6 +18,11 @@ const hx_provider_class *hx_delegate_class(const hx_delegate *delegate) {
     return NULL;
 }
 
+hx_delegate_placement hx_delegate_placement_of(const hx_delegate *delegate) {
+    (void)delegate;
+    return (hx_delegate_placement){0};
+}
+
 hearth_error *hx_delegate_run(void *delegate, hx_execution *execution) {
     (void)delegate, (void)execution;
     return hx_delegate_check_runtime(NULL);

@@ -25,6 +25,11 @@ hearth_error *hx_delegate_open(const hearth_options *options, hx_string entry, s
                                const hx_delegated_model *model, hx_delegate **opened);
 /* It has only a name, such as "ort:openvino", and is never freed. */
 const hx_provider_class *hx_delegate_class(const hx_delegate *delegate);
+/* Of the nodes after ONNX Runtime's first passes. Both are 0 where it does not tell, and for ort:cpu. */
+typedef struct hx_delegate_placement {
+    size_t taken, left; /* by the execution provider, and to ONNX Runtime's CPU */
+} hx_delegate_placement;
+hx_delegate_placement hx_delegate_placement_of(const hx_delegate *delegate);
 /* An hx_whole_run, for a graph whose inputs and outputs have the names of the model's. */
 hearth_error *hx_delegate_run(void *delegate, hx_execution *execution);
 /* Takes NULL. */

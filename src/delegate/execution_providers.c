@@ -130,6 +130,7 @@ hearth_error *hx_ort_add_provider(hx_delegate *delegate, hx_arena *scratch, hx_o
     const known *row = find_row(entry.name);
     const char *name = row->own_name ? row->own_name : entry.name, *full = NULL;
     delegate->calls = &row->calls;
+    delegate->is_cpu = row->add == add_cpu;
     if (row->is_serial) {
         HX_TRY(hx_lock_create(&delegate->turn));
         HX_TRY(HX_ORT(ort, DisableMemPattern, session));

@@ -38,6 +38,15 @@ static hearth_error *find_device(const hx_ort *ort, const char *name, const char
     return NULL;
 }
 
+/* The environment keeps a plugin for later models, and only the message tells that it has. */
+static hearth_error *register_once(const hx_ort *ort, const char *name, const ORTCHAR_T *path) {
+    hearth_error *error = HX_ORT(ort, RegisterExecutionProviderLibrary, ort->environment, name, path);
+    if (!error || !strstr(hearth_error_message(error), "already registered"))
+        return error;
+    hearth_error_free(error);
+    return NULL;
+}
+
 hearth_error *hx_ort_add_plugin(const hx_ort *ort, hx_arena *scratch, const hx_ort_entry *entry, const char *own_name,
                                 OrtSessionOptions *session) {
     if (ort->release < HX_ORT_WITH_PLUGINS)
@@ -48,14 +57,8 @@ hearth_error *hx_ort_add_plugin(const hx_ort *ort, hx_arena *scratch, const hx_o
     const ORTCHAR_T *path = hx_ort_path(scratch, hx_string_of(entry->plugin));
     if (!path || !registered)
         return hx_no_memory();
-    /* This fails too when an earlier model has registered it, so only a missing device makes that an error. */
-    hearth_error *refusal = HX_ORT(ort, RegisterExecutionProviderLibrary, ort->environment, registered, path);
-    const OrtEpDevice *any = NULL, *device = NULL;
-    hearth_error *error = find_device(ort, own_name, NULL, &any);
-    if (!error && !any && refusal)
-        return refusal;
-    hearth_error_free(refusal);
-    HX_TRY(error);
+    HX_TRY(register_once(ort, registered, path));
+    const OrtEpDevice *device = NULL;
     HX_TRY(find_device(ort, own_name, wanted, &device));
     if (!device)
         return hx_error(HEARTH_DEVICE, "the plugin finds no %.40s for %.200s", wanted ? wanted : "device", own_name);

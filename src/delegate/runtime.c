@@ -1,17 +1,39 @@
 #include "delegate/runtime.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/options.h"
 #include "base/utf8.h"
 
-hearth_error *hx_ort_check(const hx_ort *ort, OrtStatus *status) {
-    if (!status)
-        return NULL;
-    hx_string message = hx_string_trim(hx_string_of(ort->api->GetErrorMessage(status)));
+/* A message may start with a long C++ signature. */
+enum { MOST_QUOTED = 1500 };
+
+/* Why a driver did not load is only logged, on the thread whose call then fails. */
+static _Thread_local char logged[MOST_QUOTED + 1];
+
+static void ORT_API_CALL keep_message(void *context, OrtLoggingLevel level, const char *category, const char *logger,
+                                      const char *place, const char *message) {
+    (void)context, (void)level, (void)category, (void)logger, (void)place;
+    if (!*logged)
+        snprintf(logged, sizeof logged, "%s", message);
+}
+
+static hearth_error *error_of(const hx_ort *ort, OrtStatus *status) {
+    hx_string said = hx_string_trim(hx_string_of(ort->api->GetErrorMessage(status)));
+    hx_string detail = hx_string_trim(hx_string_of(logged));
+    bool is_new = detail.size && hx_string_find(said, detail) == SIZE_MAX && hx_string_find(detail, said) == SIZE_MAX;
     hearth_status kind = ort->api->GetErrorCode(status) == ORT_INVALID_ARGUMENT ? HEARTH_INVALID_INPUT : HEARTH_DEVICE;
-    hearth_error *error = hx_error(kind, "ONNX Runtime says: %.*s", (int)HX_MIN(message.size, 1000), message.data);
+    hearth_error *error = hx_error(kind, "ONNX Runtime says: %.*s%s%.*s", (int)HX_MIN(said.size, MOST_QUOTED),
+                                   said.data, is_new ? ": " : "", is_new ? (int)detail.size : 0, detail.data);
     ort->api->ReleaseStatus(status);
+    return error;
+}
+
+hearth_error *hx_ort_check(const hx_ort *ort, OrtStatus *status) {
+    hearth_error *error = status ? error_of(ort, status) : NULL;
+    *logged = 0;
     return error;
 }
 
@@ -44,11 +66,6 @@ static hearth_error *get_api(const OrtApiBase *base, hx_ort *ort) {
     return NULL;
 }
 
-static void ORT_API_CALL drop_message(void *context, OrtLoggingLevel level, const char *category, const char *logger,
-                                      const char *place, const char *message) {
-    (void)context, (void)level, (void)category, (void)logger, (void)place, (void)message;
-}
-
 hearth_error *hx_ort_open(const hearth_options *options, hx_ort *ort) {
     const char *path = hx_option_text(options, HX_OPTION_ORT_LIBRARY);
     *ort = (hx_ort){0};
@@ -60,7 +77,7 @@ hearth_error *hx_ort_open(const hearth_options *options, hx_ort *ort) {
         return hx_error(HEARTH_DEVICE, "`ort_library` is %s, which is not ONNX Runtime's library", path);
     HX_TRY(get_api(((const OrtApiBase *(ORT_API_CALL *)(void))get_base)(), ort));
     /* The process has one environment. Releasing it would unload drivers whose threads still run. */
-    HX_TRY(HX_ORT(ort, CreateEnvWithCustomLogger, drop_message, NULL, ORT_LOGGING_LEVEL_FATAL, "hearth",
+    HX_TRY(HX_ORT(ort, CreateEnvWithCustomLogger, keep_message, NULL, ORT_LOGGING_LEVEL_ERROR, "hearth",
                   &ort->environment));
     return HX_ORT(ort, DisableTelemetryEvents, ort->environment);
 }

@@ -9,7 +9,7 @@
 #include "delegate/delegate.h"
 
 /* The N of release 1.N, which is also its API's version. */
-enum { HX_ORT_OLDEST = 16, HX_ORT_WITH_FILES_IN_MEMORY = 18, HX_ORT_WITH_PLUGINS = 22 };
+enum { HX_ORT_OLDEST = 16, HX_ORT_WITH_FILES_IN_MEMORY = 18, HX_ORT_WITH_PLUGINS = 22, HX_ORT_WITH_PLACEMENT = 24 };
 
 /* Nothing in it is ever freed. */
 typedef struct hx_ort {
@@ -24,6 +24,8 @@ struct hx_delegate {
     const hx_provider_class *calls;
     OrtSession *session;
     OrtMemoryInfo *host_memory;
+    hx_delegate_placement placement;
+    bool is_cpu;
     hx_lock *turn; /* NULL unless the execution provider takes one run at a time */
 };
 
@@ -40,6 +42,8 @@ hearth_error *hx_ort_add_provider(hx_delegate *delegate, hx_arena *scratch, hx_o
 /* Likewise for an entry with a plugin, which has the provider `own_name`. */
 hearth_error *hx_ort_add_plugin(const hx_ort *ort, hx_arena *scratch, const hx_ort_entry *entry, const char *own_name,
                                 OrtSessionOptions *session);
+/* Once there is a session. It is an error if the execution provider took nothing. */
+hearth_error *hx_ort_read_placement(hx_delegate *delegate);
 /* Whether `full` is such as "OpenVINOExecutionProvider" for `name` "openvino". */
 bool hx_ort_is_named(const char *full, const char *name);
 

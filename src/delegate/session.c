@@ -29,6 +29,7 @@ static hearth_error *configure(const hx_ort *ort, hx_ort_settings settings, size
     /* The host may have made the environment first, with a logger that prints. */
     HX_TRY(HX_ORT(ort, SetSessionLogSeverityLevel, session, ORT_LOGGING_LEVEL_FATAL));
     HX_TRY(HX_ORT(ort, AddSessionConfigEntry, session, "session.load_model_format", "ONNX"));
+    HX_TRY(HX_ORT(ort, AddSessionConfigEntry, session, "session.record_ep_graph_assignment_info", "1"));
     for (size_t i = 0; i < settings.count; i++)
         HX_TRY(HX_ORT(ort, AddSessionConfigEntry, session, settings.keys[i], settings.values[i]));
     return NULL;
@@ -40,8 +41,9 @@ static hearth_error *load(hx_delegate *delegate, hx_arena *scratch, const hx_del
     if (model->external_count)
         HX_TRY(add_external_files(ort, scratch, model, session));
     HX_TRY(HX_ORT(ort, CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &delegate->host_memory));
-    return HX_ORT(ort, CreateSessionFromArray, ort->environment, model->bytes.data, model->bytes.size, session,
-                  &delegate->session);
+    HX_TRY(HX_ORT(ort, CreateSessionFromArray, ort->environment, model->bytes.data, model->bytes.size, session,
+                  &delegate->session));
+    return hx_ort_read_placement(delegate);
 }
 
 static hearth_error *fill(hx_delegate *delegate, hx_arena *scratch, const hearth_options *options, hx_string text,
@@ -75,6 +77,10 @@ hearth_error *hx_delegate_open(const hearth_options *options, hx_string entry, s
 
 const hx_provider_class *hx_delegate_class(const hx_delegate *delegate) {
     return delegate->calls;
+}
+
+hx_delegate_placement hx_delegate_placement_of(const hx_delegate *delegate) {
+    return delegate->placement;
 }
 
 void hx_delegate_free(hx_delegate *delegate) {
