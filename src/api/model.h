@@ -41,7 +41,6 @@ struct hearth_model {
     atomic_size_t references;
     hearth_options *options; /* as opened */
     hx_model_files *files;   /* kept by an ONNX model alone */
-    bool is_only_described;  /* its weights may not be there to read */
     hx_delegate *delegate;   /* NULL unless ONNX Runtime has it: `as_exported` then has no nodes and no provider */
     hx_provider_choice choice;
     hx_arena choice_texts; /* of the fallbacks */
@@ -75,6 +74,7 @@ struct hearth_model {
 
     /* What loading adds. */
     bool is_loaded;
+    bool is_only_described;         /* it never will be, and its weights may not be there to read */
     atomic_bool has_noted_idle_cut; /* so that a generator for each row does not repeat it */
     hearth_tokenizer *tokenizer;
     hearth_error *no_tokenizer; /* why there is none: a model without one still takes token ids */

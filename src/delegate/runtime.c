@@ -53,17 +53,13 @@ const ORTCHAR_T *hx_ort_path(hx_arena *arena, hx_string path) {
 }
 
 /* Asked for an API that it lacks, the library prints, so its release is read first. */
-static hearth_error *get_api(const OrtApiBase *base, hx_ort *ort) {
-    const char *version = base->GetVersionString();
+static unsigned release_of(const char *version) {
     hx_string rest = hx_string_of(version);
     uint64_t major = 0, minor = 0;
-    if (hx_parse_uint(hx_string_split(&rest, '.'), &major) && hx_parse_uint(hx_string_split(&rest, '.'), &minor))
-        ort->release = major == 1 ? (unsigned)HX_MIN(minor, ORT_API_VERSION) : major ? ORT_API_VERSION : 0;
-    ort->api = ort->release >= HX_ORT_OLDEST ? base->GetApi(ort->release) : NULL;
-    if (!ort->api)
-        return hx_error(HEARTH_DEVICE, "`ort_library` is ONNX Runtime %.40s, and Hearth needs 1.%d or later", version,
-                        HX_ORT_OLDEST);
-    return NULL;
+    if (!hx_parse_uint(hx_string_split(&rest, '.'), &major) || !hx_parse_uint(hx_string_split(&rest, '.'), &minor) ||
+        !major)
+        return 0;
+    return major == 1 ? (unsigned)HX_MIN(minor, ORT_API_VERSION) : ORT_API_VERSION;
 }
 
 hearth_error *hx_ort_open(const hearth_options *options, hx_ort *ort) {
@@ -75,7 +71,12 @@ hearth_error *hx_ort_open(const hearth_options *options, hx_ort *ort) {
     hx_function *get_base = hx_library_function(ort->library, "OrtGetApiBase");
     if (!get_base)
         return hx_error(HEARTH_DEVICE, "`ort_library` is %s, which is not ONNX Runtime's library", path);
-    HX_TRY(get_api(((const OrtApiBase *(ORT_API_CALL *)(void))get_base)(), ort));
+    const OrtApiBase *base = ((const OrtApiBase *(ORT_API_CALL *)(void))get_base)();
+    ort->release = release_of(base->GetVersionString());
+    ort->api = ort->release >= HX_ORT_OLDEST ? base->GetApi(ort->release) : NULL;
+    if (!ort->api)
+        return hx_error(HEARTH_DEVICE, "`ort_library` is ONNX Runtime %.40s, and Hearth needs 1.%d or later",
+                        base->GetVersionString(), HX_ORT_OLDEST);
     /* The process has one environment. Releasing it would unload drivers whose threads still run. */
     HX_TRY(HX_ORT(ort, CreateEnvWithCustomLogger, keep_message, NULL, ORT_LOGGING_LEVEL_ERROR, "hearth",
                   &ort->environment));
