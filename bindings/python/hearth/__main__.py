@@ -1,0 +1,5 @@
+"""`python -m hearth` is the command."""
+
+from _hearth_command import main
+
+main()

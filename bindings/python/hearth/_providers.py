@@ -1,0 +1,51 @@
+"""ONNX Runtime's names of providers as entries of the `provider` option, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hearth._errors import InvalidInputError
+from hearth._model import devices
+from hearth._options import installed_ort_library, logger
+
+SUFFIX = "ExecutionProvider"
+_OWN = ("cpu", "cuda", "vulkan")
+_RENAMED = {"dml": "directml", "amdgpu": "migraphx"}
+_SPELLINGS = (
+    *("CPU", "CUDA", "Vulkan", "OpenVINO", "CoreML", "QNN", "Dml", "ROCM", "MIGraphX", "Tensorrt", "NvTensorRTRTX"),
+    *("VitisAI", "WebGpu", "Nnapi", "Xnnpack"),
+)
+
+
+def name_of(provider: str) -> str:
+    """Of "OpenVINO" or "OpenVINOExecutionProvider", it is "ort:openvino"."""
+    name = provider.lower().removesuffix(SUFFIX.lower())
+    if not name.replace("_", "").isalnum():
+        raise InvalidInputError(f"{provider!r} is not the name of a provider")
+    return name if name in _OWN else f"ort:{_RENAMED.get(name, name)}"
+
+
+def entry_of(provider: str, settings: Mapping[str, Any]) -> str:
+    name = name_of(provider)
+    if name in _OWN:
+        if ignored := [key for key, value in settings.items() if (key, str(value)) != ("device_id", "0")]:
+            logger.warning("the provider %s takes no settings; ignoring %s", name, ", ".join(ignored))
+        return name
+    return ";".join([name, *(f'{key}="{value}"' for key, value in settings.items() if value != "")])
+
+
+_SPELLED = {name_of(spelling): spelling for spelling in _SPELLINGS}
+
+
+def spelling_of(name: str) -> str:
+    return _SPELLED.get(name, name.removeprefix("ort:"))
+
+
+def in_use(description: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(part["provider"] for part in description["placement"]))
+
+
+def available() -> list[str]:
+    """The CPU comes last. ONNX Runtime's own CPU and CUDA providers are left out: their names mean Hearth's."""
+    listed = devices(ort_library=installed_ort_library())["providers"]
+    names = [provider["name"] for provider in listed if provider["available"]]
+    return [name for name in names if name in _SPELLED and name != "cpu"] + ["cpu"]
