@@ -7,12 +7,14 @@
 
 /* NULL when unset or empty. */
 const char *hx_net_variable(const char *name);
+/* The user's folder; NULL if the environment names none. */
+const char *hx_net_home(void);
 void hx_net_sleep(double seconds);
 
 /* An open file. A zeroed one is closed, and may be closed again. */
 typedef struct hx_net_file {
     const char *path; /* borrowed; NULL when closed */
-    int descriptor;
+    int descriptor;   /* on Windows a handle, of which 32 bits count */
 } hx_net_file;
 
 /* Opens the file to read and write, and makes it if need be. */
@@ -29,8 +31,8 @@ hearth_error *hx_net_file_resize(const hx_net_file *file, uint64_t size);
 hearth_error *hx_net_file_publish(const hx_net_file *file, const char *path);
 void hx_net_file_close(hx_net_file *file);
 
-/* Makes `path` a link that reads `target` and so leads to the file `source`. On a file system without links, the file
- * moves to `path`. */
+/* Makes `path` a link that reads `target` and so leads to the file `source`. On Windows, and on a file system
+ * without links, the file moves to `path`. */
 hearth_error *hx_net_link(const char *path, const char *target, const char *source);
 bool hx_net_is_link(const char *path);
 /* False unless the path is a link, and its text fits. */

@@ -37,8 +37,9 @@ static hearth_error *read_stdin(hx_buffer *content) {
     bool said_so = false;
     for (size_t count = 1; count;) {
         if (!said_so && !hx_system_await_input(PATIENCE_MILLISECONDS)) {
-            hx_note("waiting for stdin to end (%s)",
-                    hx_system_is_terminal(HX_STDIN) ? "Ctrl-D ends it" : "if nothing is to come, add </dev/null");
+            hx_note("waiting for stdin to end (%s)", hx_system_is_terminal(HX_STDIN)
+                                                         ? "Ctrl-D ends it"
+                                                         : "if nothing is to come, add <" HX_EMPTY_INPUT_PATH);
             said_so = true;
         }
         char bytes[1 << 16];

@@ -2,16 +2,28 @@
 
 #include <stdatomic.h>
 
+#include "base/os/thread.h"
 #include "cli/system.h"
 
 static atomic_bool uses_json, catching, caught;
 static hearth_request *_Atomic to_cancel;
+static atomic_int cancelling;
+
+/* On Windows the handler runs beside the caller, who may free the earlier request next. */
+static void watch(hearth_request *request) {
+    to_cancel = request;
+    while (cancelling)
+        hx_thread_yield();
+}
 
 void hx_interrupt_handle(void) {
     if (catching) {
         caught = true;
-        if (to_cancel)
-            hearth_request_cancel(to_cancel);
+        cancelling++;
+        hearth_request *request = to_cancel;
+        if (request)
+            hearth_request_cancel(request);
+        cancelling--;
         return;
     }
     if (hx_system_is_terminal(HX_STDERR))
@@ -26,7 +38,7 @@ void hx_interrupt_use_json(void) {
 }
 
 void hx_interrupt_catch(hearth_request *request) {
-    to_cancel = request;
+    watch(request);
     caught = false;
     catching = true;
 }
@@ -36,12 +48,12 @@ bool hx_interrupted(void) {
 }
 
 bool hx_interrupt_detach(void) {
-    to_cancel = NULL;
+    watch(NULL);
     return caught;
 }
 
 bool hx_interrupt_release(void) {
     catching = false;
-    to_cancel = NULL;
+    watch(NULL);
     return atomic_exchange(&caught, false);
 }

@@ -65,7 +65,9 @@ static void print_error_json(const hearth_error *error) {
 int main(int count, char **words) {
     hx_system_start(hx_interrupt_handle);
     hx_call call = {0};
-    hearth_error *error = dispatch(words + 1, count > 1 ? (size_t)count - 1 : 0, &call);
+    hearth_error *error = hx_system_read_arguments(&call.arena, &count, &words);
+    if (!error)
+        error = dispatch(words + 1, count > 1 ? (size_t)count - 1 : 0, &call);
     if (!error)
         error = hx_buffer_check(&call.result.buffer);
 

@@ -13,13 +13,8 @@
 static atomic_int stdout_failure;
 static atomic_bool status_is_shown;
 
-static bool takes_escapes(void) {
-    const char *terminal = hx_system_variable("TERM");
-    return hx_system_is_terminal(HX_STDERR) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 void hx_terminal_control(const char *sequence) {
-    if (takes_escapes())
+    if (hx_system_takes_escapes())
         hx_system_write(HX_STDERR, hx_string_of(sequence));
 }
 
@@ -147,7 +142,7 @@ void hx_note_callback(const char *message, void *user) {
 }
 
 void hx_note_error(const hearth_error *error) {
-    bool in_colour = takes_escapes() && !hx_system_variable("NO_COLOR");
+    bool in_colour = hx_system_takes_escapes() && !hx_system_variable("NO_COLOR");
     clear_status();
     hx_system_write(HX_STDERR, hx_string_of(in_colour ? "hearth: \033[1;31merror:\033[0m " : "hearth: error: "));
     say_message("", hearth_error_message(error));
@@ -155,6 +150,6 @@ void hx_note_error(const hearth_error *error) {
 
 void hx_show_status(const char *text) {
     clear_status();
-    if (*text && takes_escapes())
+    if (*text && hx_system_takes_escapes())
         status_is_shown = write_text(HX_STDERR, hx_string_of(text)) == 0;
 }

@@ -7,10 +7,17 @@
 
 typedef enum hx_stream { HX_STDIN, HX_STDOUT, HX_STDERR } hx_stream;
 
-/* Call it first. `on_interrupt` runs as the signal handler for Ctrl-C. */
+/* Call it first. `on_interrupt` runs as the signal handler for Ctrl-C; on Windows, on a thread of its own. */
 void hx_system_start(void (*on_interrupt)(void));
-/* A name under which stdin opens as a file. */
+/* Makes main's arguments UTF-8. */
+hearth_error *hx_system_read_arguments(hx_arena *arena, int *count, char ***words);
+/* A name under which stdin opens as a file, on Windows too. */
 #define HX_STDIN_PATH "/dev/stdin"
+#ifdef _WIN32
+#define HX_EMPTY_INPUT_PATH "NUL"
+#else
+#define HX_EMPTY_INPUT_PATH "/dev/null"
+#endif
 
 /* These three are safe in a signal handler. Writing returns 0 or an errno value. */
 bool hx_system_is_terminal(hx_stream stream);
@@ -19,8 +26,8 @@ _Noreturn void hx_system_exit(int code);
 
 /* The columns of the terminal on stderr. */
 size_t hx_system_columns(void);
-/* Until the terminal's settings are next restored. */
-void hx_system_read_ctrl_c_as_key(void);
+/* Whether stderr is a terminal that follows escape sequences. */
+bool hx_system_takes_escapes(void);
 /* False if stdin still has nothing to read, and has not ended, after that long. */
 bool hx_system_await_input(int milliseconds);
 /* An input is HX_STDIN, or a file or pipe opened here. */

@@ -264,7 +264,7 @@ static void on_connection(void *pointer, struct MHD_Connection *link, void **sta
         hx_connection_close(*state);
         return;
     }
-    int socket = MHD_get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int socket = (int)MHD_get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     hx_socket_never_delay(socket);
     if (!(*state = hx_connection_open(server->connections, socket)))
         hx_socket_shut(socket);
@@ -272,12 +272,12 @@ static void on_connection(void *pointer, struct MHD_Connection *link, void **sta
 
 hearth_error *hx_daemon_start(hx_server *server, int socket, hx_daemon **daemon) {
     /* Without MHD_USE_ERROR_LOG, whose lines may quote a request. */
-    const unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+    const unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
     if (!(*daemon = hx_alloc(1, sizeof **daemon)))
         return hx_no_memory();
     (*daemon)->socket = socket;
     (*daemon)->library =
-        MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, socket,
+        MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, (MHD_socket)socket,
                          MHD_OPTION_CONNECTION_LIMIT, (unsigned)HX_MOST_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION,
                          on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server, MHD_OPTION_END);
     if ((*daemon)->library)

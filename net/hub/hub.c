@@ -29,9 +29,10 @@ static bool is_on(const char *value) {
 
 /* The hub's own tools expand a tilde that the shell has left. Passes NULL through. */
 static const char *expand_tilde(hx_hub *hub, const char *path) {
-    const char *home = hx_net_variable("HOME");
-    return path && home && path[0] == '~' && (!path[1] || path[1] == '/') ? hx_hub_text(hub, "%s%s", home, path + 1)
-                                                                          : path;
+    const char *home = hx_net_home();
+    return path && home && path[0] == '~' && (!path[1] || hx_is_path_separator(path[1]))
+               ? hx_hub_text(hub, "%s%s", home, path + 1)
+               : path;
 }
 
 /* NULL if the environment names no home. */
@@ -42,7 +43,7 @@ static const char *in_hub_home(hx_hub *hub, const char *name) {
     folder = hx_net_variable("XDG_CACHE_HOME");
     if (folder)
         return hx_hub_text(hub, "%s/huggingface/%s", expand_tilde(hub, folder), name);
-    folder = hx_net_variable("HOME");
+    folder = hx_net_home();
     return folder ? hx_hub_text(hub, "%s/.cache/huggingface/%s", folder, name) : NULL;
 }
 

@@ -22,12 +22,18 @@ bool hx_hub_is_repo(hx_string text) {
     return is_repo_word(owner) && !hx_string_ends_with(owner, "-") && is_repo_word(text);
 }
 
+#ifdef _WIN32 /* where a colon would name a drive, or a hidden stream of another file */
+static const char forbidden[] = "\\:*?\"<>|";
+#else
+static const char forbidden[] = "\\";
+#endif
+
 bool hx_hub_is_safe_path(hx_string text) {
     if (!text.size || text.size > MAX_PATH || hx_string_ends_with(text, "/") ||
         hx_utf8_valid_size(text.data, text.size) != text.size)
         return false;
     for (size_t i = 0; i < text.size; i++)
-        if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || text.data[i] == '\\')
+        if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || strchr(forbidden, text.data[i]))
             return false;
     while (text.size) {
         hx_string part = hx_string_split(&text, '/');

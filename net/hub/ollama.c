@@ -16,7 +16,7 @@ enum { MOST_STORES = 2 };
 
 /* The folders of manifests. Ollama keeps its own home when it runs as a Linux service. */
 static size_t find_stores(hx_hub *hub, const char *stores[MOST_STORES]) {
-    const char *named = hx_net_variable("OLLAMA_MODELS"), *home = hx_net_variable("HOME");
+    const char *named = hx_net_variable("OLLAMA_MODELS"), *home = hx_net_home();
     size_t count = 0;
     if (named) {
         stores[count++] = hx_hub_text(hub, "%s/manifests", named);
@@ -24,7 +24,9 @@ static size_t find_stores(hx_hub *hub, const char *stores[MOST_STORES]) {
     }
     if (home)
         stores[count++] = hx_hub_text(hub, "%s/.ollama/models/manifests", home);
+#ifdef __linux__
     stores[count++] = "/usr/share/ollama/.ollama/models/manifests";
+#endif
     return count;
 }
 
@@ -100,8 +102,8 @@ hearth_error *hx_ollama_find(hx_hub *hub, const char *text, hearth_hub_model *mo
             nearest = name;
     }
     const char *stores[MOST_STORES];
-    find_stores(hub, stores);
-    return hx_error(HEARTH_NOT_FOUND, "%s is not in %s; get it with 'ollama pull %s', or %s%s", wanted, stores[0],
+    const char *place = find_stores(hub, stores) ? stores[0] : "Ollama's store";
+    return hx_error(HEARTH_NOT_FOUND, "%s is not in %s; get it with 'ollama pull %s', or %s%s", wanted, place,
                     text + strlen(PREFIX), nearest ? "take " : "name Ollama's store in OLLAMA_MODELS",
                     nearest ? nearest : "");
 }

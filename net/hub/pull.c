@@ -44,9 +44,16 @@ static hx_hub_files absent_files(hx_hub *hub, const hx_hub_snapshot *snapshot, c
 
 /* The variant's own file comes last, so that no reader finds the weights without what they need. */
 static hearth_error *link_files(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_files *files) {
-    for (size_t i = 0; i < files->count; i++)
-        if (!hx_hub_is_linked(hub, snapshot, &files->items[i]))
-            HX_TRY(hx_hub_link_file(hub, snapshot, &files->items[i]));
+    for (const hx_hub_file *file = files->items; file < files->items + files->count; file++) {
+        if (hx_hub_is_linked(hub, snapshot, file))
+            continue;
+        /* Without links a blob moves, so another file with the same content may have taken it. */
+        if (!hx_hub_has_blob(hub, snapshot, file)) {
+            hub->progress.done -= HX_MIN(hub->progress.done, file->size);
+            HX_TRY(hx_hub_fetch_blob(hub, snapshot, file));
+        }
+        HX_TRY(hx_hub_link_file(hub, snapshot, file));
+    }
     return hx_hub_check(hub);
 }
 

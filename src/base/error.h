@@ -5,7 +5,11 @@
 
 #include "hearth.h"
 
+#if defined(__MINGW32__) && !defined(__clang__) /* where plain printf means Microsoft's, from before C99 */
+#define HX_PRINTF(format_index, first_index) __attribute__((format(gnu_printf, format_index, first_index)))
+#else
 #define HX_PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
+#endif
 #define HX_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 /* The message is made valid UTF-8 without control characters, so it may quote a file. Format no float here: that

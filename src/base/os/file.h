@@ -18,10 +18,12 @@ typedef struct hx_file_identity {
 hx_path_kind hx_path_kind_of(const char *path);
 hearth_error *hx_file_identify(const char *path, hx_file_identity *identity);
 
-/* Text only: links are not resolved, since a hub model's files are links whose siblings matter. NULL without memory. */
+/* Text only: links are not resolved, since a hub model's files are links whose siblings matter. NULL without memory.
+ * On Windows both slashes separate, and a drive or a share is a root. */
 char *hx_path_join(hx_arena *arena, const char *folder, const char *name);
 char *hx_path_parent(hx_arena *arena, const char *path);
 const char *hx_path_name(const char *path);
+bool hx_is_path_separator(char character);
 
 /* Appends the whole file, which may be a pipe. More than `limit` bytes is HEARTH_INVALID_INPUT. */
 hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content);

@@ -4,24 +4,32 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/number.h"
+#include "base/os/file_parts.h"
 #include "base/os/posix.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
 hearth_error *hx_system_error(int code, const char *action, const char *subject) {
+    bool is_absent = code == ENOENT || code == ENOTDIR;
+    hearth_status status = is_absent ? HEARTH_NOT_FOUND : code == ENOMEM ? HEARTH_OUT_OF_MEMORY : HEARTH_SYSTEM;
+#if defined(__APPLE__) || defined(__ANDROID__) /* whose reasons are in English in any locale */
+    return hx_error(status, "cannot %s %s: %s", action, subject, strerror(code));
+#else
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return hx_no_memory();
-    bool is_absent = code == ENOENT || code == ENOTDIR;
-    hearth_status status = is_absent ? HEARTH_NOT_FOUND : code == ENOMEM ? HEARTH_OUT_OF_MEMORY : HEARTH_SYSTEM;
     hearth_error *error = hx_error(status, "cannot %s %s: %s", action, subject, strerror_l(code, plain));
     freelocale(plain);
     return error;
+#endif
 }
 
 static int64_t nanoseconds(struct timespec time) {
@@ -30,8 +38,8 @@ static int64_t nanoseconds(struct timespec time) {
 }
 
 hx_file_identity hx_identity_from(const struct stat *status) {
-    return (hx_file_identity){status->st_dev, status->st_ino, (uint64_t)status->st_size, nanoseconds(status->st_mtim),
-                              nanoseconds(status->st_ctim)};
+    return (hx_file_identity){(uint64_t)status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                              nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)};
 }
 
 hx_path_kind hx_path_kind_of(const char *path) {
@@ -50,57 +58,22 @@ hearth_error *hx_file_identify(const char *path, hx_file_identity *identity) {
     return NULL;
 }
 
-char *hx_path_join(hx_arena *arena, const char *folder, const char *name) {
-    bool needs_slash = *folder && !hx_string_ends_with(hx_string_of(folder), "/");
-    return hx_arena_format(arena, "%s%s%s", folder, needs_slash ? "/" : "", name);
-}
-
-static size_t without_final_slashes(const char *path, size_t size) {
-    while (size > 1 && path[size - 1] == '/')
-        size--;
-    return size;
-}
-
-char *hx_path_parent(hx_arena *arena, const char *path) {
-    size_t size = without_final_slashes(path, strlen(path));
-    while (size > 0 && path[size - 1] != '/')
-        size--;
-    return size ? hx_arena_strndup(arena, path, without_final_slashes(path, size)) : hx_arena_strndup(arena, ".", 1);
-}
-
-const char *hx_path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static hearth_error *read_to_end(int descriptor, const char *path, size_t limit, hx_buffer *content) {
-    struct stat status;
-    if (fstat(descriptor, &status) == 0 && status.st_size > 0 && (uint64_t)status.st_size <= limit)
-        hx_buffer_reserve(content, (size_t)status.st_size + 1);
-    for (size_t total = 0; total <= limit;) {
-        bool is_full = content->capacity - content->size <= 1;
-        if (!hx_buffer_reserve(content, is_full ? 4096 : 0))
-            return hx_no_memory();
-        ssize_t count = read(descriptor, content->data + content->size, content->capacity - content->size - 1);
-        if (count == 0)
-            return NULL;
-        if (count < 0 && errno != EINTR)
+static hearth_error *read_some(void *descriptor, const char *path, void *bytes, size_t capacity, size_t *count) {
+    ssize_t received;
+    while ((received = read(*(int *)descriptor, bytes, HX_MIN(capacity, HX_LARGEST_TRANSFER))) < 0)
+        if (errno != EINTR)
             return hx_system_error(errno, "read", path);
-        if (count > 0) {
-            total += (size_t)count;
-            content->size += (size_t)count;
-            content->data[content->size] = '\0';
-        }
-    }
-    return hx_error(HEARTH_INVALID_INPUT, "%s is larger than the limit of %s; check that it is the right file", path,
-                    hx_format_bytes(limit).text);
+    *count = (size_t)received;
+    return NULL;
 }
 
 hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
         return hx_system_error(errno, "open", path);
-    hearth_error *error = read_to_end(descriptor, path, limit, content);
+    struct stat status;
+    uint64_t size = fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+    hearth_error *error = hx_read_to_end(&(hx_open_input){path, size, read_some, &descriptor}, limit, content);
     close(descriptor);
     return error;
 }
@@ -156,47 +129,23 @@ hearth_error *hx_folder_create_private(const char *path) {
     return create_folders(path, 0700);
 }
 
-typedef struct name_list {
-    const char **names;
-    size_t count, capacity;
-} name_list;
-
-static hearth_error *read_names(DIR *folder, const char *path, hx_arena *arena, name_list *list) {
+static hearth_error *read_names(DIR *folder, const char *path, hx_name_list *list) {
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (!entry)
             return errno ? hx_system_error(errno, "list", path) : NULL;
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        const char *name = hx_arena_strndup(arena, entry->d_name, strlen(entry->d_name));
-        if (!name || !HX_RESERVE(list->names, list->capacity, list->count + 1))
-            return hx_no_memory();
-        list->names[list->count++] = name;
+        HX_TRY(hx_name_list_add(list, entry->d_name));
     }
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-hearth_error *hx_folder_list(hx_arena *arena, const char *path, const char ***names, size_t *count) {
-    *names = NULL;
-    *count = 0;
+hearth_error *hx_folder_read_names(const char *path, hx_name_list *list) {
     DIR *folder = opendir(path);
     if (!folder)
         return hx_system_error(errno, "list", path);
-    name_list list = {0};
-    hearth_error *error = read_names(folder, path, arena, &list);
+    hearth_error *error = read_names(folder, path, list);
     closedir(folder);
-    const char **sorted = error ? NULL : hx_arena_copy(arena, list.names, list.count, sizeof *list.names);
-    hx_free(list.names);
-    if (!sorted)
-        return error ? error : hx_no_memory();
-    qsort(sorted, list.count, sizeof *sorted, compare_names);
-    *names = sorted;
-    *count = list.count;
-    return NULL;
+    return error;
 }
 
 uint64_t hx_folder_free_space(const char *path) {

@@ -16,6 +16,8 @@ bool hx_cpu_has_avxvnni(void);
 bool hx_cpu_has_neon(void);
 bool hx_cpu_has_dotprod(void);
 bool hx_cpu_has_i8mm(void);
+/* Whether a process may run code that it has written itself. iOS ends one that tries. */
+bool hx_may_generate_code(void);
 /* Threads worth running: the physical cores in the affinity mask, without the efficiency cores of a mixed chip, and
  * no more than the cgroup's quota rounded down. At least 1. */
 size_t hx_usable_cores(void);

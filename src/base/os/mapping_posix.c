@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os/file_parts.h"
 #include "base/os/posix.h"
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -71,11 +72,11 @@ static hearth_error *copy_file(int descriptor, const char *path, hx_mapping *map
         return hx_system_error(errno, "load", path);
     mapping->data = pages;
     for (size_t done = 0; done < mapping->size;) {
-        ssize_t count = read(descriptor, pages + done, mapping->size - done);
+        ssize_t count = read(descriptor, pages + done, HX_MIN(mapping->size - done, HX_LARGEST_TRANSFER));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
-            return hx_error(HEARTH_SYSTEM, "%s shrank while it was being read; wait until it is fully written", path);
+            return hx_file_shrank(path);
         else if (errno != EINTR)
             return hx_system_error(errno, "read", path);
     }
@@ -87,8 +88,7 @@ static hearth_error *load(int descriptor, const char *path, hx_mapping *mapping)
     if (fstat(descriptor, &status) != 0)
         return hx_system_error(errno, "open", path);
     if (!S_ISREG(status.st_mode))
-        return hx_error(HEARTH_SYSTEM, "%s is %s, not a file", path,
-                        S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+        return hx_not_a_file(path, S_ISDIR(status.st_mode));
     if ((uint64_t)status.st_size > PTRDIFF_MAX)
         return hx_system_error(ENOMEM, "map", path);
     mapping->identity = hx_identity_from(&status);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os/file_parts.h"
 #include "base/os/machine.h"
 #include "base/os/posix.h"
 
@@ -32,7 +33,7 @@ static mode_t mode_of(const hx_new_file *file) {
 }
 
 static bool open_unnamed(hx_new_file *file) {
-#ifdef O_TMPFILE
+#if defined(O_TMPFILE) && !defined(__ANDROID__) /* whose apps may not make the link that names it */
     const char *folder = hx_path_parent(&file->arena, file->path);
     file->descriptor = folder ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode_of(file)) : -1;
 #endif
@@ -87,7 +88,7 @@ hearth_error *hx_new_file_write(hx_new_file *file, const void *data, size_t size
     if (!file->failure && exceeds_size_limit(file->size))
         file->failure = EFBIG;
     for (size_t done = 0; done < size && !file->failure;) {
-        ssize_t count = write(file->descriptor, (const char *)data + done, size - done);
+        ssize_t count = write(file->descriptor, (const char *)data + done, HX_MIN(size - done, HX_LARGEST_TRANSFER));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0 || errno != EINTR)

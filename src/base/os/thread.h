@@ -7,6 +7,9 @@ typedef struct hx_thread hx_thread;
 /* A mutex with one condition to wait on. */
 typedef struct hx_lock hx_lock;
 
+/* As is usual on Linux. Other systems would give as little as 512 KiB. */
+enum { HX_THREAD_STACK_SIZE = 8 << 20 };
+
 /* The thread takes none of the host's asynchronous signals. */
 hearth_error *hx_thread_start(void (*run)(void *), void *argument, hx_thread **thread);
 /* Waits for its end and frees it. */

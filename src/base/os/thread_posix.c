@@ -4,6 +4,9 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
+#ifdef __APPLE__
+#include <pthread/qos.h>
+#endif
 
 #include "base/memory.h"
 #include "base/os/machine.h"
@@ -33,9 +36,13 @@ static int start_without_signals(hx_thread *thread) {
     sigfillset(&blocked);
     for (size_t i = 0; i < HX_COUNT(faults); i++)
         sigdelset(&blocked, faults[i]);
+    pthread_attr_t settings;
+    pthread_attr_init(&settings);
+    pthread_attr_setstacksize(&settings, HX_THREAD_STACK_SIZE);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int code = pthread_create(&thread->handle, NULL, run_thread, thread);
+    int code = pthread_create(&thread->handle, &settings, run_thread, thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&settings);
     return code;
 }
 
@@ -61,8 +68,10 @@ void hx_thread_join(hx_thread *thread) {
 }
 
 void hx_thread_give_way(void) {
-#ifdef __linux__ /* elsewhere the whole process would */
+#if defined(__linux__) /* elsewhere the whole process would */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+#elif defined(__APPLE__)
+    pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0);
 #endif
 }
 

@@ -6,6 +6,7 @@
 #include <pcre2.h>
 
 #include "base/memory.h"
+#include "base/os/machine.h"
 #include "text/tokenizer/regex_syntax.h"
 
 enum {
@@ -59,7 +60,8 @@ static hearth_error *compile(const hx_buffer *source, hx_regex *regex) {
     if (!regex->code)
         return pcre2_failure(code);
     /* Where this fails, pcre2_match interprets the pattern instead. */
-    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    if (hx_may_generate_code())
+        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     return NULL;
 }
 

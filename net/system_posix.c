@@ -20,6 +20,10 @@ const char *hx_net_variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
+const char *hx_net_home(void) {
+    return hx_net_variable("HOME");
+}
+
 void hx_net_sleep(double seconds) {
     struct timespec time = {.tv_sec = (time_t)seconds};
     time.tv_nsec = (long)((seconds - (double)time.tv_sec) * 1e9);
@@ -115,7 +119,11 @@ bool hx_net_remove_folder(const char *path) {
 
 const char *hx_net_temporary_folder(void) {
     const char *folder = hx_net_variable("TMPDIR");
+#ifdef __ANDROID__
+    return folder ? folder : "/data/local/tmp";
+#else
     return folder ? folder : "/tmp";
+#endif
 }
 
 hearth_error *hx_net_make_unique_folder(char *path) {

@@ -2,6 +2,8 @@
 
 #include <histedit.h>
 #include <locale.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/interrupt.h"
@@ -90,13 +92,21 @@ hearth_error *hx_line_editor_create(hx_line_editor **editor) {
     return NULL;
 }
 
+static void read_ctrl_c_as_key(void) {
+    struct termios settings;
+    if (tcgetattr(HX_STDIN, &settings) != 0)
+        return;
+    settings.c_cc[VINTR] = _POSIX_VDISABLE;
+    tcsetattr(HX_STDIN, TCSANOW, &settings);
+}
+
 /* False at the end of input, and after Ctrl-C. */
 static bool read_lines(hx_line_editor *editor) {
     for (bool continues = true; continues;) {
         /* libedit would show the prompt first, and keys typed at once would miss the editor. */
         el_set(editor->line, EL_PREP_TERM, 1);
         /* As a signal, it would go unnoticed between two reads. libedit restores the terminal after the line. */
-        hx_system_read_ctrl_c_as_key();
+        read_ctrl_c_as_key();
         int size;
         const char *text = el_gets(editor->line, &size);
         if (!text)

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
@@ -35,6 +34,11 @@ void hx_system_start(void (*on_interrupt)(void)) {
     interrupt_handler = on_interrupt;
     struct sigaction action = {.sa_handler = handle_signal};
     sigaction(SIGINT, &action, NULL);
+}
+
+hearth_error *hx_system_read_arguments(hx_arena *arena, int *count, char ***words) {
+    (void)arena, (void)count, (void)words;
+    return NULL;
 }
 
 bool hx_system_is_terminal(hx_stream stream) {
@@ -71,12 +75,9 @@ size_t hx_system_columns(void) {
     return ioctl(HX_STDERR, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-void hx_system_read_ctrl_c_as_key(void) {
-    struct termios settings;
-    if (tcgetattr(HX_STDIN, &settings) != 0)
-        return;
-    settings.c_cc[VINTR] = _POSIX_VDISABLE;
-    tcsetattr(HX_STDIN, TCSANOW, &settings);
+bool hx_system_takes_escapes(void) {
+    const char *terminal = hx_system_variable("TERM");
+    return hx_system_is_terminal(HX_STDERR) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 bool hx_system_await_input(int milliseconds) {
