@@ -1,13 +1,15 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+hearth_keep_system_sources(support_sources)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
-target_link_libraries(test_support PUBLIC hearth PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC hearth PkgConfig::CMOCKA $<$<PLATFORM_ID:Windows>:ws2_32>)
 
 # Each test_NAME.c is one program.
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+hearth_keep_system_sources(test_sources)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -19,7 +21,7 @@ target_link_libraries(test_hub PRIVATE hearth_net)
 target_link_libraries(test_service PRIVATE hearth_net)
 
 # test_kernel_NAME_LEVEL has that level's kernels built through SIMDe, which the linker takes before the library's.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(level avxvnni avx512)
     file(GLOB level_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/x86/${level}*.c)
     add_library(simde_${level} OBJECT EXCLUDE_FROM_ALL ${level_sources})

@@ -1,38 +1,26 @@
 /* The hub client's C API. Downloads are tested from Python, against a mock hub. */
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "hearth_net.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 
 #define COMMIT "0123456789abcdef0123456789abcdef01234567"
 #define SNAPSHOT "models--acme--tiny/snapshots/" COMMIT "/"
 
-/* A socket of ours that takes connections and never answers. */
-static int silent_server;
 static char silent_address[64];
 
-static int start_silent_server(void **state) {
+static int keep_to_a_silent_server(void **state) {
     (void)state;
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    silent_server = socket(AF_INET, SOCK_STREAM, 0);
-    if (silent_server < 0 || bind(silent_server, (struct sockaddr *)&address, size) || listen(silent_server, 64) ||
-        getsockname(silent_server, (struct sockaddr *)&address, &size))
-        return -1;
-    snprintf(silent_address, sizeof silent_address, "http://127.0.0.1:%d", ntohs(address.sin_port));
-    return unsetenv("HF_HUB_OFFLINE") || unsetenv("TRANSFORMERS_OFFLINE") || setenv("OLLAMA_MODELS", "absent", 1) ||
-           setenv("no_proxy", "*", 1);
-}
-
-static int stop_silent_server(void **state) {
-    (void)state;
-    return close(silent_server);
+    snprintf(silent_address, sizeof silent_address, "http://127.0.0.1:%u", start_silent_server());
+    set_variable("HF_HUB_OFFLINE", NULL);
+    set_variable("TRANSFORMERS_OFFLINE", NULL);
+    set_variable("OLLAMA_MODELS", "absent");
+    set_variable("no_proxy", "*");
+    return 0;
 }
 
 /* Lets the call go on for as many ticks as `user` counts. */
@@ -149,5 +137,5 @@ int main(void) {
         cmocka_unit_test(settings_and_arguments_are_checked),
         cmocka_unit_test(a_random_name_is_refused_or_means_a_cached_file),
     };
-    return cmocka_run_group_tests(tests, start_silent_server, stop_silent_server);
+    return cmocka_run_group_tests(tests, keep_to_a_silent_server, NULL);
 }

@@ -1,5 +1,4 @@
 /* The Jinja engine's errors and limits. What it renders is compared with Jinja2 in tests/python. */
-#include <pthread.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -7,6 +6,7 @@
 #include "base/utf8.h"
 #include "support/damage.h"
 #include "support/jinja_tour.h"
+#include "support/system.h"
 #include "support/test.h"
 #include "support/tokenizer_checks.h"
 #include "text/chat/conversation.h"
@@ -90,15 +90,7 @@ static void *render_on_thread(void *source) {
 }
 
 static hearth_error *render_on_small_stack(char *source) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    void *error;
-    assert_int_equal(pthread_attr_init(&attributes), 0);
-    assert_int_equal(pthread_attr_setstacksize(&attributes, 512 << 10), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, render_on_thread, source), 0);
-    assert_int_equal(pthread_join(thread, &error), 0);
-    pthread_attr_destroy(&attributes);
-    return error;
+    return run_with_stack(512 << 10, render_on_thread, source);
 }
 
 TEST(depth_is_limited_within_a_small_stack) {

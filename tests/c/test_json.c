@@ -1,12 +1,12 @@
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "support/damage.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 
 static const char sample[] =
@@ -117,7 +117,7 @@ TEST(nesting_is_limited) {
 }
 
 TEST(a_file_may_have_a_mark_and_its_errors_name_it) {
-    const char *folder = scratch_folder(), *pipe = scratch_path(folder, "pipe");
+    const char *folder = scratch_folder();
     const hx_json *root;
     assert_ok(
         hx_json_parse_file(&arena, scratch_text(folder, "a.json", "\xEF\xBB\xBF{\r\n\"a\": \"b\"\r\n}\r\n"), &root));
@@ -127,7 +127,12 @@ TEST(a_file_may_have_a_mark_and_its_errors_name_it) {
     assert_fails(hx_json_parse_file(&arena, scratch_file(folder, "c.json", "{\0}\0", 4), &root), HEARTH_DAMAGED,
                  "UTF-16");
     assert_fails(hx_json_parse_file(&arena, scratch_path(folder, "d.json"), &root), HEARTH_NOT_FOUND, "d.json");
-    assert_int_equal(mkfifo(pipe, 0600), 0);
+}
+
+TEST(a_pipe_is_no_json_file) {
+    const char *pipe = scratch_path(scratch_folder(), "pipe");
+    const hx_json *root;
+    make_pipe(pipe);
     assert_fails(hx_json_parse_file(&arena, pipe, &root), HEARTH_DAMAGED, "pipe");
 }
 
@@ -184,6 +189,7 @@ int main(void) {
         cmocka_unit_test(bad_syntax_is_named_with_its_place),
         cmocka_unit_test(nesting_is_limited),
         cmocka_unit_test(a_file_may_have_a_mark_and_its_errors_name_it),
+        cmocka_unit_test(a_pipe_is_no_json_file),
         cmocka_unit_test(the_writer_gives_valid_json_for_any_value),
         cmocka_unit_test(damaged_text_is_refused_or_read_whole),
     };

@@ -55,7 +55,7 @@ static uint8_t *pack_codes(integer_case kind, const int *codes, size_t columns) 
         else
             hx_pack_panel(kind.type, stored + first * columns, count, columns, panels + panel * panel_bytes);
     }
-    free(stored);
+    free_kernel_buffer(stored);
     return panels;
 }
 
@@ -97,10 +97,10 @@ static void check_product(integer_case kind, size_t rows, size_t columns, const 
     multiply(kernel_level(0), &product, output);
     assert_exact(&product, codes);
     hx_free(scales);
-    free(output);
-    free(input);
-    free(panels);
-    free(codes);
+    free_kernel_buffer(output);
+    free_kernel_buffer(input);
+    free_kernel_buffer(panels);
+    free_kernel_buffer(codes);
 }
 
 TEST(integer_products_are_exact) {
@@ -137,7 +137,7 @@ TEST(rounding_goes_to_even_and_saturates) {
             assert_memory_equal(codes, expected, sizeof expected);
             for (size_t i = HX_COUNT(special); i < count; i++)
                 assert_int_equal(codes[i], 101 + lrintf(2 * values[i]));
-            free(codes);
+            free_kernel_buffer(codes);
             hx_free(values);
         }
 }
@@ -160,7 +160,7 @@ TEST(strided_floats_give_the_bits_of_one_row_at_a_time) {
                 assert_memory_equal(together[row], alone, sizeof alone);
             }
         }
-    free(weights);
+    free_kernel_buffer(weights);
     hx_free(input);
 }
 

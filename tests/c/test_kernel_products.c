@@ -52,8 +52,8 @@ static problem random_problem(hx_type type) {
 static void free_problem(problem *p) {
     hx_free(p->stored);
     hx_free(p->input);
-    free(p->packed);
-    free(p->rounded);
+    free_kernel_buffer(p->packed);
+    free_kernel_buffer(p->rounded);
 }
 
 static void multiply(const hx_kernels *kernels, const void *inputs, float *output) {
@@ -98,9 +98,9 @@ static void assert_true_product(const problem *p, double tolerance) {
         multiply(kernel_level(level), p, actual);
         assert_close(actual, expected, p->rows * width_of(p), tolerance > 0 ? tolerance : rounding_tolerance(p, level));
     }
-    free(expected);
-    free(actual);
-    free(weights);
+    free_kernel_buffer(expected);
+    free_kernel_buffer(actual);
+    free_kernel_buffer(weights);
 }
 
 static void for_random_problems(void (*check)(problem *)) {
@@ -143,8 +143,8 @@ static void check_rows_alone(problem *p) {
             assert_memory_equal(alone, together + row * width_of(p), row_bytes);
         }
     }
-    free(together);
-    free(alone);
+    free_kernel_buffer(together);
+    free_kernel_buffer(alone);
 }
 
 TEST(a_row_has_the_same_bits_alone_and_among_others) {
@@ -210,7 +210,7 @@ static void check_odd_inputs(problem *p) {
             assert_true(isfinite(odd[i]) ? fabsf(output[0]) < 1e-30F : !isfinite(output[0]));
             assert_true(p->rows == 1 || isfinite(output[width_of(p)]));
         }
-    free(output);
+    free_kernel_buffer(output);
 }
 
 TEST(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only) {

@@ -214,10 +214,10 @@ static void check_tiles(tiles in, const char *timed_as) {
     hx_free(in.keys);
     hx_free(in.values);
     hx_free(in.queries);
-    free(in.key_tile);
-    free(in.value_tile);
-    free(exact);
-    free(actual);
+    free_kernel_buffer(in.key_tile);
+    free_kernel_buffer(in.value_tile);
+    free_kernel_buffer(exact);
+    free_kernel_buffer(actual);
 }
 
 TEST(attention_tiles_equal_plain_c_and_the_formula) {

@@ -1,13 +1,12 @@
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "formats/model_files.h"
 #include "support/gguf_builder.h"
 #include "support/safetensors_file.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 
 #define INDEX "model.safetensors.index.json"
@@ -114,7 +113,7 @@ TEST(any_part_names_a_split_gguf) {
 TEST(a_replaced_file_changes_the_fingerprint) {
     const char *folder = scratch_folder(), *path = save_gguf(folder, "a.gguf");
     uint64_t before = assert_opens(path, "gguf", 1, 1);
-    assert_int_equal(rename(save_gguf(folder, "b.gguf"), path), 0);
+    move_file(save_gguf(folder, "b.gguf"), path);
     assert_int_not_equal(assert_opens(path, "gguf", 1, 1), before);
 }
 
@@ -158,8 +157,8 @@ TEST(an_index_cannot_lead_out_of_the_folder) {
 TEST(the_links_of_the_hub_cache_load) {
     const char *cache = scratch_folder(), *weights = scratch_path(cache, "snapshots/abc/model.safetensors");
     scratch_text(cache, "blobs/1", "{\"model_type\": \"llama\"}");
-    assert_int_equal(symlink("../../blobs/1", scratch_path(cache, "snapshots/abc/config.json")), 0);
-    assert_int_equal(symlink("../../blobs/2", weights), 0);
+    make_link("../../blobs/1", scratch_path(cache, "snapshots/abc/config.json"));
+    make_link("../../blobs/2", weights);
     assert_fails(try_open(scratch_path(cache, "snapshots/abc")), HEARTH_NOT_FOUND, "model.safetensors");
     safetensors_save(cache, "blobs/2", "a");
     assert_opens(weights, "safetensors", 1, 1);
@@ -230,8 +229,7 @@ TEST(a_pipe_is_refused_wherever_it_stands) {
     for (size_t i = 0; i < HX_COUNT(names); i++) {
         const char *folder = configured_folder(), *pipe = scratch_path(folder, names[i]);
         safetensors_save(folder, "model.safetensors", "a");
-        unlink(pipe);
-        assert_int_equal(mkfifo(pipe, 0600), 0);
+        make_pipe(pipe);
         assert_fails(try_open(pipe), HEARTH_DAMAGED, "a pipe");
         assert_fails(try_open(folder), HEARTH_DAMAGED, "a pipe");
     }

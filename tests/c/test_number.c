@@ -1,12 +1,14 @@
 #include <float.h>
 #include <locale.h>
 #include <math.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifndef _WIN32
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "base/json_writer.h"
 #include "base/memory.h"
@@ -124,6 +126,11 @@ TEST(byte_counts_take_the_nearest_unit) {
     assert_string_equal(hx_format_bytes(UINT64_MAX).text, "16.0 EiB");
 }
 
+#ifdef _WIN32
+static bool use_comma_locale(void) {
+    return setlocale(LC_NUMERIC, "German") != NULL;
+}
+#else
 /* Few machines have one installed, but glibc's localedef can make one from these two files. */
 static bool use_comma_locale(void) {
     if (setlocale(LC_NUMERIC, "fr_FR.UTF-8") || setlocale(LC_NUMERIC, "de_DE.UTF-8"))
@@ -142,6 +149,7 @@ static bool use_comma_locale(void) {
     setenv("LOCPATH", folder, 1);
     return setlocale(LC_NUMERIC, "comma") != NULL;
 }
+#endif
 
 TEST(a_decimal_comma_changes_nothing) {
     if (!use_comma_locale())

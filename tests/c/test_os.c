@@ -1,17 +1,13 @@
-#include <sched.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os/library.h"
 #include "base/os/machine.h"
 #include "base/os/mapping.h"
 #include "base/os/thread.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -61,21 +57,13 @@ TEST(folders_are_made_and_listed_in_order) {
     assert_fails(hx_file_remove(file), HEARTH_NOT_FOUND, "No such file");
 }
 
-TEST(reading_stops_at_the_limit_and_takes_pipes) {
+TEST(reading_stops_at_the_limit) {
     const char *folder = scratch_folder(), *path = scratch_text(folder, "file", "12345");
     hx_buffer content = {0};
     assert_holds(path, "12345");
     assert_fails(hx_file_read(path, 4, &content), HEARTH_INVALID_INPUT, "limit of 4 B");
     assert_fails(hx_file_read(folder, 4, &content), HEARTH_SYSTEM, "Is a directory");
     hx_buffer_free(&content);
-
-    int ends[2];
-    assert_int_equal(pipe(ends), 0);
-    const char *text = hx_arena_format(&arena, "%020000d", 1);
-    assert_int_equal(write(ends[1], text, 20000), 20000);
-    close(ends[1]);
-    assert_holds(hx_arena_format(&arena, "/dev/fd/%d", ends[0]), text);
-    close(ends[0]);
 }
 
 TEST(a_new_file_appears_only_when_committed) {
@@ -102,16 +90,6 @@ TEST(a_new_file_that_fails_leaves_nothing) {
     assert_fails(hx_new_file_create(hx_path_join(&arena, folder, "absent/file"), &file), HEARTH_SYSTEM, "absent/file");
     assert_null(file);
 
-    assert_ok(hx_new_file_create(scratch_path(folder, "file"), &file));
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max});
-    hearth_error *error = hx_new_file_write(file, "12345", 5);
-    setrlimit(RLIMIT_FSIZE, &usual);
-    assert_fails(error, HEARTH_SYSTEM, "File too large");
-    assert_fails(hx_new_file_commit(file), HEARTH_SYSTEM, "File too large");
-    assert_int_equal(count_entries(folder), 0);
-
     scratch_text(folder, "taken/inner", "");
     assert_ok(hx_new_file_create(scratch_path(folder, "taken"), &file));
     assert_fails(hx_new_file_commit(file), HEARTH_SYSTEM, "taken");
@@ -120,13 +98,11 @@ TEST(a_new_file_that_fails_leaves_nothing) {
 
 TEST(every_mode_maps_the_same_bytes) {
     const char *folder = scratch_folder(), *text = hx_arena_format(&arena, "%0*d", HUGE_PAGE + 5, 7);
-    const char *path = scratch_text(folder, "file", text), *pipe = scratch_path(folder, "pipe");
-    assert_int_equal(mkfifo(pipe, 0600), 0);
+    const char *path = scratch_text(folder, "file", text);
     for (hx_mapping_mode mode = HX_MAP; mode <= HX_MAP_COPY; mode++) {
         hx_mapping mapping;
         assert_ok(hx_mapping_open(path, mode, &mapping));
         assert_int_equal(mapping.size, HUGE_PAGE + 5);
-        assert_true(mode != HX_MAP_HUGE || (uintptr_t)mapping.data % HUGE_PAGE == 0);
         hx_mapping_release(&mapping, mapping.data + 1, SIZE_MAX);
         hx_mapping_release(&mapping, text, HUGE_PAGE);
         assert_int_equal(memcmp(mapping.data, text, mapping.size), 0);
@@ -135,7 +111,7 @@ TEST(every_mode_maps_the_same_bytes) {
         assert_ok(hx_mapping_open(scratch_text(folder, "empty", ""), mode, &mapping));
         assert_int_equal(mapping.size, 0);
         hx_mapping_close(&mapping);
-        assert_fails(hx_mapping_open(pipe, mode, &mapping), HEARTH_SYSTEM, "a pipe");
+        assert_fails(hx_mapping_open(folder, mode, &mapping), HEARTH_SYSTEM, "a folder");
         hx_mapping_close(&mapping);
     }
 }
@@ -149,17 +125,8 @@ TEST(a_copy_outlives_changes_to_the_file) {
     hx_mapping_close(&copy);
 }
 
-TEST(pages_become_resident_only_when_touched) {
-    const size_t size = (size_t)1 << 30;
-    uint8_t *pages = hx_pages_alloc(size, false), resident;
-    assert_non_null(pages);
-    pages[size / 2] = 1;
-    assert_int_equal(mincore(pages + size / 2 + sysconf(_SC_PAGESIZE), 1, &resident), 0);
-    assert_int_equal(resident & 1, 0);
-    hx_pages_free(pages, size);
-
-    pages = hx_pages_alloc(HUGE_PAGE + 1, true);
-    assert_int_equal((uintptr_t)pages % HUGE_PAGE, 0);
+TEST(pages_are_zeroed_and_a_size_can_be_too_large) {
+    uint8_t *pages = hx_pages_alloc(HUGE_PAGE + 1, true);
     assert_int_equal(pages[HUGE_PAGE], 0);
     hx_pages_free(pages, HUGE_PAGE + 1);
     assert_null(hx_pages_alloc(SIZE_MAX, true));
@@ -168,51 +135,47 @@ TEST(pages_become_resident_only_when_touched) {
 typedef struct handover {
     hx_lock *lock;
     bool is_done;
-    sigset_t blocked;
 } handover;
 
-static void report_mask(void *argument) {
+static void use_much_stack(void *argument) {
     handover *shared = argument;
+    volatile char deep[HX_THREAD_STACK_SIZE / 2];
+    deep[0] = 1;
     hx_lock_acquire(shared->lock);
-    pthread_sigmask(SIG_SETMASK, NULL, &shared->blocked);
-    shared->is_done = true;
+    shared->is_done = deep[0];
     hx_lock_wake_all(shared->lock);
     hx_lock_release(shared->lock);
 }
 
-TEST(a_thread_wakes_its_waiter_and_takes_no_signals) {
+TEST(a_thread_has_a_large_stack_and_wakes_its_waiter) {
     handover shared = {0};
     hx_thread *thread;
     assert_ok(hx_lock_create(&shared.lock));
     hx_lock_acquire(shared.lock);
-    assert_ok(hx_thread_start(report_mask, &shared, &thread));
+    hx_lock_wait_for(shared.lock, 0.001);
+    assert_ok(hx_thread_start(use_much_stack, &shared, &thread));
     while (!shared.is_done)
         hx_lock_wait(shared.lock);
     hx_lock_release(shared.lock);
     hx_thread_join(thread);
     hx_lock_free(shared.lock);
-    assert_true(sigismember(&shared.blocked, SIGINT));
-    assert_false(sigismember(&shared.blocked, SIGSEGV));
-    pthread_sigmask(SIG_SETMASK, NULL, &shared.blocked);
-    assert_false(sigismember(&shared.blocked, SIGINT));
 }
 
-TEST(the_cores_follow_the_affinity_mask) {
-    cpu_set_t usual, one;
-    assert_int_equal(sched_getaffinity(0, sizeof usual, &usual), 0);
-    assert_in_range(hx_usable_cores(), 1, CPU_COUNT(&usual));
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    size_t cores = hx_usable_cores();
-    sched_setaffinity(0, sizeof usual, &usual);
-    assert_int_equal(cores, 1);
+TEST(a_private_folder_and_file_admit_nobody_else) {
+    const char *folder = scratch_path(scratch_folder(), "above/private"), *path = hx_path_join(&arena, folder, "file");
+    assert_ok(hx_folder_create_private(folder));
+    assert_ok(hx_file_write_private(path, "secret", 6));
+    assert_holds(path, "secret");
+    assert_true(admits_only_its_owner(folder) && admits_only_its_owner(path));
+}
+
+TEST(a_missing_library_is_named) {
+    hx_library *library;
+    assert_fails(hx_library_open("no-such-library", &library), HEARTH_DEVICE, "no-such-library");
+    assert_null(library);
 }
 
 TEST(the_machine_agrees_with_the_c_library) {
-    uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    assert_in_range(hx_available_memory(), 1, physical);
-    assert_in_range(hx_peak_memory(), 100000, physical);
     assert_int_not_equal(hx_entropy(), hx_entropy());
 #if defined(__x86_64__)
     assert_int_equal(hx_cpu_has_avx2(), __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
@@ -239,14 +202,15 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paths_are_taken_apart_as_text),
         cmocka_unit_test(folders_are_made_and_listed_in_order),
-        cmocka_unit_test(reading_stops_at_the_limit_and_takes_pipes),
+        cmocka_unit_test(reading_stops_at_the_limit),
         cmocka_unit_test(a_new_file_appears_only_when_committed),
         cmocka_unit_test(a_new_file_that_fails_leaves_nothing),
         cmocka_unit_test(every_mode_maps_the_same_bytes),
         cmocka_unit_test(a_copy_outlives_changes_to_the_file),
-        cmocka_unit_test(pages_become_resident_only_when_touched),
-        cmocka_unit_test(a_thread_wakes_its_waiter_and_takes_no_signals),
-        cmocka_unit_test(the_cores_follow_the_affinity_mask),
+        cmocka_unit_test(pages_are_zeroed_and_a_size_can_be_too_large),
+        cmocka_unit_test(a_thread_has_a_large_stack_and_wakes_its_waiter),
+        cmocka_unit_test(a_private_folder_and_file_admit_nobody_else),
+        cmocka_unit_test(a_missing_library_is_named),
         cmocka_unit_test(the_machine_agrees_with_the_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,13 @@
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#ifndef _WIN32
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#endif
 
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 #include "support/tiny_model.h"
 
@@ -17,7 +17,7 @@ static hx_buffer notices;
 
 /* A file that has only just changed is not cached. */
 static const char *settled(const char *path) {
-    usleep(40000);
+    pause_for(40);
     return path;
 }
 
@@ -74,8 +74,7 @@ TEST(a_model_rewritten_in_place_never_meets_its_old_pack) {
     for (uint64_t seed = 0; seed < 6; seed++) {
         gguf_builder builder = tiny_builder((tiny_spec){HX_Q4_0, .seed = seed});
         const char *path = gguf_save(&builder, folder, "same-name.gguf");
-        const struct timespec long_ago[2] = {{1000, 0}, {1000, 0}};
-        assert_int_equal(utimensat(AT_FDCWD, path, long_ago, 0), 0);
+        set_modified(path, 1000);
         assert_right_with_cache(seed < 2 ? settled(path) : path, cache, "{}");
     }
 }
@@ -88,11 +87,11 @@ TEST(a_deleted_cut_or_overwritten_pack_is_made_anew) {
 
     assert_ok(hx_file_remove(pack));
     assert_right_with_cache(path, cache, "{}");
-    assert_int_equal(truncate(pack, (off_t)size / 2), 0);
+    resize_file(pack, size / 2);
     assert_right_with_cache(path, cache, "{}");
-    int descriptor = open(pack, O_WRONLY);
-    assert_int_equal(pwrite(descriptor, "damage in the middle", 20, (off_t)size / 2), 20);
-    close(descriptor);
+    FILE *file = open_file(pack, "r+b");
+    assert_true(fseek(file, (long)size / 2, SEEK_SET) == 0 && fputs("damage in the middle", file) >= 0);
+    fclose(file);
     assert_right_with_cache(path, cache, "{}");
     assert_int_equal(identity_of(assert_files(cache, 1)).size, size);
 }
@@ -112,11 +111,12 @@ TEST(a_pack_written_either_way_serves_the_other) {
 }
 
 TEST(a_cache_that_cannot_be_written_only_costs_speed) {
-    const char *path = settled(tiny_file((tiny_spec){.type = HX_Q8_0})), *cache = scratch_folder();
+    const char *path = settled(tiny_file((tiny_spec){.type = HX_Q8_0}));
     for (size_t way = 0; way < 2; way++) {
         assert_right_with_cache(path, path, ways_to_write[way]);
         assert_non_null(strstr(hx_buffer_text(&notices), "cannot write the pack cache"));
-
+#ifndef _WIN32 /* which has no limit on a file's size */
+        const char *cache = scratch_folder();
         struct rlimit before;
         getrlimit(RLIMIT_FSIZE, &before);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, before.rlim_max});
@@ -128,6 +128,7 @@ TEST(a_cache_that_cannot_be_written_only_costs_speed) {
         assert_memory_equal(logits, expected, TINY_VOCABULARY * sizeof *logits);
         hx_free(logits);
         hx_free(expected);
+#endif
     }
 }
 
@@ -137,7 +138,7 @@ TEST(the_least_recently_used_packs_make_room_and_other_files_stay) {
     const char *paths[HX_COUNT(names)];
     for (size_t i = 0; i < HX_COUNT(names); i++) {
         paths[i] = scratch_text(cache, names[i], "");
-        assert_int_equal(truncate(settled(paths[i]), (off_t)9 << 30), 0);
+        resize_file(settled(paths[i]), (uint64_t)9 << 30);
     }
     hx_file_touch(settled(paths[1]));
     assert_right_with_cache(settled(tiny_file((tiny_spec){.type = HX_Q8_0})), cache, "{}");

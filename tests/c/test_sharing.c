@@ -1,7 +1,6 @@
 /* Batches, shared prefixes, the prompt store, eviction and speculation change no bit of any answer. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -9,6 +8,7 @@
 #include "base/os/machine.h"
 #include "base/os/thread.h"
 #include "support/scratch.h"
+#include "support/system.h"
 #include "support/test.h"
 #include "support/tiny_model.h"
 
@@ -312,16 +312,14 @@ static const char *page_file(hx_arena *arena, const char *store, const char *ind
 TEST(the_store_is_private_and_keyed_by_content_and_settings) {
     const char *path = tiny_file((tiny_spec){0}), *store = scratch_path(scratch_folder(), "prompts");
     hx_arena arena = {0};
-    struct stat status;
     assert_int_equal(cached_after_restart(path, store, "", 0), 0);
     assert_int_equal(cached_after_restart(path, store, "\"threads\": 3, \"prefill_chunk\": 9,", 0), 320);
     assert_int_equal(cached_after_restart(tiny_file((tiny_spec){0}), store, "", 0), 320);
     assert_int_equal(cached_after_restart(tiny_file((tiny_spec){.seed = 9}), store, "", 0), 0);
     assert_int_equal(cached_after_restart(path, store, "\"quantize\": \"Q8_0\",", 0), 0);
     assert_int_equal(cached_after_restart(path, store, "", 1), 0);
-    assert_true(stat(store, &status) == 0 && (status.st_mode & 077) == 0);
-    assert_true(stat(scratch_path(store, page_file(&arena, store, "0003")), &status) == 0 &&
-                (status.st_mode & 077) == 0);
+    assert_true(admits_only_its_owner(store));
+    assert_true(admits_only_its_owner(scratch_path(store, page_file(&arena, store, "0003"))));
     hx_arena_free(&arena);
 }
 

@@ -34,9 +34,10 @@ TEST(finding_agrees_with_memmem) {
             text[i] = random_below(&seed, rarity) ? 'a' : '\xFF';
         for (size_t i = 0; i < needle_size; i++)
             needle[i] = random_below(&seed, rarity) ? 'a' : '\xFF';
-        const char *expected = memmem(text, size, needle, needle_size);
-        assert_int_equal(hx_string_find((hx_string){text, size}, (hx_string){needle, needle_size}),
-                         expected ? (size_t)(expected - text) : SIZE_MAX);
+        size_t expected = SIZE_MAX;
+        for (size_t at = 0; at + needle_size <= size && expected == SIZE_MAX; at++)
+            expected = memcmp(text + at, needle, needle_size) == 0 ? at : SIZE_MAX;
+        assert_int_equal(hx_string_find((hx_string){text, size}, (hx_string){needle, needle_size}), expected);
     }
 }
 

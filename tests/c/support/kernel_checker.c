@@ -35,11 +35,24 @@ const hx_kernels *kernel_level(size_t index) {
 }
 
 void *kernel_buffer(size_t size) {
+#ifdef _WIN32
+    void *buffer = _aligned_malloc(size, 64);
+    if (!buffer)
+#else
     void *buffer = NULL;
     if (posix_memalign(&buffer, 64, size))
+#endif
         abort();
     memset(buffer, 0, size);
     return buffer;
+}
+
+void free_kernel_buffer(void *buffer) {
+#ifdef _WIN32
+    _aligned_free(buffer);
+#else
+    free(buffer);
+#endif
 }
 
 void assert_close(const float *actual, const float *expected, size_t count, double tolerance) {
@@ -86,6 +99,6 @@ void check_kernel(kernel_case checked) {
     }
     if (is_timing && checked.timed_as)
         print_times(&checked, actual);
-    free(expected);
-    free(actual);
+    free_kernel_buffer(expected);
+    free_kernel_buffer(actual);
 }

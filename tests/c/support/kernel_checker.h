@@ -24,7 +24,8 @@ const hx_kernels *kernel_level(size_t index);
 void check_kernel(kernel_case checked);
 void assert_close(const float *actual, const float *expected, size_t count, double tolerance);
 
-/* Aligned, and exactly so large that ASan sees any access past it. Free it with free. */
+/* Aligned, and exactly so large that ASan sees any access past it. */
 void *kernel_buffer(size_t size);
+void free_kernel_buffer(void *buffer);
 
 #endif
