@@ -71,7 +71,7 @@ def _resolve(name: PathOrName, flags: int, progress: Progress | None = None) -> 
 
 def is_path(model: PathOrName) -> bool:
     """The network library is not even loaded for these."""
-    return not isinstance(model, str) or os.path.exists(model)  # noqa: PTH110 (Path would take "" for ".")
+    return not isinstance(model, str) or Path(model).is_absolute() or os.path.lexists(model)
 
 
 def path_of(model: PathOrName, flags: int = 0) -> PathOrName:

@@ -24,13 +24,17 @@ def name_of(provider: str) -> str:
     return name if name in _OWN else f"ort:{_RENAMED.get(name, name)}"
 
 
+def _setting(key: str, value: str) -> str:
+    return f"{key}={value}" if value.startswith("{") else f'{key}="{value}"'
+
+
 def entry_of(provider: str, settings: Mapping[str, Any]) -> str:
     name = name_of(provider)
     if name in _OWN:
         if ignored := [key for key, value in settings.items() if (key, str(value)) != ("device_id", "0")]:
             logger.warning("the provider %s takes no settings; ignoring %s", name, ", ".join(ignored))
         return name
-    return ";".join([name, *(f'{key}="{value}"' for key, value in settings.items() if value != "")])
+    return ";".join([name, *(_setting(key, str(value)) for key, value in settings.items() if value != "")])
 
 
 _SPELLED = {name_of(spelling): spelling for spelling in _SPELLINGS}
@@ -41,7 +45,8 @@ def spelling_of(name: str) -> str:
 
 
 def in_use(description: Mapping[str, Any]) -> list[str]:
-    return list(dict.fromkeys(part["provider"] for part in description["placement"]))
+    names = (part["provider"] for part in description["placement"])
+    return list(dict.fromkeys("cpu" if name == "ort:cpu" else name for name in names))
 
 
 def available() -> list[str]:

@@ -1,5 +1,6 @@
 """GenAI's tokenizer, which adds no BOS and hides control tokens unless told otherwise."""
 
+import codecs
 import json
 from collections.abc import Sequence
 from functools import cached_property
@@ -40,11 +41,22 @@ def _parsed(text: str, what: str) -> Any:
 
 
 class TokenizerStream:
-    def __init__(self, stream: hearth.TextStream) -> None:
-        self._stream = stream
+    """Where transformers drops the space that starts a text, GenAI drops one that follows a control token."""
+
+    def __init__(self, tokenizer: hearth.Tokenizer, skips_control: bool) -> None:
+        self._tokenizer, self._skips_control = tokenizer, skips_control
+        self._characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._follows_control = False
 
     def decode(self, token: int) -> str:
-        return self._stream.push(token)
+        if not 0 <= token < self._tokenizer.vocabulary_size:
+            return "\ufffd"
+        piece, alone = self._tokenizer.piece(token), self._tokenizer.decode([token])
+        is_control = not alone and piece != b" "
+        if self._follows_control and piece.startswith(b" ") and len(alone.encode()) < len(piece):
+            piece = piece[1:]
+        self._follows_control = is_control
+        return "" if is_control and self._skips_control else self._characters.decode(piece)
 
 
 class Tokenizer:
@@ -79,7 +91,8 @@ class Tokenizer:
         return self._own.encode(text, add_special=self._options["add_special_tokens"])
 
     def decode(self, tokens: ArrayLike) -> str:
-        return self._own.decode(np.ravel(tokens), keep_special=not self._options["skip_special_tokens"])
+        stream = self.create_stream()
+        return "".join(map(stream.decode, np.ravel(tokens).tolist())) + stream._characters.decode(b"", final=True)
 
     def encode_batch(self, texts: Sequence[str]) -> Tensor:
         """The rows are padded on the right."""
@@ -93,7 +106,7 @@ class Tokenizer:
         return [self.decode(row) for row in array_in(batch)]
 
     def create_stream(self) -> TokenizerStream:
-        return TokenizerStream(self._own.text_stream(keep_special=not self._options["skip_special_tokens"]))
+        return TokenizerStream(self._own, self._options["skip_special_tokens"])
 
     @cached_property
     def _ids_by_piece(self) -> dict[bytes, int]:
