@@ -1,0 +1,5 @@
+#include "providers/gpu/kernels/attention.h"
+#include "providers/gpu/kernels/elements.h"
+#include "providers/gpu/kernels/norm.h"
+#include "providers/gpu/kernels/products.h"
+#include "providers/gpu/kernels/rope.h"
