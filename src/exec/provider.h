@@ -30,6 +30,7 @@ typedef struct hx_run {
     hearth_error *(*allocate)(struct hx_run *run, hx_value_id output);
     hx_arena *strings; /* holds the bytes of the strings that operators make */
     hx_phase phase;
+    const hx_value_id *result; /* NULL, or a value that will be downloaded although the prepared graph keeps it */
 } hx_run;
 
 typedef struct hx_provider_class {
@@ -39,8 +40,10 @@ typedef struct hx_provider_class {
     /* Takes the weights into the provider's own form. The graph outlives the provider, but the source need not. */
     hearth_error *(*prepare)(hx_provider *provider, const hx_graph *graph, const hx_weight_source *source);
 
-    /* The device's memory, aligned to 64 bytes. The host may offset its addresses but not read through them. */
+    /* The host's memory, aligned to 64 bytes. Of what a run computes, only the graph's outputs are sure to be in it. */
     void *(*allocate)(hx_provider *provider, size_t size);
+    /* NULL if `allocate` serves. These pages may lie on a device: only the next four calls reach them, each whole. */
+    void *(*allocate_pages)(hx_provider *provider, hx_page_kind kind, size_t count);
     void (*release)(hx_provider *provider, void *memory, size_t size);
     hearth_error *(*upload)(hx_provider *provider, void *memory, const void *host, size_t size);
     hearth_error *(*copy)(hx_provider *provider, void *to, const void *from, size_t size);

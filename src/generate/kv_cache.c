@@ -15,7 +15,7 @@ hx_kv_cache hx_kv_start(const hx_page_layout *layout, hx_provider *provider, siz
     size_t span = layout->window + WINDOW_MARGIN + HX_MAX(step_tokens, HX_PAGE_POSITIONS);
     hx_kv_cache cache = {layout, .budget = budget, .most_window_pages = pages_for(span) + 1};
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
-        cache.pools[kind] = hx_page_pool_start(provider, layout->kind_bytes[kind], budget);
+        cache.pools[kind] = hx_page_pool_start(provider, (hx_page_kind)kind, layout->kind_bytes[kind], budget);
     cache.states = hx_states_start(provider, layout->state_bytes, budget);
     return cache;
 }
@@ -59,8 +59,8 @@ hearth_error *hx_kv_check_fit(const hx_kv_cache *cache, size_t count) {
     while (bytes_alone(cache, room + HX_PAGE_POSITIONS) <= cache->budget)
         room += HX_PAGE_POSITIONS;
     return hx_error(HEARTH_OUT_OF_MEMORY,
-                    "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise `memory`, "
-                    "or shorten the text",
+                    "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise `memory` "
+                    "or `device_memory`, or shorten the text",
                     count, hx_format_bytes(bytes_alone(cache, count)).text, room);
 }
 

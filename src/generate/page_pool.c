@@ -2,8 +2,8 @@
 
 enum { SLAB_BYTES = 8 << 20 }; /* a few huge pages */
 
-hx_page_pool hx_page_pool_start(hx_provider *provider, size_t page_bytes, size_t budget) {
-    return (hx_page_pool){provider, page_bytes,
+hx_page_pool hx_page_pool_start(hx_provider *provider, hx_page_kind kind, size_t page_bytes, size_t budget) {
+    return (hx_page_pool){provider, kind, page_bytes,
                           .slab_pages = HX_MAX(1, HX_MIN(SLAB_BYTES, budget) / HX_MAX(1, page_bytes))};
 }
 
@@ -12,7 +12,10 @@ static hearth_error *allocate_slab(hx_page_pool *pool, size_t first) {
     if (end > INT32_MAX || !HX_RESERVE(pool->addresses, pool->address_capacity, end) ||
         !HX_RESERVE(pool->holders, pool->holder_capacity, end))
         return hx_no_memory();
-    uint8_t *slab = pool->provider->calls->allocate(pool->provider, pool->slab_pages * pool->page_bytes);
+    const hx_provider_class *calls = pool->provider->calls;
+    uint8_t *slab = calls->allocate_pages && pool->kind < HX_PAGE_KINDS
+                        ? calls->allocate_pages(pool->provider, pool->kind, pool->slab_pages)
+                        : calls->allocate(pool->provider, pool->slab_pages * pool->page_bytes);
     if (!slab)
         return hx_no_memory();
     for (size_t page = first; page < end; page++) {

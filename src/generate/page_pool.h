@@ -7,6 +7,7 @@
 
 typedef struct hx_page_pool {
     hx_provider *provider;
+    hx_page_kind kind; /* HX_PAGE_KINDS for recurrent states */
     size_t page_bytes, slab_pages;
     uint8_t **addresses; /* by page; NULL while its slab is not allocated */
     uint32_t *holders;
@@ -16,7 +17,7 @@ typedef struct hx_page_pool {
 } hx_page_pool;
 
 /* The budget only sizes the slabs: the caller keeps to it. */
-hx_page_pool hx_page_pool_start(hx_provider *provider, size_t page_bytes, size_t budget);
+hx_page_pool hx_page_pool_start(hx_provider *provider, hx_page_kind kind, size_t page_bytes, size_t budget);
 /* With one holder. */
 hearth_error *hx_page_take(hx_page_pool *pool, int32_t *page);
 hearth_error *hx_page_copy(hx_page_pool *pool, int32_t to, int32_t from);

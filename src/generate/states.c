@@ -12,7 +12,7 @@ enum {
 
 hx_states hx_states_start(hx_provider *provider, size_t state_bytes, size_t budget) {
     size_t affordable = HX_MIN(SEQUENCE_BYTES, budget / BUDGET_SHARE) / HX_MAX(state_bytes, 1);
-    return (hx_states){hx_page_pool_start(provider, state_bytes, budget),
+    return (hx_states){hx_page_pool_start(provider, HX_PAGE_KINDS, state_bytes, budget),
                        HX_MAX(HX_STEP_STATES, HX_MIN(affordable, HX_MOST_SNAPSHOTS))};
 }
 

@@ -68,7 +68,7 @@ FUNCTION hx_address load_address(hx_address address, uint index) {
 
 #include "providers/gpu/kernels/all.h"
 
-/* The variant is written over the mark before the driver compiles the PTX (see modules.c), which then drops the other
+/* The variant is written over the mark before the driver compiles the PTX (see launches.c), which then drops the other
  * variants' code. */
 extern "C" __global__ void __launch_bounds__(HX_LANES) KERNEL_NAME(const ARGUMENTS arguments) {
     invocation self = {blockIdx.x, threadIdx.x, 0};

@@ -55,12 +55,12 @@ HX_STRUCT(hx_broadcast_arguments) {
     uint32_t sizes[HX_GPU_RANK], first_steps[HX_GPU_RANK], second_steps[HX_GPU_RANK];
 };
 
-/* Its variants. The scale and the bias are as wide as a row, or have one value. */
+/* Its variants. The scale and the bias are optional. */
 #define HX_GPU_RMS_NORM 0U
 #define HX_GPU_LAYER_NORM 1U
 HX_STRUCT(hx_norm_arguments) {
     hx_address x, scale, bias, result;
-    uint32_t rows, width, scale_width, bias_width, unused;
+    uint32_t rows, width, unused;
     float epsilon;
 };
 

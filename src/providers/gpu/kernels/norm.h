@@ -31,13 +31,9 @@ FUNCTION void run_norm(hx_norm_arguments job, invocation self) {
         squares += value * value;
     }
     float factor = 1.0F / sqrtf(sum_of_lanes(squares, self.lane) / to_float(job.width) + job.epsilon);
-    for (uint i = self.lane; i < job.width; i += HX_LANES) {
-        float value = (load_float(job.x, start + i) - mean) * factor;
-        value *= load_float(job.scale, min(i, job.scale_width - 1U));
-        if (!is_absent(job.bias))
-            value += load_float(job.bias, min(i, job.bias_width - 1U));
-        store_float(job.result, start + i, value);
-    }
+    for (uint i = self.lane; i < job.width; i += HX_LANES)
+        store_float(job.result, start + i,
+                    times_and_plus((load_float(job.x, start + i) - mean) * factor, job.scale, job.bias, i));
 }
 
 #endif
