@@ -115,7 +115,7 @@ TEST(reads_the_planes_of_onnx_and_mlx) {
     };
     for (size_t i = 0; i < HX_COUNT(forms); i++) {
         hx_trial trial = start();
-        hx_stored_matrix stored = {.planes = forms[i].planes, .rows_before = 3};
+        hx_stored_matrix stored = {.rows_before = 3, .planes = forms[i].planes};
         hx_code_planes *planes = &stored.planes;
         size_t rows = 3 + 6, columns = planes->block == 128 ? 320 : 192, blocks = hx_divide_up(columns, planes->block);
         stored.data = stored_bytes(&trial, rows * blocks * planes->block * planes->bits / 8);
@@ -146,7 +146,7 @@ TEST(fuses_biases_activations_gates_and_residuals) {
             outputs[i] = hx_graph_add_value(&trial.graph, (hx_value){.name = "part"});
             hx_graph_add_output(&trial.graph, outputs[i], "part");
         }
-        hx_graph_add_node(&trial.graph, (hx_node){HX_OP_LINEAR, HX_COUNT(inputs), 3, inputs, outputs, HX_NO_ATTRIBUTES});
+        hx_graph_add_node(&trial.graph, (hx_node){HX_OP_LINEAR, HX_COUNT(inputs), 3, inputs, .outputs = outputs});
         finish(&trial);
     }
 }
