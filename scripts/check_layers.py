@@ -30,7 +30,7 @@ LAYERS = {
     "src/providers/cuda": ["src/providers/gpu"],
     "src/providers/vulkan": ["src/providers/gpu"],
     "src/delegate": ["src/exec"],
-    "src/arrays": ["src/exec", "src/passes", PUBLIC_ARRAY],
+    "src/arrays": ["src/providers/gpu", "src/passes", PUBLIC_ARRAY],
     "src/text": ["src/formats"],
     "src/generate": ["src/exec", "src/text"],
     "src/tasks": ["src/generate"],
@@ -48,8 +48,8 @@ LAYERS = {
 PORTABLE_HEADERS = {
     *("fenv.h", "float.h", "inttypes.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdatomic.h"),
     *("stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "tgmath.h"),
-    *("arm_neon.h", "immintrin.h", "pb_decode.h", "pcre2.h", "utf8proc.h"),
-    *("onnxruntime_c_api.h", "vulkan/vulkan_core.h"),
+    *("arm_neon.h", "immintrin.h", "pcre2.h", "utf8proc.h"),
+    *("cuda.h", "onnxruntime_c_api.h", "vulkan/vulkan_core.h"),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')

@@ -6,6 +6,7 @@
 #include "base/os/machine.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/placement.h"
 #include "cli/sequences.h"
 #include "cli/service_flags.h"
 
@@ -182,6 +183,8 @@ static void say_stats(const hx_answerer *answerer) {
            "load: %.0f ms | first token: %.0f ms | provider: %s | seed: %" PRIu64 "\n",
            result->prompt_tokens, result->cached_tokens, prompt_rate(result), result->new_tokens, decode_rate(result),
            1000 * load_seconds(answerer), 1000 * answerer->first_token_seconds, result->provider, result->seed);
+    if (!hx_is_remote(answerer->request))
+        hx_say_placement(answerer->local->model);
 }
 
 static void note_cut(const hx_answerer *answerer) {
@@ -235,6 +238,8 @@ void hx_answer_put_json(const hx_answerer *answerer) {
     hx_json_put_uint(json, "accepted_tokens", result->accepted_tokens);
     hx_json_put_text(json, "source", hearth_request_source(answerer->request));
     hx_json_put_text(json, "provider", result->provider);
+    if (!hx_is_remote(answerer->request))
+        hx_put_placement(json, answerer->local->model);
     hx_json_begin_object(json, "timings");
     hx_json_put_double(json, "load_ms", 1000 * load_seconds(answerer));
     hx_json_put_double(json, "first_token_ms", 1000 * answerer->first_token_seconds);

@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "cli/description.h"
 #include "cli/output.h"
 
@@ -8,8 +9,13 @@ static void print_devices(const hx_json *machine) {
     for (size_t i = 0; i < count; i++) {
         bool is_available = hx_json_bool(hx_json_get(&providers[i], "available"), false);
         const char *reason = hx_member_text(&providers[i], "reason");
-        hx_print("provider  %s: %s%s%s\n", hx_member_text(&providers[i], "name"),
+        int64_t memory;
+        hx_print("provider  %s: %s%s%s", hx_member_text(&providers[i], "name"),
                  is_available ? "available" : "unavailable", *reason ? "; " : "", reason);
+        if (hx_json_int(hx_json_get(&providers[i], "free_memory"), &memory))
+            hx_print("; %s (%s, %s free)", hx_member_text(&providers[i], "device"), hx_member_text(&providers[i], "kind"),
+                     hx_format_bytes((uint64_t)memory).text);
+        hx_print("\n");
     }
 }
 

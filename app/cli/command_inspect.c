@@ -98,7 +98,9 @@ static void print_execution(const hx_json *model) {
     const hx_json *items = hx_member_items(model, "placement", &count);
     for (size_t i = 0; i < count; i++) {
         print_label("runs on");
-        hx_print("%s (%s of them)\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "nodes"));
+        const char *device = hx_member_text(&items[i], "device");
+        hx_print("%s (%s of them)%s%s\n", hx_member_text(&items[i], "provider"), hx_member_text(&items[i], "nodes"),
+                 *device ? ": " : "", device);
     }
     items = hx_member_items(model, "fallbacks", &count);
     for (size_t i = 0; i < count; i++) {

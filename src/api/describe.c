@@ -111,6 +111,24 @@ static void put_share(hx_json_writer *out, const char *provider, size_t nodes) {
     hx_json_end_object(out);
 }
 
+static void put_gpu_share(hx_json_writer *out, const hx_gpu_share *share) {
+    hx_gpu_counts counts = hx_gpu_share_counts(share);
+    hx_json_begin_object(out, NULL);
+    hx_json_put_text(out, "provider", share->gpu->driver->name);
+    hx_json_put_uint(out, "nodes", share->placement.node_count);
+    hx_json_put_text(out, "device", share->gpu->name);
+    if (share->provider) {
+        hx_json_put_uint(out, "weight_bytes_in_place", counts.weight_bytes_in_place);
+        hx_json_put_uint(out, "weight_bytes_copied", counts.weight_bytes_copied);
+        hx_json_put_uint(out, "bytes_copied", counts.bytes_copied);
+        hx_json_put_uint(out, "submissions", counts.submissions);
+        hx_json_put_uint(out, "recordings", counts.recordings);
+    }
+    hx_json_end_object(out);
+    if (share->placement.rest.node_count)
+        put_share(out, "cpu", share->placement.rest.node_count);
+}
+
 static void put_placement(hx_json_writer *out, const hearth_model *model) {
     const char *tier = model->is_packed ? "packed" : model->not_paged ? "exported" : "paged";
     const hearth_error *reason = model->is_encoder ? NULL : model->not_paged;
@@ -126,7 +144,10 @@ static void put_placement(hx_json_writer *out, const hearth_model *model) {
     hx_json_end_object(out);
 
     hx_json_begin_array(out, "placement");
-    put_share(out, model->choice.chosen->name, nodes - split.left);
+    if (model->share.gpu)
+        put_gpu_share(out, &model->share);
+    else
+        put_share(out, model->choice.name, nodes - split.left);
     if (split.left)
         put_share(out, "ort:cpu", split.left);
     hx_json_end_array(out);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/os/graphics.h"
 #include "providers/cuda/driver.h"
 #include "providers/vulkan/driver.h"
 
@@ -49,6 +50,11 @@ hearth_error *hx_open_gpu(hx_string entry, hx_gpu **gpu) {
     const named_driver *found = find_driver(entry, &device);
     *gpu = NULL;
     if (!found || !found->driver)
-        return hx_error(HEARTH_DEVICE, "it is not part of this build");
+        return hx_error(HEARTH_NOT_FOUND, "it is not part of this build");
     return hx_gpu_open(found->driver, device, gpu);
+}
+
+/* A smaller model has answered on the CPU by the time that a driver has started. */
+bool hx_may_gain_from_gpu(uint64_t weight_bytes) {
+    return weight_bytes >= (uint64_t)256 << 20 && hx_may_have_discrete_gpu();
 }

@@ -175,7 +175,7 @@ void hearth_generator_result(const hearth_generator *generator, hearth_result *r
         .cached_tokens = generation->cached_tokens,
         .new_tokens = first->token_count,
         .seed = generation->search.seed,
-        .provider = generator->model->choice.chosen->name,
+        .provider = generator->model->choice.name,
         .prompt_seconds = generator->prompt_seconds,
         .decode_seconds = generator->decode_seconds,
         .decode_steps = generation->steps - (generation->steps > 0),

@@ -1,18 +1,16 @@
-/* The model handle. model_read.c and model_load.c fill it. */
+/* The model handle. model_provider.c, model_read.c and model_load.c fill it. */
 #include "api/model.h"
 
 #include <string.h>
 
 #include "base/options.h"
 
-typedef hearth_error *model_stage(hearth_model *model);
-
-static hearth_error *fill(hearth_model *model, const hearth_options *options, model_stage *stage) {
+static hearth_error *fill(hearth_model *model, const hearth_options *options) {
     HX_TRY(hx_options_copy(options, &model->options));
-    model->is_only_described = stage == hx_model_read;
-    HX_TRY(hx_choose_provider_for(model));
-    HX_TRY(hx_explain_refusal(model, stage(model)));
-    if (!model->is_onnx) {
+    HX_TRY(hx_model_read_and_place(model));
+    if (!model->is_only_described)
+        HX_TRY(hx_model_load(model));
+    if (!model->is_onnx && !hx_gpu_share_counts(&model->share).weight_bytes_in_place) {
         hx_model_files_free(model->files);
         model->files = NULL;
     }
@@ -20,7 +18,7 @@ static hearth_error *fill(hearth_model *model, const hearth_options *options, mo
 }
 
 /* Takes the files over. */
-static hearth_error *create(hx_model_files *files, const hearth_options *options, model_stage *stage,
+static hearth_error *create(hx_model_files *files, const hearth_options *options, bool only_describes,
                             hearth_model **created) {
     hearth_model *model = hx_alloc(1, sizeof *model);
     if (!model) {
@@ -29,7 +27,8 @@ static hearth_error *create(hx_model_files *files, const hearth_options *options
     }
     atomic_init(&model->references, 1);
     model->files = files;
-    hearth_error *error = fill(model, options, stage);
+    model->is_only_described = only_describes;
+    hearth_error *error = fill(model, options);
     if (error)
         hearth_model_free(model);
     else
@@ -38,22 +37,22 @@ static hearth_error *create(hx_model_files *files, const hearth_options *options
 }
 
 static hearth_error *create_from_path(const char *path, hx_mapping_mode mode, const hearth_options *options,
-                                      model_stage *stage, hearth_model **model) {
+                                      bool only_describes, hearth_model **model) {
     hx_model_files *files;
     *model = NULL;
     if (!path)
         return hx_error(HEARTH_INVALID_INPUT, "the model's path is NULL");
     HX_TRY(hx_model_files_open(path, mode, &files));
-    return create(files, options, stage, model);
+    return create(files, options, only_describes, model);
 }
 
 hearth_error *hearth_model_open(const char *path, const hearth_options *options, hearth_model **model) {
     return create_from_path(path, hx_option_bool(options, HX_OPTION_MMAP) ? HX_MAP : HX_MAP_COPY, options,
-                            hx_model_load, model);
+                            false, model);
 }
 
 hearth_error *hx_model_read_headers(const char *path, const hearth_options *options, hearth_model **model) {
-    return create_from_path(path, HX_MAP, options, hx_model_read, model);
+    return create_from_path(path, HX_MAP, options, true, model);
 }
 
 hearth_error *hearth_model_open_memory(const void *data, size_t size, const hearth_options *options,
@@ -63,7 +62,7 @@ hearth_error *hearth_model_open_memory(const void *data, size_t size, const hear
     if (!data)
         return hx_error(HEARTH_INVALID_INPUT, "the model's data is NULL");
     HX_TRY(hx_model_files_open_memory(data, size, &files));
-    return create(files, options, hx_model_load, model);
+    return create(files, options, false, model);
 }
 
 hearth_model *hx_model_retain(hearth_model *model) {
@@ -96,9 +95,10 @@ void hearth_model_free(hearth_model *model) {
         model->backbone->destroy(model->backbone);
     hx_tier_free(model->tier);
     hearth_model_free(model->draft);
+    hx_gpu_share_free(&model->share);
     hx_model_forget_reading(model);
     hx_delegate_free(model->delegate);
-    hx_arena_free(&model->choice_texts);
+    hx_arena_free(&model->choice.texts);
     hx_lock_free(model->lock);
     hx_profile_free(model->profile);
     hx_free(model->end_tokens.ids);

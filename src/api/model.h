@@ -40,10 +40,10 @@ typedef struct hx_as_exported {
 struct hearth_model {
     atomic_size_t references;
     hearth_options *options; /* as opened */
-    hx_model_files *files;   /* kept by an ONNX model alone */
+    hx_model_files *files;   /* kept for ONNX, and for a device that reads them in place */
     hx_delegate *delegate;   /* NULL unless ONNX Runtime has it: `as_exported` then has no nodes and no provider */
     hx_provider_choice choice;
-    hx_arena choice_texts; /* of the fallbacks */
+    hx_gpu_share share; /* of the graph that it was opened with */
 
     /* What the headers tell: from here to `is_loaded`. */
     const char *format;
@@ -70,7 +70,7 @@ struct hearth_model {
     hx_page_layout page_layout;
     size_t step_tokens;
     hx_memory_needs memory;
-    hx_provider *provider; /* of the paged or packed graph */
+    hx_provider *provider; /* the CPU's, for the paged or packed graph */
 
     /* What loading adds. */
     bool is_loaded;
@@ -98,8 +98,10 @@ hearth_error *hx_model_try_delegate(hearth_model *model, hx_string entry, bool i
 void hx_model_forget_reading(hearth_model *model);
 
 /* The stages of opening, on a model that has its options and files. */
-hearth_error *hx_model_read(hearth_model *model);
+hearth_error *hx_model_read_and_place(hearth_model *model);
 hearth_error *hx_model_load(hearth_model *model);
+/* For one provider. */
+hearth_error *hx_model_read(hearth_model *model);
 /* A part of reading, before the graph is fused. `names` are the family's own, or NULL. */
 hearth_error *hx_model_add_adapters(hearth_model *model, const hx_role_name *names);
 /* The adapter that the options or else the model's defaults name, as HX_DECODER_ADAPTERS has it. */
@@ -123,6 +125,11 @@ static inline const hx_graph *hx_model_graph(const hearth_model *model) {
     if (model->is_packed)
         return &model->encoder.graph;
     return model->not_paged ? &model->as_exported.graph : &model->decoder.graph;
+}
+
+/* What runs a paged or packed graph. */
+static inline hx_provider *hx_model_provider(const hearth_model *model) {
+    return model->share.provider ? model->share.provider : model->provider;
 }
 
 static inline bool hx_model_has_roles(const hearth_model *model) {

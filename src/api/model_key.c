@@ -63,7 +63,10 @@ hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint) 
     key = hash_json(model->files->genai_config, hash_json(model->files->config, key));
     for (size_t i = 0; i < HX_COUNT(settings); i++)
         key = hash_text(hx_option_text(options, settings[i]), key);
-    key = hash_text(hx_cpu_kernel_level(options), hash_text(model->choice.chosen->name, key));
-    model->store = (hx_prompt_store){folder, hash_text(hearth_version(), key), model->provider, options, false};
+    key = hash_text(hx_cpu_kernel_level(options), hash_text(model->choice.name, key));
+    if (model->share.gpu)
+        key = hx_hash(model->share.placement.on_device, model->decoder.graph.node_count,
+                      hash_text(model->share.gpu->name, key));
+    model->store = (hx_prompt_store){folder, hash_text(hearth_version(), key), hx_model_provider(model), options, false};
     return &model->store;
 }

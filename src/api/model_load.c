@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/os/machine.h"
 #include "generate/exported_tier.h"
+#include "providers/cpu/provider.h"
 
 /* What the budget leaves beyond the least memory, with so many `copies` of the weights; SIZE_MAX without one. */
 static hearth_error *spare_memory(const hearth_model *model, size_t copies, size_t *bytes) {
@@ -72,34 +73,60 @@ static uint64_t fingerprint_of(const hearth_model *model) {
     return hx_option_bool(model->options, HX_OPTION_MMAP) && has_settled(model->files) ? model->files->fingerprint : 0;
 }
 
-static hearth_error *prepare(const hearth_model *model, hx_provider *provider, const hx_graph *graph) {
-    hx_weight_source source = {fingerprint_of(model), release_pages, model->files, model->is_onnx};
-    provider->profile = model->profile;
-    return provider->calls->prepare(provider, graph, &source);
+static hx_weight_source source_of(const hearth_model *model, bool stays) {
+    return (hx_weight_source){fingerprint_of(model), release_pages, model->files, stays};
 }
 
-static hearth_error *load_paged(hearth_model *model, size_t spare) {
-    if (!model->provider)
-        HX_TRY(model->choice.chosen->create(model->options, &model->provider));
-    HX_TRY(prepare(model, model->provider, &model->decoder.graph));
+/* A device can still refuse memory that it has called free. The CPU then takes it all. */
+static hearth_error *load_share(hearth_model *model, hx_provider *cpu) {
+    hx_provider_choice *choice = &model->choice;
+    hx_weight_source source = source_of(model, true);
+    hearth_error *reason = hx_gpu_share_load(&model->share, cpu, &source);
+    if (!reason) {
+        model->share.provider->profile = model->profile;
+        return NULL;
+    }
+    hx_string name = hx_string_of(choice->name);
+    choice->fallback_count -= model->share.placement.shortfall != NULL;
+    choice->name = cpu->calls->name;
+    hx_gpu_share_free(&model->share);
+    return hx_skip_entry(choice, name, choice->asker, reason);
+}
+
+static hearth_error *prepare_cpu(const hearth_model *model, hx_provider *cpu, const hx_graph *graph) {
+    hx_weight_source source = source_of(model, model->is_onnx);
+    cpu->profile = model->profile;
+    return cpu->calls->prepare(cpu, graph, &source);
+}
+
+/* For the graph that the model was opened with. */
+static hearth_error *load_weights(hearth_model *model) {
+    hx_provider **cpu = model->is_packed || !model->not_paged ? &model->provider : &model->as_exported.provider;
+    if (!*cpu && !model->delegate)
+        HX_TRY(hx_cpu_provider.create(model->options, cpu));
+    if (model->share.gpu)
+        HX_TRY(load_share(model, *cpu));
+    hx_announce_choice(&model->choice, model->share.gpu);
+    if (model->delegate)
+        return NULL;
+    return prepare_cpu(model, *cpu, model->share.gpu ? &model->share.placement.rest : hx_model_graph(model));
+}
+
+static hearth_error *start_scheduler(hearth_model *model, size_t spare) {
     model->cache_bytes = spare == SIZE_MAX ? spare : spare + hx_least_cache_bytes(&model->page_layout);
+    if (model->share.gpu)
+        model->cache_bytes = HX_MIN(model->cache_bytes, model->share.placement.cache_bytes);
     hx_scheduler_settings settings = {model->step_tokens, model->cache_bytes,
                                       hx_model_open_store(model, fingerprint_of(model))};
-    return hx_scheduler_create(&model->decoder, &model->page_layout, model->provider, settings, &model->tier);
+    return hx_scheduler_create(&model->decoder, &model->page_layout, hx_model_provider(model), settings, &model->tier);
 }
 
-static hearth_error *load_packed(hearth_model *model) {
-    if (!model->provider)
-        HX_TRY(model->choice.chosen->create(model->options, &model->provider));
-    return prepare(model, model->provider, &model->encoder.graph);
-}
-
-static hearth_error *start_executor(hearth_model *model, size_t spare) {
+/* `device` is NULL unless one has a share of that graph. */
+static hearth_error *start_executor(hearth_model *model, hx_provider *device, size_t spare) {
     hx_as_exported *exported = &model->as_exported;
     exported->budget.limit = spare;
-    if (!model->delegate)
-        HX_TRY(prepare(model, exported->provider, &exported->graph));
-    HX_TRY(hx_executor_create(&exported->graph, exported->provider, &exported->budget, &exported->executor));
+    HX_TRY(hx_executor_create(&exported->graph, device ? device : exported->provider, &exported->budget,
+                              &exported->executor));
     if (model->delegate)
         hx_executor_hand_over(exported->executor, hx_delegate_run, model->delegate);
     if (model->delegate && model->profile)
@@ -119,7 +146,6 @@ static void describe_language(hearth_model *model) {
 hearth_error *hx_model_load(hearth_model *model) {
     size_t spare;
     uint32_t default_adapter;
-    HX_TRY(hx_model_read(model));
     HX_TRY(hx_model_choose_adapter(model, NULL, &default_adapter));
     HX_TRY(spare_memory(model, 1, &spare));
     HX_TRY(hx_lock_create(&model->lock));
@@ -133,11 +159,9 @@ hearth_error *hx_model_load(hearth_model *model) {
         HX_TRY(load_tokenizer(model));
     if (!model->no_recipe)
         HX_TRY(hx_model_settle_recipe(model, hx_recipe_load_weights(&model->recipe)));
-    hx_announce_fallbacks(&model->choice, model->options);
-    if (model->is_packed)
-        HX_TRY(load_packed(model));
-    else
-        HX_TRY(model->not_paged ? start_executor(model, spare) : load_paged(model, spare));
+    HX_TRY(load_weights(model));
+    if (!model->is_packed)
+        HX_TRY(model->not_paged ? start_executor(model, model->share.provider, spare) : start_scheduler(model, spare));
     if (model->not_paged && !model->not_decoder && hx_option_text(model->options, HX_OPTION_PROMPT_CACHE))
         hx_notice(model->options, "`prompt_cache` has no effect on a model that runs as exported");
     if (model->not_paged && !model->not_decoder)
@@ -152,8 +176,14 @@ static hearth_error *add_as_exported(hearth_model *model) {
     size_t spare;
     HX_TRY(hx_error_context(spare_memory(model, 2, &spare),
                             "a session on a paged model holds the weights again, unless `tier` is exported"));
+    if (model->share.gpu && hx_option_bool(model->options, HX_OPTION_REQUIRE_PROVIDER))
+        return hx_error(HEARTH_DEVICE, "a session on a paged model runs on the CPU; set `tier` to exported, or turn "
+                                       "`require_provider` off");
+    if (model->share.gpu)
+        hx_notice(model->options, "a session on a paged model runs on cpu, unless `tier` is exported");
     HX_TRY(hx_reread_onnx_graph(model));
-    return start_executor(model, spare);
+    HX_TRY(prepare_cpu(model, model->as_exported.provider, &model->as_exported.graph));
+    return start_executor(model, NULL, spare);
 }
 
 hearth_error *hx_model_load_as_exported(hearth_model *model) {

@@ -9,13 +9,14 @@
 #include "models/quantize.h"
 #include "passes/paged.h"
 #include "passes/passes.h"
+#include "providers/cpu/provider.h"
 
-/* The provider that will run the graph folds its constants. */
+/* The CPU provider that will serve the graph folds its constants. */
 static hearth_error *import_and_fold(hearth_model *model, hx_ported_graph *ported, size_t *imported_nodes) {
     hx_provider **provider = &model->as_exported.provider;
     HX_TRY(hx_onnx_import(&model->files->onnx, ported));
     *imported_nodes = ported->graph.node_count;
-    HX_TRY(model->choice.chosen->create(model->options, provider));
+    HX_TRY(hx_cpu_provider.create(model->options, provider));
     return hx_fold(&ported->graph, &(hx_evaluator){hx_evaluate_node, *provider});
 }
 

@@ -16,7 +16,7 @@ typedef hearth_error *task(const task_call *call, hx_batch *batch);
 
 static hearth_error *create_backbone(hearth_model *model) {
     if (model->is_packed)
-        return hx_packed_backbone_create(&model->encoder, model->provider, model->step_tokens, &model->backbone);
+        return hx_packed_backbone_create(&model->encoder, hx_model_provider(model), model->step_tokens, &model->backbone);
     if (model->is_encoder) {
         HX_TRY(hx_exported_backbone_create(&model->encoder, &model->encoder_roles, model->as_exported.executor,
                                            model->step_tokens, &model->backbone));
@@ -25,7 +25,7 @@ static hearth_error *create_backbone(hearth_model *model) {
         return NULL;
     }
     hx_scheduler_settings settings = {model->step_tokens, .cache_bytes = model->cache_bytes};
-    return hx_decoder_backbone_create(&model->decoder, &model->page_layout, model->provider, settings,
+    return hx_decoder_backbone_create(&model->decoder, &model->page_layout, hx_model_provider(model), settings,
                                       &model->backbone);
 }
 

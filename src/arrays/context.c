@@ -9,6 +9,7 @@ void hx_array_context_release(hearth_array_context *context) {
     hx_array_plans_free(context);
     if (context->provider)
         context->provider->calls->destroy(context->provider);
+    hx_gpu_close(context->gpu);
     hearth_options_free(context->options);
     hx_free((void *)context->lent);
     hx_free(context);
@@ -28,7 +29,7 @@ hearth_error *hearth_array_context_describe(const hearth_array_context *context,
         plans_held++;
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
-    hx_json_put_text(&out, "provider", context->provider->calls->name);
+    hx_json_put_text(&out, "provider", context->gpu ? context->gpu->driver->name : context->provider->calls->name);
     hx_json_put_uint(&out, "plans_made", context->plans_made);
     hx_json_put_uint(&out, "plans_reused", context->plans_reused);
     hx_json_put_uint(&out, "plans_held", plans_held);

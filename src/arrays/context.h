@@ -11,7 +11,9 @@ struct hearth_array_context {
     size_t lent_count, lent_capacity;
 
     hearth_options *options;
-    hx_provider *provider; /* the chosen one, which serves no graph itself */
+    hx_provider *provider; /* the CPU's, which serves no graph itself */
+    hx_gpu *gpu;           /* NULL unless one was chosen */
+    bool has_told_fallback;
     /* Gives a new plan a prepared provider, which is the plan's after a failure too. */
     hearth_error *(*provide)(hearth_array_context *context, hx_array_plan *plan);
 

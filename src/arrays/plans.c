@@ -10,8 +10,9 @@ static void drop(hx_array_plan **link) {
     hx_array_plan *plan = *link;
     *link = plan->next;
     hx_plan_free(&plan->places);
-    if (plan->provider)
-        plan->provider->calls->destroy(plan->provider);
+    hx_gpu_share_free(&plan->share);
+    if (plan->cpu)
+        plan->cpu->calls->destroy(plan->cpu);
     hx_graph_free(&plan->graph);
     for (size_t i = 0; i < plan->weights_length; i++)
         hx_array_weights_release(plan->weights[i]);
@@ -33,7 +34,8 @@ static hearth_error *make(hearth_array_context *context, const hx_walk *walk, hx
             atomic_fetch_add(&plan->weights[i]->references, 1);
     }
     HX_TRY(context->provide(context, plan));
-    for (size_t i = 0; i < walk->arrays.count; i++)
+    /* A device reads the operands again for each plan. */
+    for (size_t i = 0; !context->gpu && i < walk->arrays.count; i++)
         if (plan->weights[i] && plan->weights[i]->packed)
             hx_array_drop_operands(walk->arrays.items[i]);
     HX_TRY(hx_plan_create(&plan->graph, plan->provider, &plan->places));
@@ -85,7 +87,7 @@ static bool has_lost_weights(const hx_array_plan *plan) {
 }
 
 static size_t bytes_of(const hx_array_plan *plan) {
-    return plan->places.memory_size + plan->key.size + plan->graph.node_capacity * sizeof(hx_node) +
+    return plan->places.memory_size + (size_t)plan->share.placement.weight_bytes + plan->key.size + plan->graph.node_capacity * sizeof(hx_node) +
            plan->graph.value_capacity * (sizeof(hx_value) + sizeof(hx_tensor));
 }
 

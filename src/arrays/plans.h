@@ -4,6 +4,7 @@
 
 #include "arrays/walk.h"
 #include "exec/plan.h"
+#include "providers/gpu/share.h"
 
 /* The last used plan does not count towards the bytes. */
 enum { HX_MOST_ARRAY_PLANS = 128, HX_MOST_IDLE_PLAN_BYTES = 256 << 20 };
@@ -14,7 +15,9 @@ typedef struct hx_array_plan {
     hx_graph graph;
     hx_array_weights **weights; /* by value, NULL for any but a weight */
     size_t weights_length;
-    hx_provider *provider;
+    hx_provider *cpu;
+    hx_gpu_share share;
+    hx_provider *provider; /* one of those two */
     hx_plan places;
 } hx_array_plan;
 

@@ -13,7 +13,7 @@ typedef struct hx_provider {
 /* Where a graph's weights are read from. */
 typedef struct hx_weight_source {
     uint64_t fingerprint; /* changes whenever their bytes do; 0 if nothing vouches for that */
-    /* Hears that a range has been read for the last time. */
+    /* Optional. Hears that a range has been read for the last time. */
     void (*done_with)(const void *context, const void *start, size_t size);
     const void *context;
     bool stays; /* it outlives the provider, which may go on reading it */

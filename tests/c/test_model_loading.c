@@ -51,11 +51,11 @@ TEST(an_unknown_or_inconsistent_model_is_refused_by_name) {
 TEST(a_provider_that_is_missing_is_a_notice_or_an_error) {
     const char *path = tiny_file((tiny_spec){0});
     hx_buffer notices = {0};
-    hearth_options *options = options_with_notices("{\"provider\": \"cuda, vulkan\"}", &notices);
+    hearth_options *options = options_with_notices("{\"provider\": \"cuda:99, ort:qnn\"}", &notices);
     hearth_model *model;
     assert_ok(hearth_model_open(path, options, &model));
-    assert_non_null(strstr(hx_buffer_text(&notices), "running on cpu; cuda is unavailable"));
-    assert_fails(try_path(path, "{\"provider\": \"cuda,cpu\", \"require_provider\": true}"), HEARTH_DEVICE, "cuda");
+    assert_non_null(strstr(hx_buffer_text(&notices), "running on cpu; cuda:99 is unavailable"));
+    assert_fails(try_path(path, "{\"provider\": \"cuda:99,cpu\", \"require_provider\": true}"), HEARTH_DEVICE, "cuda");
     assert_ok(try_path(path, "{\"provider\": \"cpu,cuda\", \"require_provider\": true}"));
     assert_fails(try_path(path, "{\"provider\": \"cpu,gpu\"}"), HEARTH_INVALID_INPUT, "\"gpu\"");
     hearth_model_free(model);

@@ -1,7 +1,7 @@
 # Each test_NAME.c takes a provider's name, and runs once on every stand-in for a GPU.
 set(devices "")
 if(HEARTH_HAS_CUDA)
-  add_library(cuda_stand_in SHARED stand_in_driver.c stand_in_kernels.c stand_in_lanes.c)
+  add_library(cuda_stand_in SHARED EXCLUDE_FROM_ALL stand_in_driver.c stand_in_kernels.c stand_in_lanes.c)
   target_include_directories(cuda_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(cuda_stand_in SYSTEM PRIVATE ${generated}/include)
   target_compile_definitions(cuda_stand_in PRIVATE _GNU_SOURCE)
@@ -15,7 +15,11 @@ if(HEARTH_HAS_CUDA)
   list(APPEND devices cuda_discrete cuda_integrated)
 endif()
 
-# lavapipe's compiler would take minutes under a sanitizer's allocator.
+if(NOT HEARTH_TESTS)
+  return()
+endif()
+
+# lavapipe is not built for sanitizers, which would report its own leaks.
 file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd*.json)
 if(HEARTH_HAS_VULKAN AND lavapipe AND NOT HEARTH_SANITIZE)
   list(GET lavapipe 0 lavapipe)
@@ -37,3 +41,13 @@ foreach(source ${test_sources})
                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
   endforeach()
 endforeach()
+
+if(HEARTH_HAS_CUDA)
+  add_executable(test_gpu_choice choice.c)
+  add_dependencies(test_gpu_choice cuda_stand_in)
+  target_link_libraries(test_gpu_choice PRIVATE test_support)
+  target_link_options(test_gpu_choice PRIVATE
+                      LINKER:--wrap=hx_may_gain_from_gpu,--defsym=__wrap_hx_may_gain_from_gpu=pretend_gain)
+  add_test(NAME test_gpu_choice COMMAND test_gpu_choice)
+  set_tests_properties(test_gpu_choice PROPERTIES ENVIRONMENT "${cuda_discrete};VK_ICD_FILENAMES=none;${vulkan_lavapipe}")
+endif()

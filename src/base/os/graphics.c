@@ -22,7 +22,7 @@ hearth_error *hx_open_graphics_library(hx_graphics_library which, hx_library **l
             hearth_error_free(error);
             return NULL;
         }
-    return hx_error_context(error, "its driver cannot be loaded");
+    return hx_error_context(hx_error_as(error, HEARTH_NOT_FOUND), "its driver cannot be loaded");
 }
 
 #if defined(_WIN32)

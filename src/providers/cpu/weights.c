@@ -139,7 +139,7 @@ static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_w
         hx_string done[HX_STORED_RANGES];
         hx_stored_ranges(weight->stored, weight->tensor.shape, first_row,
                          HX_MIN(count * HX_PANEL_ROWS, rows - first_row), done);
-        for (size_t i = 0; source && i < HX_COUNT(done); i++)
+        for (size_t i = 0; source && source->done_with && i < HX_COUNT(done); i++)
             source->done_with(source->context, done[i].data, done[i].size);
         out->filled += count * panel_bytes;
         HX_TRY(drain(out, HX_PACK_WRITE_STEP));

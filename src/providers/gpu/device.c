@@ -35,7 +35,7 @@ void hx_gpu_close(hx_gpu *gpu) {
 
 hearth_error *hx_gpu_check_index(size_t index, size_t count) {
     if (!count)
-        return hx_error(HEARTH_DEVICE, "its driver finds no device");
+        return hx_error(HEARTH_NOT_FOUND, "its driver finds no device");
     if (index != HX_BEST_GPU && index >= count)
         return hx_error(HEARTH_DEVICE, "it has no device %zu, only 0 to %zu", index, count - 1);
     return NULL;

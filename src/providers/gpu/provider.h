@@ -19,7 +19,7 @@ hearth_error *hx_gpu_provider_create(hx_gpu *gpu, hx_provider *cpu, const hx_gpu
 hx_gpu_counts hx_gpu_counts_of(hx_provider *provider);
 
 /* Runs a few small problems on the device and on a provider of the `cpu` class, among them some rows of a weight in
- * each encoding that the placement has. The error says what differed. */
+ * each encoding that the placement has. The error says what differed. A device tries nothing twice. */
 hearth_error *hx_gpu_self_check(hx_gpu *gpu, const hx_provider_class *cpu, const hx_gpu_job *job,
                                 const hx_gpu_placement *placement);
 

@@ -32,21 +32,40 @@ static void add_paged_attention(hx_trial *trial, hx_value_id x, hx_attributes at
     hx_trial_apply(trial, HX_OP_ATTENTION, HX_INPUTS(turned, turned, x, positions, sequences, table), attributes);
 }
 
+static const hx_operator tried[] = {HX_OP_RMS_NORM, HX_OP_LAYER_NORM, HX_OP_ATTENTION, HX_OP_TEXT_ATTENTION,
+                                    HX_OP_BATCH_ATTENTION};
+
 static void add_operator(hx_trial *trial, hx_operator op) {
-    hx_value_id x = hx_trial_floats(trial, hx_matrix(ROWS, WIDTH), 1), scale = hx_trial_floats(trial, hx_vector(WIDTH), 1);
+    hx_value_id x = hx_trial_floats(trial, op == HX_OP_BATCH_ATTENTION ? (hx_shape){4, {1, ROWS, HEADS, HEAD_SIZE}} : hx_matrix(ROWS, WIDTH), 1);
+    hx_value_id scale = hx_trial_floats(trial, hx_vector(WIDTH), 1);
     hx_attributes heads = {.attention = {.heads = HEADS, .kv_heads = HEADS, .head_size = HEAD_SIZE, .scale = 0.2F}};
     if (op == HX_OP_RMS_NORM)
         hx_trial_apply(trial, op, HX_INPUTS(x, scale), HX_NO_ATTRIBUTES);
-    if (op == HX_OP_LAYER_NORM)
+    else if (op == HX_OP_LAYER_NORM)
         hx_trial_apply(trial, op, HX_INPUTS(x, scale, scale), (hx_attributes){.tensor.layer_norm.axis = -1});
-    if (op == HX_OP_ATTENTION)
+    else if (op == HX_OP_ATTENTION)
         add_paged_attention(trial, x, heads);
-    if (op == HX_OP_TEXT_ATTENTION)
+    else if (op == HX_OP_TEXT_ATTENTION)
         hx_trial_apply(trial, op, HX_INPUTS(x, x, x, hx_trial_integers(trial, hx_vector(3), 0, ROWS / 2, 1)), heads);
-    if (op == HX_OP_BATCH_ATTENTION) {
-        hx_value_id batch = hx_trial_floats(trial, (hx_shape){4, {1, ROWS, HEADS, HEAD_SIZE}}, 1);
-        hx_trial_apply(trial, op, HX_INPUTS(batch, batch, batch), HX_NO_ATTRIBUTES);
-    }
+    else
+        hx_trial_apply(trial, op, HX_INPUTS(x, x, x), HX_NO_ATTRIBUTES);
+}
+
+/* There is a bit for each format, and then one for each operator that is tried. */
+static bool is_new(uint64_t *checked, size_t bit) {
+    bool was_set = *checked >> bit & 1;
+    *checked |= (uint64_t)1 << bit;
+    return !was_set;
+}
+
+static void add_node(hx_trial *trial, const hx_graph *graph, const hx_node *node, uint64_t *checked) {
+    for (size_t i = 0; i < HX_COUNT(tried); i++)
+        if (node->op == tried[i] && is_new(checked, HX_GPU_VARIANTS + i))
+            add_operator(trial, node->op);
+    for (const hx_value_id *input = node->inputs; input < node->inputs + node->input_count; input++)
+        if (*input != HX_NO_VALUE && graph->values[*input].kind == HX_VALUE_WEIGHT &&
+            is_new(checked, hx_gpu_layout_of(&graph->values[*input]).format))
+            add_weight(trial, &graph->values[*input]);
 }
 
 hearth_error *hx_gpu_self_check(hx_gpu *gpu, const hx_provider_class *cpu, const hx_gpu_job *job,
@@ -55,21 +74,12 @@ hearth_error *hx_gpu_self_check(hx_gpu *gpu, const hx_provider_class *cpu, const
     hx_trial trial = {.kv_type = job->pages && job->pages->type == HX_F32 ? HX_F32 : HX_F16,
                       .page_count = hx_divide_up(ROWS, HX_PAGE_POSITIONS),
                       .tolerance = 0.005F};
-    bool has_operator[HX_OP_COUNT] = {0}, has_format[HX_GPU_VARIANTS] = {0};
-    for (size_t n = 0; n < job->graph->node_count; n++) {
-        const hx_node *node = &job->graph->nodes[n];
-        if (!placement->on_device[n])
-            continue;
-        if (!has_operator[node->op])
-            add_operator(&trial, node->op);
-        has_operator[node->op] = true;
-        for (size_t i = 0; i < node->input_count; i++) {
-            const hx_value *input = node->inputs[i] == HX_NO_VALUE ? NULL : &job->graph->values[node->inputs[i]];
-            uint32_t format = input && input->kind == HX_VALUE_WEIGHT ? hx_gpu_layout_of(input).format : 0;
-            if (format && !has_format[format])
-                add_weight(&trial, input);
-            has_format[format] = true;
-        }
-    }
-    return hx_error_context(hx_trial_run(&trial, gpu, cpu), "%s failed its self-check", gpu->name);
+    uint64_t checked = gpu->checked;
+    for (size_t n = 0; n < job->graph->node_count; n++)
+        if (placement->on_device[n])
+            add_node(&trial, job->graph, &job->graph->nodes[n], &checked);
+    if (checked != gpu->checked)
+        HX_TRY(hx_error_context(hx_trial_run(&trial, gpu, cpu), "%s failed its self-check", gpu->name));
+    gpu->checked = checked;
+    return NULL;
 }

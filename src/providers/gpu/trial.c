@@ -70,14 +70,11 @@ static hearth_error *add_pages(const contest *self, side *one, hx_page_kind kind
     return slab ? NULL : hx_no_memory();
 }
 
-static void keep_reading(__attribute__((unused)) const void *context, __attribute__((unused)) const void *start,
-                         __attribute__((unused)) size_t size) {}
-
 static hearth_error *run_side(const contest *self, side *one) {
     const hx_graph *graph = &self->trial->graph;
     hx_cache_view cache = {.layout = &self->layout};
     HX_TRY(one->provider->calls->prepare(
-        one->provider, graph, &(hx_weight_source){.done_with = keep_reading, .stays = self->trial->weights_stay}));
+        one->provider, graph, &(hx_weight_source){.stays = self->trial->weights_stay}));
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++) {
         if (self->layout.kind_bytes[kind])
             HX_TRY(add_pages(self, one, (hx_page_kind)kind));

@@ -116,7 +116,7 @@ static hearth_error *write_as_stored(const loader *load, const piece *item, cons
     for (size_t done = 0, size; done < item->plane.size; done += size) {
         size = HX_MIN(SENT_AT_ONCE, item->plane.size - done);
         HX_TRY(write_bytes(load, block, offset + done, item->plane.bytes + done, size));
-        if (item->value->kind == HX_VALUE_WEIGHT)
+        if (item->value->kind == HX_VALUE_WEIGHT && load->source->done_with)
             load->source->done_with(load->source->context, item->plane.bytes + done, size);
     }
     return NULL;

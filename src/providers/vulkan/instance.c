@@ -14,7 +14,7 @@ hearth_error *hx_vulkan_check(hx_vulkan *self, VkResult result, const char *call
     case VK_ERROR_TOO_MANY_OBJECTS:
         return hx_error(HEARTH_OUT_OF_MEMORY, "%s ran out of memory", call);
     case VK_ERROR_INCOMPATIBLE_DRIVER:
-        return hx_error(HEARTH_DEVICE, "no working Vulkan driver is installed");
+        return hx_error(HEARTH_NOT_FOUND, "no working Vulkan driver is installed");
     case VK_ERROR_DEVICE_LOST:
         self->gpu.is_lost = true;
         return hx_error(HEARTH_DEVICE, "%s says so", call);
