@@ -13,8 +13,8 @@ static void print_devices(const hx_json *machine) {
         hx_print("provider  %s: %s%s%s", hx_member_text(&providers[i], "name"),
                  is_available ? "available" : "unavailable", *reason ? "; " : "", reason);
         if (hx_json_int(hx_json_get(&providers[i], "free_memory"), &memory))
-            hx_print("; %s (%s, %s free)", hx_member_text(&providers[i], "device"), hx_member_text(&providers[i], "kind"),
-                     hx_format_bytes((uint64_t)memory).text);
+            hx_print("; %s (%s, %s free)", hx_member_text(&providers[i], "device"),
+                     hx_member_text(&providers[i], "kind"), hx_format_bytes((uint64_t)memory).text);
         hx_print("\n");
     }
 }

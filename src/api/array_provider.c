@@ -32,8 +32,9 @@ static hearth_error *share_with_device(hearth_array_context *context, hx_array_p
         hx_gpu_share_free(share);
         choice.name = hx_cpu_provider.name;
     }
-    hearth_error *error = reason ? hx_skip_entry(&choice, hx_string_of(context->gpu->driver->name), HX_ASKED_BY_CALLER, reason)
-                                 : hx_choose_share(&choice, share, HX_ASKED_BY_CALLER);
+    hearth_error *error =
+        reason ? hx_skip_entry(&choice, hx_string_of(context->gpu->driver->name), HX_ASKED_BY_CALLER, reason)
+               : hx_choose_share(&choice, share, HX_ASKED_BY_CALLER);
     if (choice.fallback_count && !context->has_told_fallback)
         hx_announce_choice(&choice, share->gpu);
     context->has_told_fallback |= choice.fallback_count > 0;

@@ -47,8 +47,8 @@ static hearth_error *create_from_path(const char *path, hx_mapping_mode mode, co
 }
 
 hearth_error *hearth_model_open(const char *path, const hearth_options *options, hearth_model **model) {
-    return create_from_path(path, hx_option_bool(options, HX_OPTION_MMAP) ? HX_MAP : HX_MAP_COPY, options,
-                            false, model);
+    return create_from_path(path, hx_option_bool(options, HX_OPTION_MMAP) ? HX_MAP : HX_MAP_COPY, options, false,
+                            model);
 }
 
 hearth_error *hx_model_read_headers(const char *path, const hearth_options *options, hearth_model **model) {

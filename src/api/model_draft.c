@@ -6,8 +6,8 @@
 
 /* Where it runs is the main model's choice. What names that model's files is not. */
 static hearth_error *choose_options(const hearth_model *model, size_t budget, hearth_options *options) {
-    static const hx_option inherited[] = {HX_OPTION_THREADS,   HX_OPTION_PROVIDER, HX_OPTION_REQUIRE_PROVIDER,
-                                          HX_OPTION_MMAP,      HX_OPTION_QUANTIZE, HX_OPTION_KERNELS,
+    static const hx_option inherited[] = {HX_OPTION_THREADS,    HX_OPTION_PROVIDER,     HX_OPTION_REQUIRE_PROVIDER,
+                                          HX_OPTION_MMAP,       HX_OPTION_QUANTIZE,     HX_OPTION_KERNELS,
                                           HX_OPTION_PACK_CACHE, HX_OPTION_DEVICE_MEMORY};
     HX_TRY(hx_options_overlay(options, model->options));
     for (hx_option option = 0; option < HX_OPTION_COUNT; option++) {

@@ -67,6 +67,7 @@ hx_prompt_store *hx_model_open_store(hearth_model *model, uint64_t fingerprint) 
     if (model->share.gpu)
         key = hx_hash(model->share.placement.on_device, model->decoder.graph.node_count,
                       hash_text(model->share.gpu->name, key));
-    model->store = (hx_prompt_store){folder, hash_text(hearth_version(), key), hx_model_provider(model), options, false};
+    model->store =
+        (hx_prompt_store){folder, hash_text(hearth_version(), key), hx_model_provider(model), options, false};
     return &model->store;
 }

@@ -36,7 +36,8 @@ static hearth_error *plan_share(hearth_model *model, hx_gpu *gpu, hx_asker asker
     if (asker != HX_ASKED_BY_CALLER && gpu->kind > (asker == HX_ASKED_BY_AUTO ? HX_DISCRETE_GPU : HX_INTEGRATED_GPU))
         return hx_error(HEARTH_NOT_FOUND, "%s is unlikely to beat the CPU, so it is used only when `provider` names it",
                         gpu->name);
-    HX_TRY(hx_gpu_share_plan(gpu, model->options, job, model->is_only_described ? NULL : &hx_cpu_provider, &model->share));
+    HX_TRY(
+        hx_gpu_share_plan(gpu, model->options, job, model->is_only_described ? NULL : &hx_cpu_provider, &model->share));
     bool is_too_little = asker == HX_ASKED_BY_AUTO && placement->weight_bytes < placement->all_weight_bytes / 4;
     if (placement->node_count && !is_too_little)
         return NULL;

@@ -67,7 +67,8 @@ hearth_error *hx_choose_share(hx_provider_choice *choice, const hx_gpu_share *sh
 void hx_announce_choice(const hx_provider_choice *choice, const hx_gpu *gpu) {
     hx_buffer text = {0};
     if (gpu)
-        hx_buffer_format(&text, " (%s%s)", gpu->name, gpu->kind == HX_SOFTWARE_GPU ? ", which is software, and slow" : "");
+        hx_buffer_format(&text, " (%s%s)", gpu->name,
+                         gpu->kind == HX_SOFTWARE_GPU ? ", which is software, and slow" : "");
     for (const hx_fallback *next = choice->fallbacks; next < choice->fallbacks + choice->fallback_count; next++)
         if (!next->is_quiet)
             hx_buffer_format(&text, "; %.*s %s: %s", HX_QUOTE(next->provider),

@@ -16,7 +16,8 @@ typedef hearth_error *task(const task_call *call, hx_batch *batch);
 
 static hearth_error *create_backbone(hearth_model *model) {
     if (model->is_packed)
-        return hx_packed_backbone_create(&model->encoder, hx_model_provider(model), model->step_tokens, &model->backbone);
+        return hx_packed_backbone_create(&model->encoder, hx_model_provider(model), model->step_tokens,
+                                         &model->backbone);
     if (model->is_encoder) {
         HX_TRY(hx_exported_backbone_create(&model->encoder, &model->encoder_roles, model->as_exported.executor,
                                            model->step_tokens, &model->backbone));

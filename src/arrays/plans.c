@@ -87,7 +87,8 @@ static bool has_lost_weights(const hx_array_plan *plan) {
 }
 
 static size_t bytes_of(const hx_array_plan *plan) {
-    return plan->places.memory_size + (size_t)plan->share.placement.weight_bytes + plan->key.size + plan->graph.node_capacity * sizeof(hx_node) +
+    return plan->places.memory_size + (size_t)plan->share.placement.weight_bytes + plan->key.size +
+           plan->graph.node_capacity * sizeof(hx_node) +
            plan->graph.value_capacity * (sizeof(hx_value) + sizeof(hx_tensor));
 }
 

@@ -129,7 +129,8 @@ hearth_error *hx_step(hx_stepper *stepper, const hx_request *requests, const hx_
     HX_TRY(hx_plan_bind(plan));
     HX_TRY(upload_inputs(stepper, requests, size));
     hx_run run = {plan->tensors, .cache = cache,
-                  .phase = size.rows > size.sequences ? HX_PHASE_PROMPT : HX_PHASE_DECODE, .result = plan->graph->outputs};
+                  .phase = size.rows > size.sequences ? HX_PHASE_PROMPT : HX_PHASE_DECODE,
+                  .result = plan->graph->outputs};
     size_t nodes = plan->graph->node_count, stride = size.rows > UNINTERRUPTED_ROWS ? NODES_PER_CHECK : nodes;
     for (size_t first = 0; first < nodes; first += stride) {
         if (are_all_cancelled(requests))

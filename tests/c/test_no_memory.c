@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "base/os/machine.h"
 #include "formats/model_files.h"
+#include "hearth_array.h"
 #include "support/gguf_builder.h"
 #include "support/jinja_tour.h"
 #include "support/onnx_builder.h"
@@ -345,21 +346,45 @@ TEST(a_conversion) {
     fail_each_allocation(convert, tiny_file((tiny_spec){0}), HEARTH_OK);
 }
 
+static hearth_error *evaluate_a_layer(const char *encoding) {
+    static const float zeros[64 * 64];
+    hearth_options *options;
+    hearth_array_context *context = NULL;
+    HX_TRY(hearth_options_create(&options));
+    hearth_error *error = hearth_options_set_json(options, "{\"threads\": 1, \"provider\": \"cpu\"}");
+    error = error ? error : hearth_array_context_create(options, &context);
+    hearth_array *matrix =
+        hearth_array_copy(context, &(hearth_tensor){"", HEARTH_FLOAT32, 2, (int64_t[]){64, 64}, zeros});
+    hearth_array *weights = hearth_array_weights(hearth_array_transpose(matrix, NULL, 0), encoding);
+    for (int64_t tokens = 3; tokens && !error; tokens--) {
+        hearth_array *x = hearth_array_rms_norm(hearth_array_slice(matrix, 0, 0, tokens, 1), NULL, 1);
+        x = hearth_array_reshape(hearth_array_linear(x, weights, NULL), (int64_t[]){1, tokens, 4, 16}, 4);
+        x = hearth_array_rope(x, hearth_array_rope_frequencies(context, 16, 10), 0, false);
+        hearth_array *keys = hearth_array_concatenate((hearth_array *[]){x, x, x, x, x, x}, 6, 1);
+        keys = hearth_array_slice(keys, 2, 0, 2, 1);
+        x = hearth_array_reduce(HEARTH_ARGMAX, hearth_array_attention(x, keys, keys, NULL, 0, true), HEARTH_ALL_AXES,
+                                true);
+        error = hearth_array_eval(&x, 1);
+    }
+    hearth_array_context_free(context);
+    hearth_options_free(options);
+    return error;
+}
+
+TEST(lazy_arrays) {
+    fail_each_allocation(evaluate_a_layer, "Q8_0", HEARTH_OK);
+    fail_each_allocation(evaluate_a_layer, "Q9", HEARTH_INVALID_INPUT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(options_and_json),
-        cmocka_unit_test(a_split_gguf),
-        cmocka_unit_test(sharded_safetensors),
-        cmocka_unit_test(limits_and_new_files),
-        cmocka_unit_test(a_chat_template),
-        cmocka_unit_test(an_onnx_decoder),
-        cmocka_unit_test(an_adapter),
-        cmocka_unit_test(tensor_operators_with_memory_of_their_own),
-        cmocka_unit_test(every_search),
-        cmocka_unit_test(a_constraint_and_a_tool_call),
-        cmocka_unit_test(text_tasks),
-        cmocka_unit_test(a_conversion),
-        cmocka_unit_test(a_quantised_image_classifier),
+        cmocka_unit_test(options_and_json),    cmocka_unit_test(a_split_gguf),
+        cmocka_unit_test(sharded_safetensors), cmocka_unit_test(limits_and_new_files),
+        cmocka_unit_test(a_chat_template),     cmocka_unit_test(an_onnx_decoder),
+        cmocka_unit_test(an_adapter),          cmocka_unit_test(tensor_operators_with_memory_of_their_own),
+        cmocka_unit_test(every_search),        cmocka_unit_test(a_constraint_and_a_tool_call),
+        cmocka_unit_test(text_tasks),          cmocka_unit_test(a_conversion),
+        cmocka_unit_test(lazy_arrays),         cmocka_unit_test(a_quantised_image_classifier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

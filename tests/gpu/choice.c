@@ -1,4 +1,5 @@
-/* What auto chooses, and what a lost device does to a caller. It needs the CUDA stand-in and lavapipe as the drivers. */
+/* What auto chooses, and what a lost device does to a caller. It needs the CUDA stand-in and lavapipe as the drivers.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +51,8 @@ TEST(a_lost_device_fails_each_call_and_spoils_no_handle) {
         char settings[64];
         snprintf(settings, sizeof settings, "integrated lost-after=%d", submissions);
         setenv("HEARTH_STAND_IN", settings, true);
-        hearth_model *model = open_model_with(tiny_file((tiny_spec){0}), "{\"provider\": \"cuda\", \"draft\": \"none\"}");
+        hearth_model *model =
+            open_model_with(tiny_file((tiny_spec){0}), "{\"provider\": \"cuda\", \"draft\": \"none\"}");
         hearth_generator *generator = generator_with(model, "{\"ignore_eos\": true}");
         hearth_error *error = hearth_generator_append(generator, (int32_t[]){5, 6}, 2);
         while (!error)

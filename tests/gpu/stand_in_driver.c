@@ -298,7 +298,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
                         unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ,
                         unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
     launch next = {*f, .groups = gridDimX};
-    if (!gridDimX || blockDimX != HX_LANES || gridDimY * gridDimZ * blockDimY * blockDimZ != 1 || sharedMemBytes || extra)
+    if (!gridDimX || blockDimX != HX_LANES || gridDimY * gridDimZ * blockDimY * blockDimZ != 1 || sharedMemBytes ||
+        extra)
         return CUDA_ERROR_INVALID_VALUE;
     memcpy(next.arguments, *kernelParams, f->kernel->argument_bytes);
     if (!hStream->capture)

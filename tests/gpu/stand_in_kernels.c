@@ -36,11 +36,11 @@ typedef union word {
 #define float_from_bits(word) ((float_word){.bits = (word)}.value)
 #define bits_of_float(number) ((float_word){.value = (number)}.bits)
 
-#define LOADER(name, type)                                                                         \
-    static type name(hx_address address, uint index) {                                             \
-        type item;                                                                                 \
+#define LOADER(name, type)                                                                             \
+    static type name(hx_address address, uint index) {                                                 \
+        type item;                                                                                     \
         memcpy(&item, stand_in_reach(address + index * sizeof item, sizeof item, false), sizeof item); \
-        return item;                                                                               \
+        return item;                                                                                   \
     }
 LOADER(load_word, uint)
 LOADER(load_quad, float4)

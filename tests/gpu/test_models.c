@@ -19,10 +19,11 @@ static int32_t tokens[TOKENS];
 /* `more` is members of a JSON object, each after a comma. */
 static hearth_model *open_on(const char *name, const char *path, const char *more) {
     char json[1024];
-    snprintf(json, sizeof json,
-             "{\"provider\": \"%s\", \"threads\": 1, \"activations\": \"f32\", \"kv_type\": \"f32\", \"draft\": \"none\", "
-             "\"ignore_eos\": true%s}",
-             name, more);
+    snprintf(
+        json, sizeof json,
+        "{\"provider\": \"%s\", \"threads\": 1, \"activations\": \"f32\", \"kv_type\": \"f32\", \"draft\": \"none\", "
+        "\"ignore_eos\": true%s}",
+        name, more);
     return open_model_with(path, json);
 }
 
@@ -141,7 +142,8 @@ TEST(encoders_and_decoders_embed) {
     const char *paths[] = {tiny_encoder_file(0), tiny_file((tiny_spec){0})};
     const hearth_string texts[] = {{"a", 1}, {"a longer text than that", 23}, {"a third", 7}};
     for (size_t i = 0; i < HX_COUNT(paths); i++) {
-        hearth_model *model = open_on(provider, paths[i], ", \"require_provider\": true"), *cpu = open_on("cpu", paths[i], "");
+        hearth_model *model = open_on(provider, paths[i], ", \"require_provider\": true"),
+                     *cpu = open_on("cpu", paths[i], "");
         hearth_rows *got, *wanted;
         assert_ok(hearth_embed(model, texts, HX_COUNT(texts), NULL, &got));
         assert_ok(hearth_embed(cpu, texts, HX_COUNT(texts), NULL, &wanted));
@@ -158,7 +160,8 @@ TEST(what_has_no_kernel_stays_on_the_cpu_and_says_so) {
     char adapter[400], json[512];
     gguf_builder builder = tiny_adapter(1, 4);
     snprintf(adapter, sizeof adapter, "\"adapter\": [\"a=%s\"]", gguf_save(&builder, scratch_folder(), "a.gguf"));
-    const char *cases[][2] = {{"\"kv_type\": \"q8\"", "no kernel for `kv_type` q8"}, {adapter, "no kernel for adapters"}};
+    const char *cases[][2] = {{"\"kv_type\": \"q8\"", "no kernel for `kv_type` q8"},
+                              {adapter, "no kernel for adapters"}};
     for (size_t i = 0; i < HX_COUNT(cases); i++) {
         hx_buffer notices = {0};
         hearth_model *model;

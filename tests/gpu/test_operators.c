@@ -139,8 +139,8 @@ TEST(fuses_biases_activations_gates_and_residuals) {
                            (hx_attributes){.linear.activation = activation});
         hx_trial_apply(&trial, HX_OP_LINEAR, HX_INPUTS(x, residual, first, bias, second, bias),
                        (hx_attributes){.linear = {HX_SILU, true}});
-        hx_value_id inputs[] = {x, HX_NO_VALUE, first, HX_NO_VALUE, second, bias, plain_weight(&trial, HX_F32, 3, 64),
-                                HX_NO_VALUE};
+        hx_value_id inputs[] = {
+            x, HX_NO_VALUE, first, HX_NO_VALUE, second, bias, plain_weight(&trial, HX_F32, 3, 64), HX_NO_VALUE};
         hx_value_id outputs[3];
         for (size_t i = 0; i < HX_COUNT(outputs); i++) {
             outputs[i] = hx_graph_add_value(&trial.graph, (hx_value){.name = "part"});
@@ -182,7 +182,8 @@ TEST(maps_small_and_huge_values) {
 TEST(broadcasts_random_shapes) {
     hx_trial trial = start();
     for (size_t round = 0; round < 40; round++) {
-        hx_shape whole = {.rank = random_below(&seed, HX_MAX_RANK + 1)}, part = {.rank = random_below(&seed, whole.rank + 1)};
+        hx_shape whole = {.rank = random_below(&seed, HX_MAX_RANK + 1)},
+                 part = {.rank = random_below(&seed, whole.rank + 1)};
         for (size_t i = 0; i < whole.rank; i++)
             whole.dims[i] = 1 + random_below(&seed, 3);
         for (size_t i = 0, skipped = whole.rank - part.rank; i < part.rank; i++) {
@@ -202,10 +203,12 @@ TEST(selects_joins_and_reshapes) {
     hx_trial_apply(&trial, HX_OP_SELECT_ROWS, HX_INPUTS(x, rows), HX_NO_ATTRIBUTES);
     hx_trial_apply(&trial, HX_OP_SELECT_ROWS, HX_INPUTS(floats(&trial, SHAPE(5)), rows), HX_NO_ATTRIBUTES);
     hx_trial_apply(&trial, HX_OP_SELECT_COLUMNS, HX_INPUTS(x), (hx_attributes){.columns = {7, 11, 50}});
-    hx_trial_apply(&trial, HX_OP_CONCAT, HX_INPUTS(x, floats(&trial, SHAPE(5, 0, 150)), floats(&trial, SHAPE(5, 3, 150))),
+    hx_trial_apply(&trial, HX_OP_CONCAT,
+                   HX_INPUTS(x, floats(&trial, SHAPE(5, 0, 150)), floats(&trial, SHAPE(5, 3, 150))),
                    (hx_attributes){.tensor.axis = -2});
     hx_trial_apply(&trial, HX_OP_CONCAT, HX_INPUTS(x, x), (hx_attributes){.tensor.axis = 2});
-    hx_trial_apply(&trial, HX_OP_RESHAPE, HX_INPUTS(x, integers(&trial, SHAPE(2), (int32_t[]){-1, 3})), HX_NO_ATTRIBUTES);
+    hx_trial_apply(&trial, HX_OP_RESHAPE, HX_INPUTS(x, integers(&trial, SHAPE(2), (int32_t[]){-1, 3})),
+                   HX_NO_ATTRIBUTES);
     finish(&trial);
 }
 
@@ -218,11 +221,15 @@ TEST(launches_very_many_groups) {
 
 TEST(normalises_rows_heads_and_trailing_dimensions) {
     hx_trial trial = start();
-    hx_value_id x = floats(&trial, SHAPE(2, 3, 150)), scale = floats(&trial, SHAPE(150)), bias = floats(&trial, SHAPE(150));
+    hx_value_id x = floats(&trial, SHAPE(2, 3, 150)), scale = floats(&trial, SHAPE(150)),
+                bias = floats(&trial, SHAPE(150));
     hx_trial_apply(&trial, HX_OP_RMS_NORM, HX_INPUTS(x, scale), (hx_attributes){.norm = {0.1F, false}});
-    hx_trial_apply(&trial, HX_OP_RMS_NORM, HX_INPUTS(x, floats(&trial, SHAPE(30))), (hx_attributes){.norm = {0.1F, true}});
-    hx_trial_apply(&trial, HX_OP_LAYER_NORM, HX_INPUTS(x, scale, bias), (hx_attributes){.tensor.layer_norm = {-1, 0.1F, false}});
-    hx_trial_apply(&trial, HX_OP_LAYER_NORM, HX_INPUTS(x, scale), (hx_attributes){.tensor.layer_norm = {2, 0.1F, true}});
+    hx_trial_apply(&trial, HX_OP_RMS_NORM, HX_INPUTS(x, floats(&trial, SHAPE(30))),
+                   (hx_attributes){.norm = {0.1F, true}});
+    hx_trial_apply(&trial, HX_OP_LAYER_NORM, HX_INPUTS(x, scale, bias),
+                   (hx_attributes){.tensor.layer_norm = {-1, 0.1F, false}});
+    hx_trial_apply(&trial, HX_OP_LAYER_NORM, HX_INPUTS(x, scale),
+                   (hx_attributes){.tensor.layer_norm = {2, 0.1F, true}});
     hx_trial_apply(&trial, HX_OP_LAYER_NORM, HX_INPUTS(x, floats(&trial, SHAPE(3, 1)), bias),
                    (hx_attributes){.tensor.layer_norm = {1, 0.1F, false}});
     finish(&trial);
@@ -238,7 +245,8 @@ TEST(turns_heads_at_near_and_far_positions) {
     hx_value_id angles = hx_trial_apply(&trial, HX_OP_ROPE_ANGLES,
                                         HX_INPUTS(positions, lengths, floats(&trial, SHAPE(16)), small), switching);
     hx_trial_apply(&trial, HX_OP_ROPE_ANGLES,
-                   HX_INPUTS(positions, lengths, floats(&trial, SHAPE(9, 32)), floats(&trial, SHAPE(20, 32))), switching);
+                   HX_INPUTS(positions, lengths, floats(&trial, SHAPE(9, 32)), floats(&trial, SHAPE(20, 32))),
+                   switching);
     hx_trial_apply(&trial, HX_OP_ROPE, HX_INPUTS(x, angles), (hx_attributes){.rope = {40, false}});
     hx_trial_apply(&trial, HX_OP_ROPE, HX_INPUTS(x, angles), (hx_attributes){.rope = {60, true}});
     finish(&trial);
@@ -313,16 +321,16 @@ TEST(attends_in_batches_with_biases_and_masks) {
     for (size_t round = 0; round < 24; round++) {
         size_t queries = 1 + random_below(&seed, 7), keys = round == 3 ? 0 : 1 + random_below(&seed, 90);
         size_t size = 1 + random_below(&seed, 12);
-        hx_value_id inputs[] = {
-            floats(&trial, SHAPE(round % 2 ? 2 : 1, queries, one_or(3), size)),
-            floats(&trial, SHAPE(round % 2 ? one_or(2) : 2, keys, one_or(3), size)),
-            floats(&trial, SHAPE(one_or(2), keys, one_or(3), 1 + random_below(&seed, 12))),
-            round % 4 == 0   ? floats(&trial, SHAPE(keys))
-            : round % 4 == 1 ? floats(&trial, SHAPE(one_or(2), one_or(3), one_or(queries), keys))
-                             : HX_NO_VALUE,
-            round % 3 == 1   ? integers(&trial, SHAPE(2), (int32_t[]){(int32_t)keys / 2, round % 2 ? 0 : -1})
-            : round % 3 == 2 ? hx_trial_integers(&trial, SHAPE(2, keys), 0, 1, 3)
-                             : HX_NO_VALUE};
+        hx_value_id inputs[] = {floats(&trial, SHAPE(round % 2 ? 2 : 1, queries, one_or(3), size)),
+                                floats(&trial, SHAPE(round % 2 ? one_or(2) : 2, keys, one_or(3), size)),
+                                floats(&trial, SHAPE(one_or(2), keys, one_or(3), 1 + random_below(&seed, 12))),
+                                round % 4 == 0   ? floats(&trial, SHAPE(keys))
+                                : round % 4 == 1 ? floats(&trial, SHAPE(one_or(2), one_or(3), one_or(queries), keys))
+                                                 : HX_NO_VALUE,
+                                round % 3 == 1
+                                    ? integers(&trial, SHAPE(2), (int32_t[]){(int32_t)keys / 2, round % 2 ? 0 : -1})
+                                : round % 3 == 2 ? hx_trial_integers(&trial, SHAPE(2, keys), 0, 1, 3)
+                                                 : HX_NO_VALUE};
         hx_attributes attributes = {.batch_attention = {round % 5 ? 0 : 0.9F, round < 12 ? -3 : -INFINITY, true}};
         hx_trial_apply(&trial, HX_OP_BATCH_ATTENTION, inputs, HX_COUNT(inputs), attributes);
     }

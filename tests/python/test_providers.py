@@ -40,7 +40,9 @@ def falls_back(hearth, endless_model):
 def test_without_drivers(falls_back, tmp_path):
     for name in ("libcuda.so.1", "libvulkan.so.1"):
         (tmp_path / name).write_text("not a library")
-    falls_back({"LD_LIBRARY_PATH": tmp_path}, "its driver cannot be loaded" if (BUILD / "gpu" / "cuda").exists() else "")
+    falls_back(
+        {"LD_LIBRARY_PATH": tmp_path}, "its driver cannot be loaded" if (BUILD / "gpu" / "cuda").exists() else ""
+    )
 
 
 def test_a_library_that_is_no_driver(falls_back, tmp_path):

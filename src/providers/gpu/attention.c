@@ -74,7 +74,8 @@ static uint32_t bias_traits(const hx_tensor *bias) {
 }
 
 static void describe_batch(const hx_gpu_call *call, hx_attention_arguments *job) {
-    const hx_tensor *keys = hx_gpu_operand(call, HX_ATTENTION_KEYS), *mask = hx_gpu_input(call, HX_BATCH_ATTENTION_MASK);
+    const hx_tensor *keys = hx_gpu_operand(call, HX_ATTENTION_KEYS),
+                    *mask = hx_gpu_input(call, HX_BATCH_ATTENTION_MASK);
     const size_t *sizes = hx_gpu_output(call)->shape.dims;
     float scale = call->node->attributes.batch_attention.scale;
     job->pages = (hx_gpu_pages){.positions = hx_gpu_from(call, HX_BATCH_ATTENTION_MASK),
@@ -117,7 +118,8 @@ hearth_error *hx_gpu_launch_attention(const hx_gpu_call *call) {
     if (job.slices > 1)
         job.result = merge.parts =
             hx_gpu_take_scratch(queue, (size_t)merge.heads * job.slices * (job.value_size + 2) * sizeof(float));
-    HX_GPU_LAUNCH(queue, hx_gpu_attention, variant, hx_divide_up(job.rows, job.group_rows) * job.heads * job.slices, job);
+    HX_GPU_LAUNCH(queue, hx_gpu_attention, variant, hx_divide_up(job.rows, job.group_rows) * job.heads * job.slices,
+                  job);
     if (job.slices > 1)
         HX_GPU_LAUNCH(queue, hx_gpu_merge, 0, hx_gpu_groups_for((size_t)merge.heads * merge.size), merge);
     return NULL;

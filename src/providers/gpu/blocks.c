@@ -106,7 +106,8 @@ static hearth_error *move_device_parts(hx_gpu_queue *queue, void *context) {
 }
 
 hearth_error *hx_gpu_move(hx_gpu_provider *self, void *to, const void *from, size_t size) {
-    page_move move = {self, to, from, .target = hx_gpu_page_address(self, to), .source = hx_gpu_page_address(self, from)};
+    page_move move = {self, to, from, .target = hx_gpu_page_address(self, to),
+                      .source = hx_gpu_page_address(self, from)};
     const hx_gpu_block *block = hx_gpu_block_of(self, move.target ? to : from);
     if (!block || (!move.target && !move.source)) {
         memcpy(to, from, size);

@@ -125,7 +125,8 @@ static void set_steps(const hx_shape *shape, uint32_t steps[HX_GPU_RANK]) {
 }
 
 /* Combines `first`, which has that shape, with an input, into the output. */
-static void broadcast(const hx_gpu_call *call, hx_binary function, hx_address first, const hx_shape *shape, size_t input) {
+static void broadcast(const hx_gpu_call *call, hx_binary function, hx_address first, const hx_shape *shape,
+                      size_t input) {
     const hx_tensor *result = hx_gpu_output(call);
     hx_broadcast_arguments job = {first, hx_gpu_from(call, input), hx_gpu_to(call, 0), count_of(result),
                                   .rank = (uint32_t)result->shape.rank};
@@ -145,13 +146,10 @@ static bool is_row_or_absent(const hx_tensor *tensor, uint32_t width) {
 static void norm(const hx_gpu_call *call, uint32_t variant, uint32_t width, float epsilon) {
     const hx_tensor *result = hx_gpu_output(call);
     bool is_fused = is_row_or_absent(hx_gpu_input(call, 1), width) && is_row_or_absent(hx_gpu_input(call, 2), width);
-    hx_norm_arguments job = {hx_gpu_from(call, 0),
-                             is_fused ? hx_gpu_from(call, 1) : 0,
-                             is_fused ? hx_gpu_from(call, 2) : 0,
-                             hx_gpu_to(call, 0),
-                             count_of(result) / HX_MAX(width, 1),
-                             width,
-                             .epsilon = epsilon};
+    hx_norm_arguments job = {
+        hx_gpu_from(call, 0), is_fused ? hx_gpu_from(call, 1) : 0, is_fused ? hx_gpu_from(call, 2) : 0,
+        hx_gpu_to(call, 0),   count_of(result) / HX_MAX(width, 1), width,
+        .epsilon = epsilon};
     HX_GPU_LAUNCH(&call->self->queue, hx_gpu_norm, variant, job.rows, job);
     for (size_t i = 1; !is_fused && i <= 2; i++)
         if (hx_gpu_input(call, i))
@@ -220,7 +218,8 @@ hearth_error *hx_gpu_launch_node(const hx_gpu_call *call) {
         break;
     case HX_OP_ACTIVATE:
     case HX_OP_GATE:
-        map(call, (hx_map_arguments){.factors = hx_gpu_from(call, 1), .activation = attributes->activation, .factor = 1});
+        map(call,
+            (hx_map_arguments){.factors = hx_gpu_from(call, 1), .activation = attributes->activation, .factor = 1});
         break;
     case HX_OP_BINARY:
         broadcast(call, attributes->tensor.binary, hx_gpu_from(call, 0), &hx_gpu_operand(call, 0)->shape, 1);
@@ -230,7 +229,8 @@ hearth_error *hx_gpu_launch_node(const hx_gpu_call *call) {
         break;
     case HX_OP_LAYER_NORM:
         norm(call, attributes->tensor.layer_norm.uncentred ? HX_GPU_RMS_NORM : HX_GPU_LAYER_NORM,
-             count_from(hx_gpu_output(call), attributes->tensor.layer_norm.axis), attributes->tensor.layer_norm.epsilon);
+             count_from(hx_gpu_output(call), attributes->tensor.layer_norm.axis),
+             attributes->tensor.layer_norm.epsilon);
         break;
     case HX_OP_ROPE_ANGLES:
         angles(call);

@@ -58,11 +58,10 @@ hx_gpu_layout hx_gpu_layout_of(const hx_value *value) {
     if (value->kind != HX_VALUE_WEIGHT)
         return (hx_gpu_layout){.planes = {{tensor->data, hx_tensor_bytes(tensor), QUAD_BYTES}}};
     size_t row_bytes = hx_type_bytes(tensor->type, hx_columns(tensor));
-    hx_gpu_layout layout = {encodings[tensor->type].format,
-                            {.rows = (uint32_t)hx_rows(tensor),
-                             .columns = (uint32_t)hx_columns(tensor),
-                             .row_bytes = (uint32_t)row_bytes},
-                            {{NULL, hx_tensor_bytes(tensor), encodings[tensor->type].alignment}}};
+    hx_gpu_layout layout = {
+        encodings[tensor->type].format,
+        {.rows = (uint32_t)hx_rows(tensor), .columns = (uint32_t)hx_columns(tensor), .row_bytes = (uint32_t)row_bytes},
+        {{NULL, hx_tensor_bytes(tensor), encodings[tensor->type].alignment}}};
     if (has_readable_planes(value))
         lay_out_planes(value, &layout);
     else if (stored->type == tensor->type && !stored->transposed && stored->taps <= 1)

@@ -61,7 +61,8 @@ static size_t page_share(const hx_gpu_job *job, const hx_node *node) {
 static uint64_t hold_operands(const hx_graph *graph, const hx_node *node, bool *is_held) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < node->input_count; i++) {
-        if (!hx_gpu_reads_input(node, i) || hx_value_varies(&graph->values[node->inputs[i]]) || is_held[node->inputs[i]])
+        if (!hx_gpu_reads_input(node, i) || hx_value_varies(&graph->values[node->inputs[i]]) ||
+            is_held[node->inputs[i]])
             continue;
         hx_gpu_layout layout = hx_gpu_layout_of(&graph->values[node->inputs[i]]);
         bytes += hx_gpu_layout_bytes(&layout);

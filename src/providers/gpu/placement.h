@@ -9,7 +9,8 @@
 typedef enum hx_gpu_grain {
     HX_BY_LAYER,     /* of a paged decoder or a packed encoder */
     HX_BY_NODE,      /* of any other graph that a plan runs */
-    HX_BY_HEAVY_NODE /* of a graph that runs node by node in the host's memory, where light ones are not worth the trip */
+    HX_BY_HEAVY_NODE /* of a graph that runs node by node in the host's memory, where light ones are not worth the trip
+                      */
 } hx_gpu_grain;
 
 typedef struct hx_gpu_job {

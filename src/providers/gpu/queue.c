@@ -19,8 +19,8 @@ typedef struct hx_gpu_transfer {
 
 /* ---- Filling ---- */
 
-void hx_gpu_add_launch(hx_gpu_queue *queue, hx_gpu_kernel kernel, uint32_t variant, size_t groups, const void *arguments,
-                       size_t size) {
+void hx_gpu_add_launch(hx_gpu_queue *queue, hx_gpu_kernel kernel, uint32_t variant, size_t groups,
+                       const void *arguments, size_t size) {
     queue->failed |= !HX_RESERVE(queue->launches, queue->launch_capacity, queue->launch_count + 1);
     if (queue->failed || !groups)
         return;
@@ -165,8 +165,9 @@ hearth_error *hx_gpu_submit(hx_gpu_queue *queue, hx_gpu_filler *fill, void *cont
     hearth_error *error = submit(queue, fill, context);
     if (!error || !queue->gpu->is_lost)
         return error;
-    hearth_error *lost = hx_error(HEARTH_DEVICE, "%s was lost (%s); open the model again, if need be with `provider` cpu",
-                                  queue->gpu->name, hearth_error_message(error));
+    hearth_error *lost =
+        hx_error(HEARTH_DEVICE, "%s was lost (%s); open the model again, if need be with `provider` cpu",
+                 queue->gpu->name, hearth_error_message(error));
     hearth_error_free(error);
     return lost;
 }

@@ -42,8 +42,8 @@ hearth_error *hx_gpu_submit(hx_gpu_queue *queue, hx_gpu_filler *fill, void *cont
 /* Lets go of its memory and recordings. It stays ready, and keeps its counts. */
 void hx_gpu_queue_empty(hx_gpu_queue *queue);
 
-void hx_gpu_add_launch(hx_gpu_queue *queue, hx_gpu_kernel kernel, uint32_t variant, size_t groups, const void *arguments,
-                       size_t size);
+void hx_gpu_add_launch(hx_gpu_queue *queue, hx_gpu_kernel kernel, uint32_t variant, size_t groups,
+                       const void *arguments, size_t size);
 #define HX_GPU_LAUNCH(queue, kernel, variant, groups, arguments) \
     hx_gpu_add_launch(queue, kernel, variant, groups, &(arguments), sizeof(arguments))
 void hx_gpu_copy_rows(hx_gpu_queue *queue, hx_copy_arguments rows);

@@ -7,7 +7,8 @@ enum { WEIGHT_ROWS = 16, MANY_TOKENS = 9, ROWS = 70, HEADS = 2, HEAD_SIZE = 32, 
 
 /* The first rows of a real weight, in a look-up and both kinds of product. */
 static void add_weight(hx_trial *trial, const hx_value *weight) {
-    size_t all_rows = hx_rows(&weight->tensor), rows = HX_MIN(all_rows, WEIGHT_ROWS), columns = hx_columns(&weight->tensor);
+    size_t all_rows = hx_rows(&weight->tensor), rows = HX_MIN(all_rows, WEIGHT_ROWS),
+           columns = hx_columns(&weight->tensor);
     hx_stored_matrix stored = *weight->stored;
     stored.rows_after += all_rows - rows;
     hx_value_id part =
@@ -36,7 +37,8 @@ static const hx_operator tried[] = {HX_OP_RMS_NORM, HX_OP_LAYER_NORM, HX_OP_ATTE
                                     HX_OP_BATCH_ATTENTION};
 
 static void add_operator(hx_trial *trial, hx_operator op) {
-    hx_value_id x = hx_trial_floats(trial, op == HX_OP_BATCH_ATTENTION ? (hx_shape){4, {1, ROWS, HEADS, HEAD_SIZE}} : hx_matrix(ROWS, WIDTH), 1);
+    hx_value_id x = hx_trial_floats(
+        trial, op == HX_OP_BATCH_ATTENTION ? (hx_shape){4, {1, ROWS, HEADS, HEAD_SIZE}} : hx_matrix(ROWS, WIDTH), 1);
     hx_value_id scale = hx_trial_floats(trial, hx_vector(WIDTH), 1);
     hx_attributes heads = {.attention = {.heads = HEADS, .kv_heads = HEADS, .head_size = HEAD_SIZE, .scale = 0.2F}};
     if (op == HX_OP_RMS_NORM)

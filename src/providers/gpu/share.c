@@ -5,8 +5,8 @@
 /* What a driver takes for itself, and a display as windows open. */
 enum { MOST_MARGIN = 512 << 20, MARGIN_PARTS = 8 };
 
-hearth_error *hx_gpu_share_plan(hx_gpu *gpu, const hearth_options *options, hx_gpu_job job, const hx_provider_class *cpu,
-                                hx_gpu_share *share) {
+hearth_error *hx_gpu_share_plan(hx_gpu *gpu, const hearth_options *options, hx_gpu_job job,
+                                const hx_provider_class *cpu, hx_gpu_share *share) {
     job.budget = gpu->free_memory - HX_MIN(gpu->free_memory / MARGIN_PARTS, MOST_MARGIN);
     if (hx_option_is_set(options, HX_OPTION_DEVICE_MEMORY))
         job.budget = HX_MIN(gpu->free_memory, hx_option_uint(options, HX_OPTION_DEVICE_MEMORY));

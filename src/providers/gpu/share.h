@@ -14,8 +14,8 @@ typedef struct hx_gpu_share {
 
 /* Places the graph within `device_memory`, which sets the job's budget. Unless `cpu` is NULL, the device then checks
  * itself against a provider of that class. Free the share after a failure too. */
-hearth_error *hx_gpu_share_plan(hx_gpu *gpu, const hearth_options *options, hx_gpu_job job, const hx_provider_class *cpu,
-                                hx_gpu_share *share);
+hearth_error *hx_gpu_share_plan(hx_gpu *gpu, const hearth_options *options, hx_gpu_job job,
+                                const hx_provider_class *cpu, hx_gpu_share *share);
 /* Brings the weights to the device. `cpu` is to run the placement's rest. */
 hearth_error *hx_gpu_share_load(hx_gpu_share *share, hx_provider *cpu, const hx_weight_source *source);
 /* All 0 before it is loaded. */

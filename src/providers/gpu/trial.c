@@ -73,8 +73,8 @@ static hearth_error *add_pages(const contest *self, side *one, hx_page_kind kind
 static hearth_error *run_side(const contest *self, side *one) {
     const hx_graph *graph = &self->trial->graph;
     hx_cache_view cache = {.layout = &self->layout};
-    HX_TRY(one->provider->calls->prepare(
-        one->provider, graph, &(hx_weight_source){.stays = self->trial->weights_stay}));
+    HX_TRY(
+        one->provider->calls->prepare(one->provider, graph, &(hx_weight_source){.stays = self->trial->weights_stay}));
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++) {
         if (self->layout.kind_bytes[kind])
             HX_TRY(add_pages(self, one, (hx_page_kind)kind));
@@ -109,8 +109,9 @@ static hearth_error *compare(const contest *self, hx_value_id output) {
         largest = isfinite(wanted[i]) ? fmaxf(largest, fabsf(wanted[i])) : largest;
     for (size_t i = 0; i < count; i++)
         if (isfinite(wanted[i]) && !(fabsf(got[i] - wanted[i]) <= self->trial->tolerance * largest))
-            return hx_error(HEARTH_DEVICE, "its %s gave %s where the CPU's gave %s", self->trial->graph.values[output].name,
-                            hx_format_float(got[i]).text, hx_format_float(wanted[i]).text);
+            return hx_error(HEARTH_DEVICE, "its %s gave %s where the CPU's gave %s",
+                            self->trial->graph.values[output].name, hx_format_float(got[i]).text,
+                            hx_format_float(wanted[i]).text);
     return NULL;
 }
 
@@ -121,7 +122,8 @@ static hearth_error *hold(contest *self, hx_gpu *gpu, const hx_provider_class *c
     HX_TRY(hx_page_layout_of(graph, self->trial->kv_type, SIZE_MAX, &self->layout));
     HX_TRY(hx_gpu_place_graph(gpu, &job, &self->placement));
     if (self->placement.rest.node_count)
-        return hx_error(HEARTH_UNSUPPORTED, "it cannot run %s", hx_operator_info_of(self->placement.rest.nodes->op)->name);
+        return hx_error(HEARTH_UNSUPPORTED, "it cannot run %s",
+                        hx_operator_info_of(self->placement.rest.nodes->op)->name);
     HX_TRY(hearth_options_create(&self->options));
     HX_TRY(hearth_options_set_json(self->options, "{\"threads\": 1, \"activations\": \"f32\"}"));
     HX_TRY(cpu->create(self->options, &self->cpu.provider));

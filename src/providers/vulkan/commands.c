@@ -5,9 +5,10 @@ enum { GROUPS_ACROSS = 32768 /* every device takes 65,535 a side */ };
 
 hearth_error *hx_vulkan_start_commands(hx_vulkan *self) {
     VkPushConstantRange arguments = {VK_SHADER_STAGE_COMPUTE_BIT, 0, HX_GPU_ARGUMENT_BYTES};
-    VkPipelineLayoutCreateInfo layout_info = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .pushConstantRangeCount = 1,
-                                              .pPushConstantRanges = &arguments};
-    VkCommandPoolCreateInfo pool_info = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = self->queue_family};
+    VkPipelineLayoutCreateInfo layout_info = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                              .pushConstantRangeCount = 1, .pPushConstantRanges = &arguments};
+    VkCommandPoolCreateInfo pool_info = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                         .queueFamilyIndex = self->queue_family};
     VkFenceCreateInfo fence_info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     /* What a failed call leaves in its result is undefined. */
     VkPipelineLayout layout;
@@ -52,7 +53,8 @@ static hearth_error *make_pipeline(hx_vulkan *self, const hx_gpu_launch *launch)
 static void wait_for_kernels(const hx_vulkan *self, VkCommandBuffer commands, VkPipelineStageFlags stage,
                              VkAccessFlags access) {
     VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT, access};
-    self->vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, stage, 0, 1, &barrier, 0, NULL, 0, NULL);
+    self->vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, stage, 0, 1, &barrier, 0, NULL, 0,
+                                NULL);
 }
 
 static hearth_error *write_commands(hx_vulkan *self, VkCommandBuffer commands, const hx_gpu_launch *launches,

@@ -45,8 +45,8 @@ static void read_limits(hx_vulkan *self, const extensions *has) {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
     VkPhysicalDeviceMaintenance3Properties blocks = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
                                                      .pNext = has->adopts ? &host : NULL};
-    VkPhysicalDeviceMaintenance4Properties buffers = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, &blocks,
-                                                      UINT64_MAX};
+    VkPhysicalDeviceMaintenance4Properties buffers = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+                                                      &blocks, UINT64_MAX};
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
     self->vk.GetPhysicalDeviceProperties(self->physical, &all.properties);
     all.pNext = all.properties.apiVersion >= VK_API_VERSION_1_3 ? (void *)&buffers : &blocks;
@@ -57,7 +57,8 @@ static void read_limits(hx_vulkan *self, const extensions *has) {
 }
 
 static hearth_error *read_memory(hx_vulkan *self, const extensions *has) {
-    VkPhysicalDeviceMemoryBudgetPropertiesEXT use = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT use = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
     VkPhysicalDeviceMemoryProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
                                              .pNext = has->tells_budget ? &use : NULL};
     self->vk.GetPhysicalDeviceMemoryProperties2(self->physical, &all);
@@ -80,9 +81,12 @@ static hearth_error *create_device(hx_vulkan *self, const extensions *wanted) {
                                                  .bufferDeviceAddress = VK_TRUE};
     VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = self->queue_family,
                                      .queueCount = 1, .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features,
-                               .queueCreateInfoCount = 1,            .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = wanted->count, .ppEnabledExtensionNames = wanted->names};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               &features,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = wanted->count,
+                               .ppEnabledExtensionNames = wanted->names};
     VkDevice device;
     HX_TRY(HX_VK(self, CreateDevice, self->physical, &info, NULL, &device));
     self->device = device;

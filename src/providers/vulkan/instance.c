@@ -43,9 +43,9 @@ static hearth_error *create_instance(hx_vulkan *self, PFN_vkGetInstanceProcAddr 
     bool is_portable = list(NULL, &count, extensions) >= VK_SUCCESS && hx_vulkan_lists(extensions, count, portability);
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Hearth",
                                      .apiVersion = VK_API_VERSION_1_3};
-    VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .flags = is_portable ? ENUMERATE_PORTABILITY : 0,
-                                 .pApplicationInfo = &application, .enabledExtensionCount = is_portable,
-                                 .ppEnabledExtensionNames = &portability};
+    VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                 .flags = is_portable ? ENUMERATE_PORTABILITY : 0, .pApplicationInfo = &application,
+                                 .enabledExtensionCount = is_portable, .ppEnabledExtensionNames = &portability};
     VkInstance instance;
     HX_TRY(hx_vulkan_check(self, create(&info, NULL, &instance), "vkCreateInstance"));
     self->instance = instance;
@@ -74,7 +74,8 @@ static uint32_t compute_family(const hx_vulkan *self, VkPhysicalDevice device) {
 }
 
 /* What it lacks, or NULL. */
-static const char *lack_of(const hx_vulkan *self, VkPhysicalDevice device, const VkPhysicalDeviceProperties *properties) {
+static const char *lack_of(const hx_vulkan *self, VkPhysicalDevice device,
+                           const VkPhysicalDeviceProperties *properties) {
     VkPhysicalDeviceVulkan12Features newer = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
     VkPhysicalDeviceFeatures2 features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &newer};
     if (properties->apiVersion < VK_API_VERSION_1_2)

@@ -33,14 +33,16 @@ static hearth_error *back_buffer(hx_vulkan *self, hx_gpu_memory *memory, block *
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     if (memory->place == HX_ADOPTED) {
         VkMemoryHostPointerPropertiesEXT host = {.sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
-        HX_TRY(HX_VK(self, GetMemoryHostPointerPropertiesEXT, self->device, HX_VULKAN_HOST_HANDLE, memory->host, &host));
+        HX_TRY(
+            HX_VK(self, GetMemoryHostPointerPropertiesEXT, self->device, HX_VULKAN_HOST_HANDLE, memory->host, &host));
         needs.memoryTypeBits &= needs.size <= memory->size ? host.memoryTypeBits : 0;
         needs.size = memory->size;
         flags.pNext = &adoption;
     }
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
                                  hx_vulkan_memory_type(self, memory->place, needs.memoryTypeBits)};
-    if (info.memoryTypeIndex == UINT32_MAX || needs.size > self->memory.memoryHeaps[self->memory.memoryTypes[info.memoryTypeIndex].heapIndex].size)
+    if (info.memoryTypeIndex == UINT32_MAX ||
+        needs.size > self->memory.memoryHeaps[self->memory.memoryTypes[info.memoryTypeIndex].heapIndex].size)
         return hx_error(HEARTH_OUT_OF_MEMORY, "it has no memory of the right kind");
     VkDeviceMemory backing;
     HX_TRY(HX_VK(self, AllocateMemory, self->device, &info, NULL, &backing));

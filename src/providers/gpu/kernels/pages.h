@@ -52,7 +52,8 @@ FUNCTION void run_store(hx_store_arguments job, invocation self) {
     cache_quad(key_tile(job.pages, sequence, kv_head, position), self.variant, key_quad_index(position, quad),
                quad_in_row(job.keys, head, job.head_size, 4U * quad));
     cache_quad(value_tile(job.pages, sequence, kv_head, position), self.variant,
-               value_quad_index(position, quad, job.head_size), quad_in_row(job.values, head, job.head_size, 4U * quad));
+               value_quad_index(position, quad, job.head_size),
+               quad_in_row(job.values, head, job.head_size, 4U * quad));
 }
 
 #endif

@@ -82,7 +82,8 @@ FUNCTION void load_tile(hx_product_arguments job, invocation self, uint first_ro
 /* A group makes a tile of the result, and decodes each block of its weights once, into shared memory. */
 FUNCTION void run_many(hx_product_arguments job, invocation self) {
     uint token_tiles = divide_up(job.tokens, HX_TILE_TOKENS), across = self.lane % SIDE, down = self.lane / SIDE;
-    uint first_token = self.group % token_tiles * HX_TILE_TOKENS, first_row = self.group / token_tiles * HX_TILE_OUTPUTS;
+    uint first_token = self.group % token_tiles * HX_TILE_TOKENS,
+         first_row = self.group / token_tiles * HX_TILE_OUTPUTS;
     float sums[LANE_TOKENS * LANE_OUTPUTS];
     if (first_row >= job.weight.rows)
         return;

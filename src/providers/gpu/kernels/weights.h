@@ -143,7 +143,8 @@ FUNCTION float4 q4_k_or_q5_k_quad(hx_address row, bool has_fifth_bit, quad_place
     uint third = load_word(row, at + 3U) >> shift;
     uint factor = block < 4U ? first & 63U : (third & 15U) | (first >> 2 & 48U);
     uint offset_factor = block < 4U ? second & 63U : (third >> 4 & 15U) | (second >> 2 & 48U);
-    uint codes = field_of(load_word(row, at + (has_fifth_bit ? 12U : 4U) + block / 2U * 8U + word), block % 2U * 4U, 4U);
+    uint codes =
+        field_of(load_word(row, at + (has_fifth_bit ? 12U : 4U) + block / 2U * 8U + word), block % 2U * 4U, 4U);
     if (has_fifth_bit)
         codes |= field_of(load_word(row, at + 4U + word), block, 1U) << 4;
     return values_of(codes, 0.0F, low_half(head) * to_float(factor), -high_half(head) * to_float(offset_factor));
