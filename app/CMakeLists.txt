@@ -15,8 +15,6 @@ else()
   hearth_leave_out("/app/(server/|cli/serving\\.c$)" left_out/serving.c)
 endif()
 hearth_prefer_size(${sources})
-set_source_files_properties(cli/system.c PROPERTIES COMPILE_DEFINITIONS _DEFAULT_SOURCE)
-set_source_files_properties(server/system.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 file(GLOB page_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/*.svg)
 add_custom_command(

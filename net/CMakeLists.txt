@@ -10,7 +10,6 @@ else()
   hearth_leave_out("/net/hub/blob\\.c$" hub/left_out/blob.c)
 endif()
 hearth_prefer_size(${sources})
-set_source_files_properties(system.c PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 
 add_library(hearth_net_objects OBJECT ${sources})
 target_include_directories(hearth_net_objects PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -31,8 +31,6 @@ if(HEARTH_SANITIZE)
   file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernels/*.c)
   set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize-address-use-after-scope)
 endif()
-file(GLOB os_sources CONFIGURE_DEPENDS base/os/*.c)
-set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS "_GNU_SOURCE;_FILE_OFFSET_BITS=64")
 
 add_library(hearth_objects OBJECT ${sources})
 target_include_directories(hearth_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
