@@ -12,10 +12,10 @@ from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.makers.hub import SMOLLM2
 from tests.support.command import TIMEOUT_SECONDS
+from tests.support.manual import blocks
 from tests.support.paths import BUILD, ROOT
 
-BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/install.md").read_text(), re.MULTILINE | re.DOTALL)
-(_, HELLO), (_, WITH_PKG_CONFIG), (_, CMAKE_LISTS), (_, WITH_CMAKE), (_, EXPORTS), (_, FULLY_STATIC) = BLOCKS
+HELLO, WITH_PKG_CONFIG, CMAKE_LISTS, WITH_CMAKE, EXPORTS, FULLY_STATIC = (b.text for b in blocks("docs/install.md"))
 CHAT = f'hearth run {SMOLLM2} "What is the capital of France?"'
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|libresolv|ld-linux.*)\.so\.\d")
 
