@@ -9,6 +9,8 @@ def main() -> None:
     name = "hearth.exe" if sys.platform == "win32" else "hearth"
     # pathlib alone would add a third to the time.
     command = os.path.join(os.path.dirname(__file__), "hearth", "_native", "bin", name)  # noqa: PTH118, PTH120
+    if not os.access(command, os.X_OK):
+        sys.exit(f"hearth: cannot run {command}; an editable install has no command, so use the build's")
     if sys.platform == "win32":
         import subprocess
 

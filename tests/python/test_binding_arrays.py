@@ -24,7 +24,7 @@ def assert_close(array, expected):
 @pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "pow", "lt", "le", "gt", "ge", "eq", "ne"])
 def test_operators(name):
     apply = getattr(operator, name)
-    for other in (B, A[0, 0], 2, 1.25, np.float32(1.5)):
+    for other in (B, A[0, 0], 2, 1.25, np.sqrt(2.25)):
         assert_close(apply(arrays.asarray(A), other), apply(A, other))
         assert_close(apply(other, arrays.asarray(A)), apply(other, A))
 

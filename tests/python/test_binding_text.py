@@ -116,6 +116,18 @@ def test_the_loop_by_hand(endless_model):
     assert [generator.next()] == ids_of("Y")
 
 
+@pytest.mark.parametrize("search", [{"num_beams": 2}, {"temperature": 0.1}], ids=str)
+def test_each_answer_has_its_own_end_token(near_model, search):
+    generator = package.Model(near_model, threads=1).generator(num_return_sequences=2, max_tokens=5, **search)
+    generator.set_chat("Hi")
+    while not generator.is_done:
+        generator.next()
+    answers = [generator.answer(), *generator.answer().others]
+    ends = [VOCABULARY.ids[END] if answer.finish_reason == "stop" else -1 for answer in answers]
+    assert generator.end_token == VOCABULARY.ids[END]
+    assert [package._core.generator_end_token(generator._pointer, index) for index in range(3)] == [*ends, -1]
+
+
 def test_threads_share_a_model(model):
     prompts = ["One, two,", "The capital of Peru", "def main("]
     alone = [model.chat(prompt, raw=True).tokens for prompt in prompts]

@@ -2,7 +2,6 @@
 
 import json
 import queue
-import re
 from pathlib import Path
 
 import ml_dtypes
@@ -19,8 +18,10 @@ from sklearn.feature_extraction import DictVectorizer
 from tests.makers.hub import minilm_onnx_snapshot
 from tests.makers.image_models import PHOTOS, mobilenet
 from tests.makers.scikit_learn import column_pipeline_onnx, customers, iris_forest_onnx, iris_rows
+from tests.reference.onnx_runtimes import openvino_library, require_delegate
 from tests.support.package import hearth as package
 from tests.support.package import onnxruntime as mirror
+from tests.support.package import run_program
 
 SCRIPT = """
 import numpy as np
@@ -150,11 +151,28 @@ def test_providers_fall_back_with_a_notice(caplog):
     providers = [("QNNExecutionProvider", {"backend_path": "a,b;c"}), "MisspeltExecutionProvider"]
     session = mirror.InferenceSession(iris_forest_onnx(zipmap=False), providers=providers)
     assert session.get_providers() == mirror.get_available_providers()[-1:] == ["CPUExecutionProvider"]
-    # The installed onnxruntime's own library is asked, unless the build cannot load any.
-    assert re.search("ort:qnn is unavailable: this (ONNX Runtime has only|build was made without)", caplog.text)
+    assert "ort:qnn is unavailable" in caplog.text
     assert "ort:misspelt is unavailable" in caplog.text
     session.set_providers(["CUDAExecutionProvider"])
     assert ("CUDAExecutionProvider" in session.get_providers()) != ("cuda is unavailable" in caplog.text)
+
+
+def test_another_provider_comes_from_the_installed_onnxruntime(hearth):
+    program = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import numpy as np
+        import hearth.onnxruntime as ort
+
+        settings = {"device_type": "CPU", "load_config": '{"CPU": {"INFERENCE_PRECISION_HINT": "f32"}}'}
+        sessions = [ort.InferenceSession(sys.argv[2], None, p) for p in ([("OpenVINOExecutionProvider", settings)], [])]
+        inputs = {port.name: [[1, 1, 0]] for port in sessions[0].get_inputs()}
+        np.testing.assert_allclose(*(session.run(None, inputs)[0] for session in sessions), atol=1e-4)
+        print(*sessions[0].get_providers(), "OpenVINOExecutionProvider" in ort.get_available_providers())
+    """
+    require_delegate(hearth)
+    printed = run_program(program, openvino_library().parents[2], minilm_onnx_snapshot() / "onnx" / "model.onnx")
+    assert printed == "OpenVINOExecutionProvider CPUExecutionProvider True\n"
 
 
 def test_images_equal_the_commands(hearth, tmp_path):

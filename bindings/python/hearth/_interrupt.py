@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from hearth._errors import CancelledError
+from hearth._errors import CancelledError, HearthError
 
 T = TypeVar("T")
 
@@ -33,6 +33,8 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], None] | None = Non
         started.set()
         try:
             results.append(work())
+        except HearthError as error:
+            errors.append(error.with_traceback(None))  # this thread's frames would tell the caller nothing
         except BaseException as error:
             errors.append(error)
         finally:

@@ -265,8 +265,9 @@ def _as_float(x: Array) -> Array:
 
 
 def alike(a: Operand, b: Operand, context: Context | None = None) -> tuple[Array, Array]:
-    """A Python number takes the other's type, unless it would lose a fraction or become a bool."""
+    """A number takes the other's type, unless it would lose a fraction or become a bool."""
     context = context or context_of(a, b)
+    a, b = (operand.item() if isinstance(operand, np.number) else operand for operand in (a, b))
     if type(b) in (int, float):
         first = asarray(a, context=context)
         fits = _is_float(first) or (type(b) is int and first.dtype != "bool")

@@ -31,6 +31,11 @@ class Context(Handle):
         with self._lock:
             return take_json(core.array_context_describe, self._pointer)
 
+    def close(self) -> None:
+        """Its arrays can still be evaluated and read, but take no new operations."""
+        with self._lock:
+            super().close()
+
     def _record(self, function: Any, *arguments: object) -> Owned:
         kept = Owned(core.array_free)
         with self._lock:

@@ -85,6 +85,8 @@ class Generator:
             raise hearth.ContextExceededError(
                 f"{len(batch[0])} tokens after {self._length} are more than max_length ({self._max_length})"
             )
+        if self._length and (self._pool or self._beams > 1):
+            raise hearth.InvalidInputError("a batch or a beam search takes tokens only once; call rewind_to(0) first")
         if self._pool:
             self._start_batch(batch)
         else:
@@ -97,8 +99,6 @@ class Generator:
         self._each_row(lambda row: row.own.logits())
 
     def _start_batch(self, batch: list[list[int]]) -> None:
-        if self._length:
-            raise hearth.InvalidInputError("a batch takes tokens only once; call rewind_to(0) first")
         for index, (row, tokens) in enumerate(zip(self._rows, batch, strict=True)):
             length = len(tokens)
             while length > 1 and tokens[length - 1] == self._ids.pad:

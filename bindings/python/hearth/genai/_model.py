@@ -13,7 +13,7 @@ from hearth._hub import path_of
 from hearth._text import PathOrName
 
 # What an overlay may change in "model". The rest describes the graph, which Hearth reads from the file.
-_CHANGEABLE = ("context_length", "type", "decoder.filename", "decoder.session_options", "decoder.run_options")
+_CHANGEABLE = ("context_length", "type", "decoder.session_options", "decoder.run_options")
 
 
 def _merge(settings: dict[str, Any], changes: dict[str, Any], place: str = "") -> None:
@@ -76,14 +76,6 @@ class Config:
         for name, values in providers.items():
             self._providers[name] = self._provider_settings[name] = self._provider_settings.get(name, {}) | values
 
-    def _model_path(self) -> Path:
-        filename = self._settings.get("model", {}).get("decoder", {}).get("filename")
-        if not filename or not self._path.is_dir():
-            return self._path
-        if Path(filename).anchor or ".." in Path(filename).parts:
-            raise hearth.DamagedError(f"genai_config.json names {filename!r}, which is outside its folder")
-        return self._path / str(filename)
-
     def _options(self) -> dict[str, Any]:
         entries = [_providers.entry_of(_providers.spelling_of(name), own) for name, own in self._providers.items()]
         return {
@@ -103,7 +95,7 @@ class Model:
 
     def __init__(self, config: Config | PathOrName, **options: Any) -> None:
         self._config = copy.deepcopy(config) if isinstance(config, Config) else Config(config)
-        self._path, self._options = self._config._model_path().absolute(), self._config._options() | options
+        self._path, self._options = self._config._path.absolute(), self._config._options() | options
         self._lock = threading.Lock()
         self._adapter_count = 0
         self._opened = hearth.Model(self._path, **self._options)
