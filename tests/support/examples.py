@@ -9,6 +9,7 @@ from tests.support.paths import ROOT
 # These pages' examples need more than the build, so each has a test of its own.
 OWN_TESTS = {
     "docs/api.md": "tests/python/test_api_reference.py",
+    "docs/csharp.md": "tests/packages/test_csharp.py",
     "docs/install.md": "tests/packages/test_c_install.py",
     "docs/python.md": "tests/reference/test_binding_manual.py",
 }
