@@ -76,7 +76,7 @@ static hearth_error *start_stream(hx_cuda *self) {
     size_t available, total;
     HX_TRY(HX_CU(self, cuMemGetInfo, &available, &total));
     self->gpu.free_memory = available;
-    self->gpu.largest_block = total;
+    self->gpu.largest_block = SIZE_MAX;
     CUstream stream;
     HX_TRY(HX_CU(self, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     self->stream = stream;
