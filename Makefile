@@ -2,9 +2,12 @@
 #
 #   make                 build/hearth and the libraries
 #   make demo            download a small model and stream an answer
+#   make package         a .deb and a portable archive, in build/packages
 #   make test            the C tests and the quick Python tests
 #   make test-reference  comparisons with transformers and llama.cpp
 #   make test-browser    the chat page, in Chromium
+#   make test-packages   installs, the wheel, the NuGet package, the small build, the compatibility promise
+#   make test-windows    a cross-build for Windows, under Wine
 #   make lint            formatting, static analysis, warnings as errors, folder dependencies
 #   make sanitize        the C tests under ASan and UBSan
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
@@ -24,35 +27,51 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --
 # $(call c_tests,FOLDER)
 c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: all demo test test-reference test-browser test-emulated lint sanitize bench clean
+.PHONY: all demo package test test-reference test-browser test-packages test-windows test-emulated lint sanitize bench clean
 .NOTPARALLEL:
 
 all:
 	@scripts/require build
+	@scripts/require vulkan || echo "Going on without the vulkan provider." >&2
 	@$(call compile,$(BUILD))
 
 demo: all
 	$(BUILD)/hearth run $(DEMO_MODEL) "$(DEMO_PROMPT)" --quantize Q8_0 --max-tokens 256 --stats </dev/null
 
+package: all
+	scripts/package $(BUILD) $(BUILD)/packages
+
 test:
-	@scripts/require build cmocka python haproxy
+	@scripts/require build cmocka python haproxy vulkan lavapipe
 	@$(call compile,$(BUILD),-DHEARTH_TESTS=ON)
 	$(call c_tests,$(BUILD))
 	scripts/python test -m pytest tests/python $(PYTEST_FLAGS)
 
+# These need the ort:NAME providers in the build.
+test-reference test-packages lint: export CMAKE_PREFIX_PATH ?= $(shell scripts/onnxruntime-headers)
+
 test-reference: all
+	@scripts/require lavapipe
 	scripts/python reference -m pytest tests/reference $(PYTEST_FLAGS)
 
 test-browser: all
 	@scripts/require python browser
 	scripts/python browser -m pytest tests/browser $(PYTEST_FLAGS)
 
+test-packages: all
+	@scripts/require python packaging abi shells
+	scripts/python reference -m pytest tests/packages $(PYTEST_FLAGS)
+
+test-windows: all
+	@scripts/require python windows
+	scripts/test-windows $(BUILD) $(JOBS)
+
 test-emulated:
 	@scripts/require build cmocka arm emulators
 	scripts/test-emulated $(BUILD) $(JOBS)
 
 lint:
-	@scripts/require build cmocka python clang arm
+	@scripts/require build cmocka python clang arm vulkan
 	@$(call compile,$(BUILD)-lint,-DHEARTH_TESTS=ON -DHEARTH_WERROR=ON)
 	scripts/lint $(BUILD)-lint $(JOBS)
 
@@ -66,4 +85,5 @@ bench: all
 	scripts/python reference -m bench $(BENCH_FLAGS)
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference"
+	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference" "$(BUILD)-small" \
+		"$(BUILD)-windows"

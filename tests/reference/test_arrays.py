@@ -1,9 +1,8 @@
-"""Lazy arrays against MLX, NumPy and the gguf package, on each provider that HEARTH_PROVIDERS lists."""
+"""Lazy arrays against MLX, NumPy and the gguf package, on the CPU and on CUDA's stand-in, or on the real GPUs."""
 
 import itertools
 import math
-import os
-from ctypes import c_int, c_void_p
+from ctypes import CDLL, c_int, c_void_p
 
 import gguf
 import mlx.core as mx
@@ -16,9 +15,10 @@ from mlx_lm.models import llama
 from mlx_lm.models.cache import KVCache
 
 from tests.reference.lazy_arrays import ALL_AXES, FUNCTIONS, Arrays, listed
+from tests.support import devices
 from tests.support.session import NUMBERS, HearthError
 
-PROVIDERS = os.environ.get("HEARTH_PROVIDERS", "cpu").split(",")
+PROVIDERS = ["cpu", "cuda", "vulkan"] if devices.IS_REAL else ["cpu", "cuda"]
 WIDTH, HEADS, HEAD_SIZE = 128, 8, 16
 FLOAT32_BOUND = 1e-5
 
@@ -26,9 +26,13 @@ FLOAT32_BOUND = 1e-5
 @pytest.fixture(params=PROVIDERS)
 def open_arrays(libhearth, request):
     opened = []
+    if request.param == "cuda" and not devices.IS_REAL:
+        CDLL(devices.stand_in_folder() / "libcuda.so.1")
 
-    def create(**options):
-        opened.append(Arrays(libhearth, provider=request.param, require_provider=True, threads=1, **options))
+    def create(require_provider=True, **options):
+        opened.append(
+            Arrays(libhearth, provider=request.param, require_provider=require_provider, threads=1, **options)
+        )
         assert opened[-1].describe()["provider"] == request.param
         return opened[-1]
 
@@ -172,7 +176,7 @@ def check_weights(open_arrays, normal, make, dequantised):
     """Activations are exact with `activations` f32, and otherwise may be rounded to 8 bits."""
     outputs, columns = dequantised.shape
     for activations, bound in (("f32", FLOAT32_BOUND), ("auto", 0.02)):
-        arrays = open_arrays(activations=activations)
+        arrays = open_arrays(activations=activations, require_provider=False)  # a GPU leaves some encodings to the CPU
         weights, bias, rows = make(arrays), normal(outputs), np.array([[outputs - 1, 0], [-2, 17]])
         for x in (normal(columns), normal(2, 13, columns)):
             expected = x.astype(np.float64) @ dequantised.T + bias
