@@ -32,7 +32,7 @@ def stage(source: Path, scratch: Path) -> Path:
     if sys.platform != "linux":
         raise RuntimeError("only Linux builds the libraries here; name a staged prefix in HEARTH_PREFIX")
     ready = os.environ.get("HEARTH_BUILD")
-    build = source / ready if ready else compile_in(source, scratch / "build")
+    build = source / ready if ready else compile_in(source, source / "build-wheel")
     run("sh", source / "scripts" / "stage", build, scratch / "prefix")
     return scratch / "prefix"
 

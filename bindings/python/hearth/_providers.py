@@ -50,7 +50,10 @@ def in_use(description: Mapping[str, Any]) -> list[str]:
 
 
 def available() -> list[str]:
-    """The CPU comes last. ONNX Runtime's own CPU and CUDA providers are left out: their names mean Hearth's."""
+    """In order of preference, since programs pass this list on. So a software rasteriser is left out.
+
+    So are ONNX Runtime's own CPU and CUDA providers, whose names mean Hearth's.
+    """
     listed = devices(ort_library=installed_ort_library())["providers"]
-    names = [provider["name"] for provider in listed if provider["available"]]
+    names = [provider["name"] for provider in listed if provider["available"] and provider.get("kind") != "software"]
     return [name for name in names if name in _SPELLED and name != "cpu"] + ["cpu"]
