@@ -102,13 +102,15 @@ static hearth_error *prepare_cpu(const hearth_model *model, hx_provider *cpu, co
 /* For the graph that the model was opened with. */
 static hearth_error *load_weights(hearth_model *model) {
     hx_provider **cpu = model->is_packed || !model->not_paged ? &model->provider : &model->as_exported.provider;
-    if (!*cpu && !model->delegate)
+    if (model->delegate) {
+        hx_announce_choice(&model->choice, NULL);
+        return NULL;
+    }
+    if (!*cpu)
         HX_TRY(hx_cpu_provider.create(model->options, cpu));
     if (model->share.gpu)
         HX_TRY(load_share(model, *cpu));
     hx_announce_choice(&model->choice, model->share.gpu);
-    if (model->delegate)
-        return NULL;
     return prepare_cpu(model, *cpu, model->share.gpu ? &model->share.placement.rest : hx_model_graph(model));
 }
 

@@ -87,22 +87,26 @@ static hearth_model *open_split(const char *path, const char *more) {
     }
 }
 
-TEST(decoders_run_whole_and_split) {
-    const tiny_spec specs[] = {{.type = HX_Q4_0}, {.window = 9}, {.long_above = TOKENS + 3}, {.hybrid = true}};
-    for (size_t i = 0; i < HX_COUNT(specs); i++) {
-        const char *path = tiny_file(specs[i]);
-        hearth_model *cpu = open_on("cpu", path, "");
-        hearth_model *models[] = {open_on(provider, path, ", \"prefill_chunk\": 40"), open_split(path, "")};
-        assert_true(specs[i].hybrid || count_of(models[0], "nodes") == count_of(cpu, "nodes"));
-        assert_true(count_of(models[1], "nodes") < count_of(cpu, "nodes"));
-        for (size_t m = 0; m < HX_COUNT(models); m++) {
-            assert_same_logits(models[m], cpu);
-            assert_same_answer(models[m], cpu, "{\"max_tokens\": 6}");
-            assert_same_answer(models[m], cpu, "{\"max_tokens\": 4, \"num_beams\": 3}"); /* which copy pages */
-            hearth_model_free(models[m]);
-        }
-        hearth_model_free(cpu);
+static void check_decoder(tiny_spec spec) {
+    const char *path = tiny_file(spec);
+    hearth_model *cpu = open_on("cpu", path, "");
+    hearth_model *models[] = {open_on(provider, path, ", \"prefill_chunk\": 40"), open_split(path, "")};
+    assert_true(spec.hybrid || count_of(models[0], "nodes") == count_of(cpu, "nodes"));
+    assert_true(count_of(models[1], "nodes") < count_of(cpu, "nodes"));
+    for (size_t m = 0; m < HX_COUNT(models); m++) {
+        assert_same_logits(models[m], cpu);
+        assert_same_answer(models[m], cpu, "{\"max_tokens\": 6}");
+        assert_same_answer(models[m], cpu, "{\"max_tokens\": 4, \"num_beams\": 3}"); /* which copy pages */
+        hearth_model_free(models[m]);
     }
+    hearth_model_free(cpu);
+}
+
+TEST(decoders_run_whole_and_split) {
+    check_decoder((tiny_spec){.type = HX_Q4_0});
+    check_decoder((tiny_spec){.window = 9});
+    check_decoder((tiny_spec){.long_above = TOKENS + 3});
+    check_decoder((tiny_spec){.hybrid = true});
 }
 
 TEST(a_decode_step_is_one_replayed_submission_that_copies_no_weight) {

@@ -166,7 +166,7 @@ static void note_node(hx_gpu_provider *self, const hx_node *node, bool on_device
     }
     for (size_t i = 0; on_device && i < node->output_count; i++)
         self->values[node->outputs[i]].made_on_device = true;
-    if (node->op != HX_OP_ATTENTION || node->inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE)
+    if (!self->pages || node->op != HX_OP_ATTENTION || node->inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE)
         return;
     const hx_attention_attributes *attention = &node->attributes.attention;
     size_t *page_bytes = &self->device_page_bytes[self->pages->layers[attention->layer].kind];
