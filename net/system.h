@@ -31,10 +31,12 @@ hearth_error *hx_net_file_resize(const hx_net_file *file, uint64_t size);
 hearth_error *hx_net_file_publish(const hx_net_file *file, const char *path);
 void hx_net_file_close(hx_net_file *file);
 
-/* Makes `path` a link that reads `target` and so leads to the file `source`. On Windows, and on a file system
- * without links, the file moves to `path`. */
+/* Makes `path` a link that reads `target` and so leads to the file `source`. On Windows the link is a hard
+ * one. On a file system without links, the file moves to `path`. */
 hearth_error *hx_net_link(const char *path, const char *target, const char *source);
 bool hx_net_is_link(const char *path);
+/* Whether the file has another name too, where hx_net_link makes hard links. */
+bool hx_net_is_hard_linked(const char *path);
 /* False unless the path is a link, and its text fits. */
 bool hx_net_read_link(const char *path, char *target, size_t size);
 /* Does nothing unless the folder is empty. */

@@ -105,6 +105,11 @@ bool hx_net_is_link(const char *path) {
     return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
+bool hx_net_is_hard_linked(const char *path) {
+    (void)path;
+    return false;
+}
+
 bool hx_net_read_link(const char *path, char *target, size_t size) {
     ssize_t count = readlink(path, target, size);
     if (count < 0 || (size_t)count >= size)

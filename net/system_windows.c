@@ -88,12 +88,32 @@ void hx_net_file_close(hx_net_file *file) {
     *file = (hx_net_file){0};
 }
 
-/* Making a link needs a privilege that most users lack. */
+static DWORD make_hard_link(const char *path, const char *source) {
+    hx_wide_path wide, wide_source;
+    bool is_made =
+        hx_widen_path(path, wide) && hx_widen_path(source, wide_source) && CreateHardLinkW(wide, wide_source, NULL);
+    return is_made ? 0 : GetLastError();
+}
+
+/* A symbolic link needs a privilege that most users lack. */
 hearth_error *hx_net_link(const char *path, const char *target, const char *source) {
     (void)target;
-    DWORD code = hx_windows_rename(source, path);
-    /* Another process may have moved it first. */
-    return code == ERROR_FILE_NOT_FOUND && hx_path_kind_of(path) == HX_PATH_FILE ? NULL : failure(code, "write", path);
+    DWORD code = make_hard_link(path, source);
+    if (code == ERROR_ALREADY_EXISTS && hx_error_ignore(hx_file_remove(path))) {
+        code = make_hard_link(path, source);
+        code = code == ERROR_ALREADY_EXISTS ? 0 : code; /* another process was quicker */
+    }
+    return code ? failure(hx_windows_rename(source, path), "write", path) : NULL;
+}
+
+bool hx_net_is_hard_linked(const char *path) {
+    HANDLE handle = hx_windows_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, 0);
+    if (handle == INVALID_HANDLE_VALUE)
+        return false;
+    BY_HANDLE_FILE_INFORMATION about;
+    bool is_linked = GetFileInformationByHandle(handle, &about) && about.nNumberOfLinks > 1;
+    CloseHandle(handle);
+    return is_linked;
 }
 
 /* How the file system stores a symbolic link. A junction is the same without `flags`. */

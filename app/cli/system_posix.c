@@ -30,6 +30,9 @@ void hx_system_start(void (*on_interrupt)(void)) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
+    /* ONNX Runtime would otherwise report its start, unless the user has decided. The library may not set this. */
+    setenv("ORT_DISABLE_TELEMETRY", "1", 0);
+
     /* No SA_RESTART: the line editor's read must return. */
     interrupt_handler = on_interrupt;
     struct sigaction action = {.sa_handler = handle_signal};

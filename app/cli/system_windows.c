@@ -29,6 +29,11 @@ static BOOL WINAPI handle_event(DWORD event) {
 void hx_system_start(void (*on_interrupt)(void)) {
     /* An empty drive is an error to explain, not a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS);
+
+    /* ONNX Runtime would otherwise report its start, unless the user has decided. The library may not set this. */
+    if (!hx_system_variable("ORT_DISABLE_TELEMETRY"))
+        SetEnvironmentVariableW(L"ORT_DISABLE_TELEMETRY", L"1");
+
     DWORD mode;
     console_takes_escapes = GetConsoleMode(handle_of(HX_STDERR), &mode) &&
                             SetConsoleMode(handle_of(HX_STDERR), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+/* Second, since the numbers of its messages depend on the library's version. */
+#include <jerror.h>
 
 #include "images/decoders.h"
 

@@ -30,7 +30,7 @@ void hx_socket_close(int socket);
 /* A bell wakes a thread that also waits on a socket. Close it as a socket. */
 hearth_error *hx_bell_create(int *bell);
 void hx_bell_ring(int bell);
-/* The first SIGTERM (on Windows, Ctrl-Break) rings it, and a second one ends the process. */
+/* The first SIGTERM (on Windows, Ctrl-C) rings it, and a second one ends the process. */
 void hx_bell_ring_on_termination(int bell);
 
 typedef enum hx_waking { HX_BELL_RANG, HX_PEER_LEFT, HX_NOTHING_HAPPENED } hx_waking;

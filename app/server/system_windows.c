@@ -70,13 +70,14 @@ const char *hx_socket_reason(int code) {
 
 static atomic_int termination_bell;
 
+/* Service wrappers stop a program with Ctrl-C or Ctrl-Break. */
 static BOOL WINAPI handle_termination(DWORD event) {
     static atomic_bool has_rung;
-    if (event == CTRL_C_EVENT || event == CTRL_LOGOFF_EVENT || atomic_exchange(&has_rung, true))
+    if (event == CTRL_LOGOFF_EVENT || atomic_exchange(&has_rung, true))
         return FALSE;
     hx_bell_ring(termination_bell);
     /* For a closed window or a shutdown, returning would end the process at once. Windows allows a few seconds. */
-    if (event != CTRL_BREAK_EVENT)
+    if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT)
         Sleep(INFINITE);
     return TRUE;
 }

@@ -29,6 +29,11 @@ static void read_linked(removal *r) {
     hx_hub_sort_files(&r->linked);
 }
 
+static bool is_in_a_snapshot(removal *r, const char *digest) {
+    return hx_hub_find_file(&r->linked, digest) ||
+           hx_net_is_hard_linked(hx_hub_blob_path(r->hub, r->name.repo, digest));
+}
+
 /* ---- Finding the variant ---- */
 
 /* Whether any of its own files is in the snapshot, or was on its way there. */
@@ -39,7 +44,7 @@ static bool is_begun(removal *r, const hx_hub_variant *variant) {
         const hx_hub_file *file = &parts.files.items[i];
         if (exists(hx_hub_snapshot_path(hub, variant->snapshot, file->path)))
             return true;
-        if (file->digest && !hx_hub_find_file(&r->linked, file->digest) &&
+        if (file->digest && !is_in_a_snapshot(r, file->digest) &&
             (exists(hx_hub_blob_path(hub, r->name.repo, file->digest)) ||
              exists(hx_hub_partial_path(hub, r->name.repo, file->digest))))
             return true;
@@ -77,7 +82,7 @@ static hearth_error *not_cached(removal *r, const char *text) {
 
 static hearth_error *remove_file(removal *r, const char *path) {
     uint64_t size = 0;
-    bool is_link = hx_net_is_link(path);
+    bool is_link = hx_net_is_link(path) || hx_net_is_hard_linked(path);
     if (!is_link && !hx_hub_size_of(r->hub, path, &size))
         return hx_hub_check(r->hub);
     HX_TRY(hx_hub_check(r->hub));
@@ -119,7 +124,7 @@ static hx_hub_files files_to_keep(removal *r, const hx_hub_variant *variant) {
 }
 
 static hearth_error *remove_blob(removal *r, const char *digest) {
-    if (!digest || hx_hub_find_file(&r->linked, digest))
+    if (!digest || is_in_a_snapshot(r, digest))
         return NULL;
     const char *path = hx_hub_blob_path(r->hub, r->name.repo, digest);
     r->left_in_store |= hx_net_is_link(path);

@@ -91,6 +91,7 @@ TEST(a_file_may_exceed_4_gib) {
 TEST(stdin_has_a_name) {
     HANDLE usual = GetStdHandle(STD_INPUT_HANDLE), reading, writing;
     assert_true(CreatePipe(&reading, &writing, NULL, 0));
+    assert_true(WriteFile(writing, "", 0, &(DWORD){0}, NULL));
     assert_int_equal(hx_windows_write(writing, "piped", 5), 0);
     CloseHandle(writing);
     SetStdHandle(STD_INPUT_HANDLE, reading);

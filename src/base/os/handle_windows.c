@@ -112,13 +112,16 @@ DWORD hx_windows_rename(const char *from, const char *to) {
                                                                         : GetLastError();
 }
 
+/* An empty write to a pipe arrives as an empty read, which is not its end while the pipe still answers. */
+static bool is_open_pipe(HANDLE file) {
+    return GetFileType(file) == FILE_TYPE_PIPE && PeekNamedPipe(file, NULL, 0, NULL, NULL, NULL);
+}
+
 DWORD hx_windows_read(HANDLE file, void *bytes, size_t capacity, size_t *count) {
-    DWORD received = 0, code;
-    /* An empty write to a pipe arrives as an empty read, and is not its end. */
+    DWORD wanted = (DWORD)HX_MIN(capacity, HX_LARGEST_TRANSFER), received = 0, code;
     do
-        code =
-            ReadFile(file, bytes, (DWORD)HX_MIN(capacity, HX_LARGEST_TRANSFER), &received, NULL) ? 0 : GetLastError();
-    while (!code && !received && capacity && GetFileType(file) == FILE_TYPE_PIPE);
+        code = ReadFile(file, bytes, wanted, &received, NULL) ? 0 : GetLastError();
+    while (!code && !received && wanted && is_open_pipe(file));
     *count = received;
     if (!code || code == ERROR_BROKEN_PIPE || code == ERROR_HANDLE_EOF || code == ERROR_MORE_DATA)
         return 0;

@@ -36,7 +36,7 @@ hearth_error *hx_thread_start(void (*run)(void *), void *argument, hx_thread **t
         hx_free(started);
         return error;
     }
-    started->handle = (HANDLE)handle;
+    started->handle = (HANDLE)handle; /* NOLINT(performance-no-int-to-ptr): the C library gives it so */
     *thread = started;
     return NULL;
 }
