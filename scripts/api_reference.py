@@ -12,7 +12,8 @@ EXPORT = "HEARTH_API "
 OPENING = """# The C API
 
 `scripts/api_reference.py` makes this page from the headers, so change those and run it again.
-[Commands](commands.md#options) lists the options, and [examples/](../examples) has whole programs."""
+[Installing](install.md) has a first program, and [examples/](../examples) more. [Commands](commands.md#options) lists
+the options, and [Compatibility](compatibility.md) says what will never change."""
 
 COMMENT = r"/\*.*?\*/"
 # A comment, a macro, a declaration with a body, one without, or an empty line.

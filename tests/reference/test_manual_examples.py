@@ -27,6 +27,7 @@ CONFIG = {"max_tokens": 48, "threads": 1}
 PRINTS = {
     "README.md": [r"^POSITIVE\t", r"^6\.5,3\.3,4\.7,1\.4,1,"],
     "docs/adapters.md": [r"^perplexity \d"],
+    "docs/arrays.md": [r"^4 0$"],
     "docs/chat-templates.md": [r"<\|im_start\|>user\nHello"],
     "docs/commands.md": [r"^NEGATIVE\t", r"Lima is in Peru\.\n.*Limes"],
     "docs/constraints.md": [

@@ -11,8 +11,11 @@ OWN_TESTS = {
     "docs/api.md": "tests/python/test_api_reference.py",
     "docs/csharp.md": "tests/packages/test_csharp.py",
     "docs/install.md": "tests/packages/test_c_install.py",
+    "docs/onnx-runtime.md": "tests/reference/test_onnx_runtime.py",
     "docs/python.md": "tests/reference/test_binding_manual.py",
 }
+# The JSON of these pages is what a call returns.
+JSON_OUTPUTS = ["docs/arrays.md"]
 
 # Commands that are checked, but not run.
 MAKE = r"make\b"  # builds, or starts the tests that are running
@@ -28,7 +31,7 @@ class Fate(Enum):
     SAVED = "saved under the name after its language, for the page's later examples"
     QUOTED = "part of the source file that is named after its language"
     OWN_TEST = "left to the page's own test"
-    SHOWN = "a `text` block: output, a synopsis or a diagram"
+    SHOWN = "output, a synopsis or a diagram, as in a `text` block"
 
 
 def is_diagram(block: Block) -> bool:
@@ -40,6 +43,8 @@ def fate_of(block: Block) -> Fate:
         return Fate.OWN_TEST
     if block.file:
         return Fate.QUOTED if (ROOT / block.file).is_file() else Fate.SAVED
+    if block.language == "json" and block.page in JSON_OUTPUTS:
+        return Fate.SHOWN
     if (block.language == "text" or is_diagram(block)) and not LOOKS_LIKE_A_COMMAND.search(block.text):
         return Fate.SHOWN
     if block.language in ("sh", "console", "c", "python"):
