@@ -38,6 +38,7 @@ PRINTS = {
         r'^lamp\(\{"on"',
     ],
     "docs/cost.md": [r"^break-even"],
+    "docs/gpu.md": [r"^provider +cpu: available", r"^runs on "],
     "docs/hub.md": [r"^owner/repo:Q4_0 "],
     "docs/images.md": [r"^palace\t", r"^[a-z ,]+$"],
     "docs/ollama.md": [r"^ollama:llama3\.2:1b "],
@@ -114,8 +115,7 @@ def environment(hearth, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "hub").mkdir()
     for name in stand_ins.HUB_MODELS:
-        cached = hearth("pull", name, "--json", env={"HF_HUB_OFFLINE": 1}, expect=None).json
-        repository = Path(cached.get("path") or hearth("pull", name, "--json").json["path"]).parents[1]
+        repository = Path(hearth("pull", name, "--json").json["path"]).parents[1]
         (home / "hub" / repository.name).symlink_to(repository)
     store = Store(hearth, home)
     for name in stand_ins.OLLAMA_MODELS:

@@ -18,10 +18,11 @@ OWN_TESTS = {
 JSON_OUTPUTS = ["docs/arrays.md"]
 
 # Commands that are checked, but not run.
-MAKE = r"make\b"  # builds, or starts the tests that are running
+MAKE = r"make\b[^&|;]*$"  # builds, or starts the tests that are running
 MEASUREMENT = r"(\w+=\S+ )*scripts/python \w+ -m (bench|pytest)\b"  # takes minutes, or is one of those tests
 EXPORTER = r"optimum-cli export "  # pins another transformers, so its result has a stand-in
-NOT_RUN = re.compile(f"{MAKE}|{MEASUREMENT}|{EXPORTER}")
+REAL_GPU = r"make test && build/tests/gpu/"
+NOT_RUN = re.compile(f"{MAKE}|{MEASUREMENT}|{EXPORTER}|{REAL_GPU}")
 
 LOOKS_LIKE_A_COMMAND = re.compile(r"^ *(\$ |(build/)?hearth [a-z]|curl |make |sudo |pip )", re.MULTILINE)
 
@@ -31,11 +32,11 @@ class Fate(Enum):
     SAVED = "saved under the name after its language, for the page's later examples"
     QUOTED = "part of the source file that is named after its language"
     OWN_TEST = "left to the page's own test"
-    SHOWN = "output, a synopsis or a diagram, as in a `text` block"
+    SHOWN = "output, a synopsis, a diagram or Windows' commands, as in a `text` block"
 
 
 def is_diagram(block: Block) -> bool:
-    return block.language == "sh" and all(" -> " in line for line in block.text.splitlines())
+    return block.language == "sh" and all(" -> " in line or "---" in line for line in block.text.splitlines())
 
 
 def fate_of(block: Block) -> Fate:
