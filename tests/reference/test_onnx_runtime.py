@@ -95,9 +95,12 @@ def test_smollm2(hearth, novel_tokens, smollm2_on_cpu, assert_close, provider, n
 
 
 def test_the_manuals_example(hearth):
-    (line,) = re.findall(r"^hearth (embed .*)", (ROOT / "docs" / "onnx-runtime.md").read_text(), re.MULTILINE)
-    command, _, *words = [openvino_library() if word == "$ORT" else word for word in shlex.split(line)]
-    result = hearth(command, minilm(), *words)
+    lines = re.findall(r"^hearth (.*)", (ROOT / "docs" / "onnx-runtime.md").read_text(), re.MULTILINE)
+    devices, (embed, _, *words) = (
+        [openvino_library() if word == "$ORT" else word for word in shlex.split(line)] for line in lines
+    )
+    assert "ort:openvino: available" in hearth(*devices).stdout
+    result = hearth(embed, minilm(), *words)
     assert (len(result.json), result.stderr) == (384, "")
 
 

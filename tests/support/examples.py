@@ -35,10 +35,6 @@ class Fate(Enum):
     SHOWN = "output, a synopsis, a diagram or Windows' commands, as in a `text` block"
 
 
-def is_diagram(block: Block) -> bool:
-    return block.language == "sh" and all(" -> " in line or "---" in line for line in block.text.splitlines())
-
-
 def fate_of(block: Block) -> Fate:
     if block.page in OWN_TESTS:
         return Fate.OWN_TEST
@@ -46,7 +42,7 @@ def fate_of(block: Block) -> Fate:
         return Fate.QUOTED if (ROOT / block.file).is_file() else Fate.SAVED
     if block.language == "json" and block.page in JSON_OUTPUTS:
         return Fate.SHOWN
-    if (block.language == "text" or is_diagram(block)) and not LOOKS_LIKE_A_COMMAND.search(block.text):
+    if block.language == "text" and not LOOKS_LIKE_A_COMMAND.search(block.text):
         return Fate.SHOWN
     if block.language in ("sh", "console", "c", "python"):
         return Fate.RUN
