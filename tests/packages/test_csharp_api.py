@@ -60,6 +60,10 @@ def test_cancellation(csharp, endless_model):
     csharp("Chats.Cancel", path=endless_model)
 
 
+def test_a_reader_may_block_on_its_stream(csharp, endless_model):
+    csharp("Chats.MixedWaiting", path=endless_model)
+
+
 def test_bad_input_names_its_cause(csharp, endless_model, tmp_path):
     (tmp_path / "cut.gguf").write_bytes(endless_model.read_bytes()[:5000])
     csharp("Chats.BadInput", path=endless_model, damaged=tmp_path / "cut.gguf")

@@ -83,6 +83,17 @@ static class Chats
         Same("hi", model.Chat("?").Text);
     }
 
+    /// <summary>A reader may block on the stream from wherever an await has resumed it.</summary>
+    public static async Task MixedWaiting(string path)
+    {
+        using var model = Model.Open(path, OneThread);
+        await using var pieces = model.StreamAsync(Prompt.Raw("X"), new() { MaxTokens = 900 }).GetAsyncEnumerator();
+        string text = "";
+        for (int i = 0; i % 3 == 0 ? await pieces.MoveNextAsync() : pieces.MoveNextAsync().AsTask().Result; i++)
+            text += pieces.Current;
+        Same(string.Concat(Enumerable.Repeat("YZX", 300)), text);
+    }
+
     public static object ByHand(string path, string text)
     {
         using var model = Model.Open(path, OneThread);

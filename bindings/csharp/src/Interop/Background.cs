@@ -1,5 +1,4 @@
 using System.Runtime.CompilerServices;
-using System.Threading.Channels;
 
 namespace Hearth.Interop;
 
@@ -21,28 +20,29 @@ internal static class Background
         Func<Action<AnswerUpdate>, CancellationToken, Answer> work,
         [EnumeratorCancellation] CancellationToken cancellationToken)
     {
-        var updates = Channel.CreateUnbounded<AnswerUpdate>(new() { SingleReader = true, SingleWriter = true });
         using var stop = CancellationTokenSource.CreateLinkedTokenSource(cancellationToken);
+        var updates = new Mailbox<AnswerUpdate>();
         Task<Answer> worker = Run(() =>
         {
             try
             {
-                return work(update => updates.Writer.TryWrite(update), stop.Token);
+                return work(updates.Add, stop.Token);
             }
             finally
             {
-                updates.Writer.Complete();
+                updates.Close();
             }
         }, CancellationToken.None);
         try
         {
-            while (await updates.Reader.WaitToReadAsync(CancellationToken.None).ConfigureAwait(false))
+            while (true)
             {
+                await updates.WaitAsync().ConfigureAwait(false);
                 cancellationToken.ThrowIfCancellationRequested();
-                if (updates.Reader.TryRead(out var update))
-                    yield return update;
+                if (updates.Take() is not { } update)
+                    break;
+                yield return update;
             }
-            cancellationToken.ThrowIfCancellationRequested();
             Answer answer = await worker.ConfigureAwait(false);
             yield return new AnswerUpdate("", "", answer.Source, answer);
         }
