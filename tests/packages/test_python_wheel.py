@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -95,6 +96,16 @@ def test_the_wheel_carries_the_licences(wheel):
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
 
 
+def quick_build(scratch):
+    """Variables that let ccache reuse the build's objects if it made them, and else optimise only the kernels."""
+    settings = dict(re.findall(r"^(\w+):\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+    if "ccache" not in settings.get("CMAKE_C_COMPILER_LAUNCHER", ""):
+        return {"CMAKE_ARGS": "-DHEARTH_QUICK_BUILD=ON"}
+    same = [f"-D{name}={settings[name]}" for name in ("CMAKE_C_COMPILER_LAUNCHER", "HEARTH_WERROR")]
+    arguments = shlex.join(["-G", settings["CMAKE_GENERATOR"], *same])
+    return {"CMAKE_ARGS": arguments, "TMPDIR": scratch, "CCACHE_BASEDIR": scratch}
+
+
 def test_installing_from_a_git_address_compiles_what_chats(tmp_path):
     """The repository holds the files as they are now, committed or not."""
     user, repository = Environment(tmp_path / "environment"), tmp_path / "hearth.git"
@@ -103,7 +114,5 @@ def test_installing_from_a_git_address_compiles_what_chats(tmp_path):
     user.run(*git, "add", "--all", cwd=ROOT)
     user.run(*git, "commit", "--message", "Snapshot", cwd=ROOT)
     assert INSTALL == "pip install ."
-    user.pip(
-        "install", "--no-compile", "--no-cache-dir", f"git+{repository.as_uri()}", CMAKE_ARGS="-DHEARTH_QUICK_BUILD=ON"
-    )
+    user.pip("install", "--no-compile", "--no-cache-dir", f"git+{repository.as_uri()}", **quick_build(tmp_path))
     user.chats(smollm2_gguf("Q8_0"))

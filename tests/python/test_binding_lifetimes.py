@@ -1,5 +1,6 @@
 """The Python package frees everything, in any order, and answers Ctrl-C. Each case has a process of its own."""
 
+import itertools
 import json
 import signal
 
@@ -77,7 +78,7 @@ def test_a_thousand_rounds_leak_nothing(small_model):
         class Heap(ctypes.Structure):
             _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped e f used g h".split()]
 
-        libc, path = ctypes.CDLL(None), sys.argv[1]
+        libc, path, threads = ctypes.CDLL(None), sys.argv[1], len(os.listdir("/proc/self/task"))
         libc.mallinfo2.restype = Heap
 
         def one_round():
@@ -97,29 +98,33 @@ def test_a_thousand_rounds_leak_nothing(small_model):
         def held(rounds):
             for _ in range(rounds):
                 one_round()
-            time.sleep(0.2)  # a thread that has given its result takes a moment to end
+            # A thread that has given its result takes a moment to end. One that leaks ends the test by its timeout.
+            while len(os.listdir("/proc/self/task")) > threads:
+                time.sleep(0.01)
             in_cycles = gc.collect()  # which also empties Python's own free lists
+            getattr(sys, '_clear_internal_caches', sys._clear_type_cache)()  # it keeps attributes' names
             heap = libc.mallinfo2()
             return {
                 "bytes": heap.used + heap.mapped,
                 "objects": sys.getallocatedblocks(),
                 "in cycles": in_cycles,
-                "threads": len(os.listdir("/proc/self/task")),
                 "files": len(os.listdir("/proc/self/fd")),
                 "mappings": pathlib.Path("/proc/self/maps").read_text().count(path),
             }
 
         gc.disable()
         held(30)
-        before, after = held(0), held(1000)
-        print(json.dumps({name: after[name] - before[name] for name in before}))
+        print(json.dumps([held(0), *(held(250) for _ in range(4))]))
     """
-    growth = json.loads(run_program(program, small_model, env={"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}))
-    # The least that a round could leak is 32 bytes, or one object.
-    assert growth.pop("bytes") < 16_000
-    assert growth.pop("objects") < 500
-    assert growth.pop("in cycles") < 500
-    assert growth == {"threads": 0, "files": 0, "mappings": 0}
+    uncached = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"}
+    states = json.loads(run_program(program, small_model, env=uncached))
+    growth = {name: sorted(b[name] - a[name] for a, b in itertools.pairwise(states)) for name in states[0]}
+    # A leak of the least size, 32 bytes or one object a round, would show in every quarter. Python's own table of
+    # names may grow once.
+    assert growth["bytes"][-2] < 250 * 16
+    assert sum(growth["objects"]) < 250
+    assert max(state["in cycles"] for state in states) < 125
+    assert growth["files"] == growth["mappings"] == [0] * 4
 
 
 def test_closing_forking_and_exiting_while_threads_compute(endless_model):

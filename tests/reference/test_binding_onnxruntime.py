@@ -157,6 +157,12 @@ def test_providers_fall_back_with_a_notice(caplog):
     assert ("CUDAExecutionProvider" in session.get_providers()) != ("cuda is unavailable" in caplog.text)
 
 
+def test_a_software_rasteriser_is_not_offered():
+    (vulkan,) = (row for row in package.devices()["providers"] if row["name"] == "vulkan")
+    is_real = vulkan["available"] and vulkan["kind"] != "software"
+    assert ("VulkanExecutionProvider" in mirror.get_available_providers()) == is_real
+
+
 def test_another_provider_comes_from_the_installed_onnxruntime(hearth):
     program = """
         import sys
