@@ -85,8 +85,9 @@ def test_the_wheel_chats_by_path_and_by_name_with_its_own_libraries(wheel, hub, 
     assert result["version"] in user.run(user.python, "-m", "hearth", "--version")
 
     (tmp_path / "typed.py").write_text(TYPED)
-    mypy = [ROOT / "scripts" / "python", "lint", "-m", "mypy", "--strict", "--python-executable", user.python]
-    checked = subprocess.run([*mypy, "typed.py"], cwd=tmp_path, capture_output=True, text=True)
+    user.pip("install", "--no-compile", *re.findall("mypy==.*", (ROOT / "scripts/requirements/lint.txt").read_text()))
+    mypy = [user.python, "-m", "mypy", "--strict", "typed.py"]
+    checked = subprocess.run(mypy, cwd=tmp_path, capture_output=True, text=True)
     assert [line.split(":")[1] for line in checked.stdout.splitlines() if ": error:" in line] == ["5"], checked
 
 
