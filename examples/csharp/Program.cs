@@ -1,5 +1,6 @@
 using System.Globalization;
 using Hearth;
+using Microsoft.VisualBasic.FileIO;
 
 CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
 try
@@ -21,8 +22,8 @@ try
             return 2;
     }
 }
-catch (Exception error) when (error is IOException or FormatException or HearthException
-    or Hearth.GenAI.OnnxRuntimeGenAIException or Hearth.OnnxRuntime.OnnxRuntimeException)
+catch (Exception error) when (error is IOException or FormatException or MalformedLineException
+    or HearthException or Hearth.GenAI.OnnxRuntimeGenAIException or Hearth.OnnxRuntime.OnnxRuntimeException)
 {
     Console.Error.WriteLine(error.Message);
     return 1;

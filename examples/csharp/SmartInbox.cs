@@ -19,8 +19,7 @@ class SmartInbox(ITextGenerationService service)
     {
         Prompt prompt = [Message.System("Tell the sentiment of the customer's message."), Message.User(message)];
         Answer answer = await service.GenerateAsync(prompt, Form);
-        using var label = JsonDocument.Parse(answer.Text);
-        return $"{label.RootElement.GetProperty("sentiment")}\t{answer.Source}\t{message.ReplaceLineEndings(" ")}";
+        return $"{SentimentIn(answer.Text) ?? "unknown"}\t{answer.Source}\t{message.ReplaceLineEndings(" ")}";
     }
 
     public static async Task RunAsync(string settingsFile, string csvFile)
@@ -33,6 +32,19 @@ class SmartInbox(ITextGenerationService service)
         foreach (string[] batch in ReadMessages(csvFile).Chunk(8))
             foreach (string line in await Task.WhenAll(batch.Select(inbox.LabelAsync)))
                 Console.WriteLine(line);
+    }
+
+    // An answer may be cut short, and a remote may ignore the schema.
+    static string? SentimentIn(string json)
+    {
+        try
+        {
+            return JsonSerializer.Deserialize<Dictionary<string, string>>(json)?.GetValueOrDefault("sentiment");
+        }
+        catch (JsonException)
+        {
+            return null;
+        }
     }
 
     static IEnumerable<string> ReadMessages(string csvFile)

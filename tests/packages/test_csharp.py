@@ -108,6 +108,8 @@ def test_the_inbox_changes_sides_by_its_settings(example, inbox_as_shipped, hear
     with MockRemote() as remote:
         remote.replies = [answer('{"sentiment":', ' "neutral"}')]
         fallen_back = run(Route="local-first", Remote=remote.url, Model=str(tmp_path / "gone.gguf"))
+        remote.replies = [answer('{"sentim')]
+        assert run(Route="remote", Remote=remote.url).stdout.count("unknown\tremote") == len(messages)
     assert fallen_back.stdout.splitlines() == [f"neutral\tremote\t{message}" for message in messages]
     assert "turning to the remote" in fallen_back.stderr
 

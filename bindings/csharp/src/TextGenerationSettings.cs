@@ -7,6 +7,8 @@ namespace Hearth;
 /// <summary>Where a <see cref="TextGenerationService"/> gets its answers.</summary>
 public sealed class TextGenerationSettings
 {
+    private static readonly string[] routes = ["local", "local-first", "remote-first", "remote"];
+
     /// <summary>
     /// "local", which sends no prompt away whatever fails, "local-first", "remote-first" or "remote". The side never
     /// changes after the first token.
@@ -81,16 +83,18 @@ public sealed class TextGenerationSettings
 
     private static string Plain(string name) => name.Replace("_", "").Replace("-", "").ToLowerInvariant();
 
-    /// <summary>.NET's configuration ignores case, so "MaxTokens" and "MAX_TOKENS" are max_tokens.</summary>
-    private static string OptionName(string name) =>
-        HearthOptions.Names.FirstOrDefault(known => Plain(known) == Plain(name), name);
+    /// <summary>In .NET's way of writing, "MaxTokens" is max_tokens and "LocalFirst" is local-first.</summary>
+    private static string Spelling(IEnumerable<string> names, string name) =>
+        names.FirstOrDefault(known => Plain(known) == Plain(name), name);
+
+    private static string OptionName(string name) => Spelling(HearthOptions.Names, name);
 
     private void Set(string name, string? value)
     {
         string? text = value == "" ? null : value;
         switch (Plain(name))
         {
-            case "route": Route = text ?? "local"; break;
+            case "route": Route = text == null ? "local" : Spelling(routes, text); break;
             case "model": Model = text; break;
             case "remote": Remote = text; break;
             case "remotemodel": RemoteModel = text; break;

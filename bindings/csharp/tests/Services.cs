@@ -60,7 +60,7 @@ static class Services
         // As IConfiguration lists a section: parents without a value, and in no particular order.
         var settings = TextGenerationSettings.FromConfiguration(new Dictionary<string, string?>
         {
-            ["ROUTE"] = "remote",
+            ["ROUTE"] = "RemoteFirst",
             ["RemoteTimeout"] = "00:01:30",
             ["Options"] = null,
             ["Options:stop"] = null,
@@ -72,7 +72,7 @@ static class Services
             ["Options:logit_bias:42"] = "-1",
         });
         HearthOptions options = settings.Options;
-        Same(new object[] { "remote", 90, new[] { "a", "b" }, 7, 0.5, new[] { "42=-1" } }, new[]
+        Same(new object[] { "remote-first", 90, new[] { "a", "b" }, 7, 0.5, new[] { "42=-1" } }, new[]
         {
             settings.Route, settings.RemoteTimeout.TotalSeconds, options.Stop, options.MaxTokens, options.Temperature,
             options["logit_bias"],
