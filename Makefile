@@ -86,4 +86,4 @@ bench: all
 
 clean:
 	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference" "$(BUILD)-small" \
-		"$(BUILD)-windows"
+		"$(BUILD)-windows" build-wheel
