@@ -85,9 +85,9 @@ struct hearth_model {
     hx_profile *profile; /* NULL unless the option is on */
     hearth_model *draft;
     hx_language language;
-    size_t cache_bytes;    /* what the budget leaves for pages */
-    hx_backbone *backbone; /* from the first task on */
-    hx_lock *lock;         /* guards the making of `as_exported` and `backbone` */
+    hx_scheduler_settings scheduling; /* without the store */
+    hx_backbone *backbone;            /* from the first task on */
+    hx_lock *lock;                    /* guards the making of `as_exported` and `backbone` */
 };
 
 /* Offers the model's files to an ort:NAME entry, which is the caller's or else genai_config.json's. On success the

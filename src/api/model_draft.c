@@ -1,8 +1,14 @@
 /* Opens the model that the `draft` option names. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "api/model.h"
 #include "base/options.h"
+
+/* Of a GPU that the main model has planned to use, but not yet filled. */
+static uint64_t draft_room(const hearth_model *model) {
+    return model->share.placement.spare_room / 2;
+}
 
 /* Where it runs is the main model's choice. What names that model's files is not. */
 static hearth_error *choose_options(const hearth_model *model, size_t budget, hearth_options *options) {
@@ -18,6 +24,9 @@ static hearth_error *choose_options(const hearth_model *model, size_t budget, he
             HX_TRY(hx_option_set_json(options, option, NULL));
     }
     char bytes[32];
+    snprintf(bytes, sizeof bytes, "%" PRIu64, HX_MAX(draft_room(model), 1));
+    if (model->share.gpu)
+        HX_TRY(hearth_options_set(options, "device_memory", bytes));
     snprintf(bytes, sizeof bytes, "%zu", HX_MAX(budget, 1));
     return hearth_options_set(options, "memory", budget == SIZE_MAX ? NULL : bytes);
 }
@@ -47,6 +56,8 @@ static hearth_error *open_draft(hearth_model *model, const char *path, size_t bu
         error = hearth_model_open(path, options, &model->draft);
     hearth_options_free(options);
     HX_TRY(error);
+    if (model->draft->share.gpu)
+        model->share.placement.cache_room -= draft_room(model);
     return check_tokenizers(model, model->draft);
 }
 

@@ -114,12 +114,22 @@ static hearth_error *load_weights(hearth_model *model) {
     return prepare_cpu(model, *cpu, model->share.gpu ? &model->share.placement.rest : hx_model_graph(model));
 }
 
+static hx_scheduler_settings choose_scheduling(const hearth_model *model, size_t spare) {
+    const hx_page_layout *layout = &model->page_layout;
+    hx_scheduler_settings settings = {model->step_tokens,
+                                      spare == SIZE_MAX ? spare : spare + hx_least_cache_bytes(layout),
+                                      .options = model->options};
+    uint64_t pages = hx_gpu_page_room(&model->share.placement);
+    if (pages >= settings.cache_bytes / HX_MAX(layout->page_bytes, 1))
+        return settings;
+    bool is_required = hx_option_bool(model->options, HX_OPTION_REQUIRE_PROVIDER);
+    *(is_required ? &settings.cache_bytes : &settings.fast_bytes) = (size_t)pages * layout->page_bytes;
+    return settings;
+}
+
 static hearth_error *start_scheduler(hearth_model *model, size_t spare) {
-    model->cache_bytes = spare == SIZE_MAX ? spare : spare + hx_least_cache_bytes(&model->page_layout);
-    if (model->share.gpu)
-        model->cache_bytes = HX_MIN(model->cache_bytes, model->share.placement.cache_bytes);
-    hx_scheduler_settings settings = {model->step_tokens, model->cache_bytes,
-                                      hx_model_open_store(model, fingerprint_of(model))};
+    hx_scheduler_settings settings = model->scheduling = choose_scheduling(model, spare);
+    settings.store = hx_model_open_store(model, fingerprint_of(model));
     return hx_scheduler_create(&model->decoder, &model->page_layout, hx_model_provider(model), settings, &model->tier);
 }
 

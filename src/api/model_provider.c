@@ -30,9 +30,12 @@ static bool has_layers(const hearth_model *model) {
 /* Why the device gets no share, or NULL. */
 static hearth_error *plan_share(hearth_model *model, hx_gpu *gpu, hx_asker asker) {
     const hx_gpu_placement *placement = &model->share.placement;
-    hx_gpu_job job = {hx_model_graph(model), has_layers(model) ? HX_BY_LAYER : HX_BY_HEAVY_NODE,
-                      model->not_paged ? NULL : &model->page_layout, model->decoder.context,
-                      .step_bytes = model->memory.step};
+    hx_gpu_job job = {hx_model_graph(model),
+                      has_layers(model) ? HX_BY_LAYER : HX_BY_HEAVY_NODE,
+                      model->not_paged ? NULL : &model->page_layout,
+                      model->decoder.context,
+                      .step_bytes = model->memory.step,
+                      .weights_stay = true};
     if (asker != HX_ASKED_BY_CALLER && gpu->kind > (asker == HX_ASKED_BY_AUTO ? HX_DISCRETE_GPU : HX_INTEGRATED_GPU))
         return hx_error(HEARTH_NOT_FOUND, "%s is unlikely to beat the CPU, so it is used only when `provider` names it",
                         gpu->name);
@@ -46,6 +49,15 @@ static hearth_error *plan_share(hearth_model *model, hx_gpu *gpu, hx_asker asker
                                          : "the model has no matrix products or attention");
 }
 
+/* Some drivers accept a file's read-only pages, and then lose the device at their first use. */
+static hearth_error *plan_with_copies(hearth_model *model, hx_string entry, hx_gpu **gpu, hx_asker asker) {
+    hx_gpu_share_free(&model->share);
+    hx_gpu_close(*gpu);
+    HX_TRY(hx_open_gpu(entry, gpu));
+    (*gpu)->adoption_alignment = 0;
+    return plan_share(model, *gpu, asker);
+}
+
 static hearth_error *try_gpu(hearth_model *model, hx_string entry, hx_asker asker) {
     hx_gpu *gpu;
     hearth_error *reason = hx_open_gpu(entry, &gpu);
@@ -56,6 +68,10 @@ static hearth_error *try_gpu(hearth_model *model, hx_string entry, hx_asker aske
     }
     if (!error && !reason)
         reason = plan_share(model, gpu, asker);
+    if (reason && gpu && gpu->has_adopted && !gpu->checked) {
+        hearth_error_free(reason);
+        reason = plan_with_copies(model, entry, &gpu, asker);
+    }
     hx_gpu_close(gpu);
     HX_TRY(error);
     if (!reason)

@@ -25,8 +25,7 @@ static hearth_error *create_backbone(hearth_model *model) {
             model->backbone->step_texts = 1;
         return NULL;
     }
-    hx_scheduler_settings settings = {model->step_tokens, .cache_bytes = model->cache_bytes};
-    return hx_decoder_backbone_create(&model->decoder, &model->page_layout, hx_model_provider(model), settings,
+    return hx_decoder_backbone_create(&model->decoder, &model->page_layout, hx_model_provider(model), model->scheduling,
                                       &model->backbone);
 }
 

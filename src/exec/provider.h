@@ -19,7 +19,7 @@ typedef struct hx_weight_source {
     bool stays; /* it outlives the provider, which may go on reading it */
 } hx_weight_source;
 
-/* A decoder's step decodes if no sequence brings more than one token. Only a profile asks. */
+/* A decoder's step decodes if no sequence brings more than one token. */
 typedef enum hx_phase { HX_PHASE_GRAPH, HX_PHASE_PROMPT, HX_PHASE_DECODE, HX_PHASE_COUNT } hx_phase;
 
 /* What one run of a graph works on. */

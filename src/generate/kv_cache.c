@@ -45,7 +45,7 @@ static size_t most_pages(const hx_kv_cache *cache, size_t kind, size_t count) {
     return HX_MIN(pages_for(count), kind == HX_WINDOW_PAGE ? cache->most_window_pages : SIZE_MAX);
 }
 
-static uint64_t bytes_alone(const hx_kv_cache *cache, size_t count) {
+uint64_t hx_kv_bytes_alone(const hx_kv_cache *cache, size_t count) {
     uint64_t bytes = (uint64_t)cache->states.most * cache->layout->state_bytes;
     for (size_t kind = 0; kind < HX_PAGE_KINDS; kind++)
         bytes += (uint64_t)most_pages(cache, kind, count) * cache->pools[kind].page_bytes;
@@ -53,15 +53,15 @@ static uint64_t bytes_alone(const hx_kv_cache *cache, size_t count) {
 }
 
 hearth_error *hx_kv_check_fit(const hx_kv_cache *cache, size_t count) {
-    if (bytes_alone(cache, count) <= cache->budget)
+    if (hx_kv_bytes_alone(cache, count) <= cache->budget)
         return NULL;
     size_t room = 0;
-    while (bytes_alone(cache, room + HX_PAGE_POSITIONS) <= cache->budget)
+    while (hx_kv_bytes_alone(cache, room + HX_PAGE_POSITIONS) <= cache->budget)
         room += HX_PAGE_POSITIONS;
     return hx_error(HEARTH_OUT_OF_MEMORY,
                     "%zu tokens need %s of KV cache, but the memory budget leaves room for %zu tokens; raise `memory` "
                     "or `device_memory`, or shorten the text",
-                    count, hx_format_bytes(bytes_alone(cache, count)).text, room);
+                    count, hx_format_bytes(hx_kv_bytes_alone(cache, count)).text, room);
 }
 
 static size_t holders_of(const hx_kv_cache *cache, const hx_sequence *sequence, size_t index, size_t kind) {

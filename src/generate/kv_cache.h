@@ -21,6 +21,8 @@ hx_cache_view hx_kv_view(const hx_kv_cache *cache);
 /* Gives unused memory back to the provider. */
 void hx_kv_trim(hx_kv_cache *cache);
 
+/* What a sequence of this length takes by itself. */
+uint64_t hx_kv_bytes_alone(const hx_kv_cache *cache, size_t count);
 /* Fails if a sequence of this length exceeds the budget by itself. */
 hearth_error *hx_kv_check_fit(const hx_kv_cache *cache, size_t count);
 /* Whether the budget lets the sequence grow to `count` tokens beside the others. */

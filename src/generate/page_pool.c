@@ -13,9 +13,13 @@ static hearth_error *allocate_slab(hx_page_pool *pool, size_t first) {
         !HX_RESERVE(pool->holders, pool->holder_capacity, end))
         return hx_no_memory();
     const hx_provider_class *calls = pool->provider->calls;
-    uint8_t *slab = calls->allocate_pages && pool->kind < HX_PAGE_KINDS
-                        ? calls->allocate_pages(pool->provider, pool->kind, pool->slab_pages)
-                        : calls->allocate(pool->provider, pool->slab_pages * pool->page_bytes);
+    bool is_on_device = calls->allocate_pages && pool->kind < HX_PAGE_KINDS;
+    uint8_t *slab = is_on_device ? calls->allocate_pages(pool->provider, pool->kind, pool->slab_pages)
+                                 : calls->allocate(pool->provider, pool->slab_pages * pool->page_bytes);
+    if (!slab && is_on_device)
+        return hx_error(HEARTH_OUT_OF_MEMORY,
+                        "%s has no memory left for the KV cache; if others use the device too, lower `device_memory`",
+                        calls->name);
     if (!slab)
         return hx_no_memory();
     for (size_t page = first; page < end; page++) {

@@ -1,5 +1,6 @@
 #include "generate/scheduler.h"
 
+#include "base/options.h"
 #include "base/os/machine.h"
 #include "base/os/thread.h"
 #include "generate/prefixes.h"
@@ -268,9 +269,30 @@ static void wait_for(hx_scheduler *scheduler, const hx_request *request) {
 
 /* ---- The tier ---- */
 
+/* A sequence that outgrows the device leaves the others as much room as they had. */
+static void stretch_budget(hx_scheduler *scheduler, const hx_request *request) {
+    const hx_scheduler_settings *settings = &scheduler->settings;
+    hx_kv_cache *cache = &scheduler->prefixes.cache;
+    uint64_t needed = hx_kv_bytes_alone(cache, request->count);
+    if (!settings->fast_bytes || needed <= settings->fast_bytes)
+        return;
+    bool is_first = cache->budget == settings->fast_bytes;
+    cache->budget = (size_t)HX_MIN(HX_MAX(cache->budget, needed + settings->fast_bytes), settings->cache_bytes);
+    if (!is_first)
+        return;
+    hx_lock_release(scheduler->lock);
+    hx_notice(
+        settings->options,
+        "the KV cache of %zu tokens is too large for the GPU; the rest lies in the host's memory, which is slower",
+        request->count);
+    hx_lock_acquire(scheduler->lock);
+}
+
 static void compute(hx_tier *tier, hx_request *requests, size_t count) {
     hx_scheduler *scheduler = (hx_scheduler *)tier;
     hx_lock_acquire(scheduler->lock);
+    for (size_t i = 0; i < count; i++)
+        stretch_budget(scheduler, &requests[i]);
     for (size_t i = 0; i < count; i++)
         enqueue(scheduler, &requests[i]);
     for (size_t i = 0; i < count; i++)
@@ -303,7 +325,8 @@ hearth_error *hx_scheduler_create(const hx_decoder *decoder, const hx_page_layou
     scheduler->tier = (hx_tier){&calls, decoder->long_above};
     scheduler->settings = settings;
     scheduler->stepper.decoder = decoder;
-    scheduler->prefixes.cache = hx_kv_start(layout, provider, settings.cache_bytes, settings.step_tokens);
+    scheduler->prefixes.cache = hx_kv_start(
+        layout, provider, settings.fast_bytes ? settings.fast_bytes : settings.cache_bytes, settings.step_tokens);
     uint64_t share = hx_available_memory() / OWNERLESS_MEMORY_SHARE;
     uint64_t wanted = (uint64_t)layout->page_bytes * (OWNERLESS_POSITIONS / HX_PAGE_POSITIONS) +
                       (uint64_t)layout->state_bytes * HX_MOST_SNAPSHOTS;

@@ -9,6 +9,9 @@ typedef struct hx_scheduler_settings {
     size_t step_tokens;
     size_t cache_bytes;     /* SIZE_MAX without a budget */
     hx_prompt_store *store; /* may be NULL */
+    /* What fits a device, or 0. The cache keeps to it until one sequence needs more, which `options` then hear of. */
+    size_t fast_bytes;
+    const hearth_options *options;
 } hx_scheduler_settings;
 
 /* All that it is given must outlive it. */

@@ -68,10 +68,34 @@ TEST(a_lost_device_fails_each_call_and_spoils_no_handle) {
     }
 }
 
+static hearth_error *feed(hearth_model *model, size_t count) {
+    static int32_t tokens[1000];
+    hearth_generator *generator = generator_with(model, "{}");
+    hearth_error *error = hearth_generator_append(generator, tokens, count);
+    error = error ? error : hearth_generator_next(generator, NULL);
+    hearth_generator_free(generator);
+    return error;
+}
+
+TEST(a_device_that_refuses_memory_says_whether_it_is_lost_or_full) {
+    const char *cases[][3] = {{"", "lost-after=0", "was lost"},
+                              {"integrated", "integrated lost-after=0", "was lost"},
+                              {"", "memory=1", "cuda has no memory left for the KV cache"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        setenv("HEARTH_STAND_IN", cases[i][0], true);
+        hearth_model *model = open_model_with(tiny_file((tiny_spec){0}), "{\"provider\": \"cuda\"}");
+        setenv("HEARTH_STAND_IN", cases[i][1], true);
+        for (size_t count = 2; count < 1000; count *= 20)
+            assert_fails(feed(model, count), i < 2 ? HEARTH_DEVICE : HEARTH_OUT_OF_MEMORY, cases[i][2]);
+        hearth_model_free(model);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_takes_only_a_discrete_gpu_that_works),
         cmocka_unit_test(a_lost_device_fails_each_call_and_spoils_no_handle),
+        cmocka_unit_test(a_device_that_refuses_memory_says_whether_it_is_lost_or_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,8 +2,9 @@
  * silent: device memory is out of the host's reach and starts as NaNs, and every access is checked. It shows nothing
  * about the code that the real driver compiles from PTX, or about speed. It serves one thread at a time.
  *
- * HEARTH_STAND_IN holds words that change it: integrated, no-device, broken, old, wrong, memory=BYTES, and
- * lost-after=SUBMISSIONS. */
+ * HEARTH_STAND_IN holds words that change it: integrated, no-device, broken, old, wrong, flushes,
+ * adoption-kills (a kernel's first use of adopted memory loses the device), memory=BYTES, and lost-after=SUBMISSIONS.
+ */
 #ifndef TESTS_GPU_STAND_IN_H
 #define TESTS_GPU_STAND_IN_H
 
@@ -21,6 +22,8 @@ typedef struct stand_in_kernel {
 extern const stand_in_kernel stand_in_kernels[];
 /* Makes square roots a little too large. */
 extern bool stand_in_is_wrong;
+/* Reads subnormal halves as 0 where a dialect may. */
+extern bool stand_in_flushes;
 
 /* Where the host keeps these bytes of device memory. A kernel that strays ends the program. */
 void *stand_in_reach(uint64_t address, size_t size, bool writes);

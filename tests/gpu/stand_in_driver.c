@@ -49,6 +49,7 @@ struct CUstream_st {
 
 static block blocks[MOST_BLOCKS];
 static size_t used_bytes, submissions, users;
+static bool has_used_adopted;
 static _Thread_local size_t current_contexts;
 
 _Noreturn void stand_in_fault(const char *reason) {
@@ -73,6 +74,8 @@ static size_t total_bytes(void) {
 static CUresult health(void) {
     if (!current_contexts)
         stand_in_fault("no context is current");
+    if (has_used_adopted && setting("adoption-kills"))
+        return CUDA_ERROR_LAUNCH_FAILED;
     return submissions > number_setting("lost-after=", SIZE_MAX) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
 }
 
@@ -137,6 +140,7 @@ CUresult cuDevicePrimaryCtxRelease(__attribute__((unused)) CUdevice dev) {
     if (current_contexts)
         stand_in_fault("a context was left current");
     submissions = 0;
+    has_used_adopted = false;
     return CUDA_SUCCESS;
 }
 
@@ -158,6 +162,7 @@ void *stand_in_reach(uint64_t address, size_t size, bool writes) {
     size_t offset = address % ((uint64_t)1 << BLOCK_SHIFT);
     if (!found->host || offset + size > found->size || offset % size || (writes && found->place == HX_ADOPTED))
         stand_in_fault("a kernel used an address that is misaligned, or not its to use");
+    has_used_adopted |= found->place == HX_ADOPTED;
     return found->host + offset;
 }
 
@@ -165,7 +170,7 @@ static CUresult add_block(block added, CUdeviceptr *address) {
     size_t index = 1;
     while (index < MOST_BLOCKS && blocks[index].host)
         index++;
-    if (health() || index == MOST_BLOCKS || (added.place == HX_ON_DEVICE && added.size > total_bytes() - used_bytes))
+    if (health() || index == MOST_BLOCKS || (added.place == HX_ON_DEVICE && used_bytes + added.size > total_bytes()))
         return health() ? health() : CUDA_ERROR_OUT_OF_MEMORY;
     if (!added.host && (added.host = aligned_alloc(ALIGNMENT, (added.size / ALIGNMENT + 1) * ALIGNMENT)))
         memset(added.host, 0xFF, added.size);
@@ -280,6 +285,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 
 /* Groups run in no promised order, and one too many stands for those that Vulkan's grid adds. */
 static CUresult run(const launch *launches, size_t count) {
+    stand_in_flushes = setting("flushes");
     for (const launch *next = launches; next < launches + count && !health(); next++)
         for (unsigned group = next->groups + 1; group--;)
             stand_in_run_group(next->function.kernel, next->arguments, group, next->function.variant);

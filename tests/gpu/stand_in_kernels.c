@@ -12,8 +12,9 @@
 #define barrier stand_in_barrier
 
 #define to_float(value) ((float)(value))
-#define low_half(word) hx_f16_to_float((uint16_t)(word))
-#define high_half(word) hx_f16_to_float((uint16_t)((word) >> 16))
+#define exact_half(word) hx_f16_to_float((uint16_t)(word))
+#define low_half(word) (stand_in_flushes && !((word)&0x7C00) ? 0 : exact_half(word))
+#define high_half(word) low_half((word) >> 16)
 #define pack_halves(low, high) (hx_float_to_f16(low) | (uint)hx_float_to_f16(high) << 16)
 #define high_product(a, b) ((uint)((uint64_t)(a) * (b) >> 32))
 #define is_absent(address) ((address) == 0)
@@ -50,7 +51,7 @@ static void store_word(hx_address address, uint index, uint word) {
     memcpy(stand_in_reach(address + index * sizeof word, sizeof word, true), &word, sizeof word);
 }
 
-bool stand_in_is_wrong;
+bool stand_in_is_wrong, stand_in_flushes;
 #define sqrtf(x) (sqrtf(x) * (stand_in_is_wrong ? 1.05F : 1))
 
 #include "providers/gpu/kernels/all.h"

@@ -1,5 +1,6 @@
 /* The operator suite: every kernel against the CPU. Usage: test_operators cuda|vulkan */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/drivers.h"
@@ -82,6 +83,19 @@ TEST(reads_each_encoding_in_place_and_copied) {
         const uint8_t *data = stored_values(&trial, type, (before + rows) * columns, i % 3 == 2 ? 1 : 0);
         check_weight(&trial, type, hx_matrix(rows, columns), (hx_stored_matrix){data, type, .rows_before = before});
     }
+}
+
+/* A Vulkan driver may flush them, and so does the stand-in here. */
+TEST(keeps_subnormal_scales) {
+    setenv("HEARTH_STAND_IN", "flushes", true);
+    for (hx_type type = 0; type < HX_TYPE_COUNT; type++) {
+        if (type != HX_Q4_0 && type != HX_Q2_K && type != HX_Q4_K && type != HX_Q6_K && type != HX_IQ4_XS)
+            continue;
+        hx_trial trial = start();
+        const uint8_t *data = kept(&trial, random_weights(&seed, type, 768, 1e-4F), hx_type_bytes(type, 768), 0);
+        check_weight(&trial, type, hx_matrix(3, 256), (hx_stored_matrix){.data = data, .type = type});
+    }
+    unsetenv("HEARTH_STAND_IN");
 }
 
 TEST(reads_floats_of_any_width_transposed_or_quantised) {
@@ -300,6 +314,30 @@ TEST(attends_over_pages) {
     }
 }
 
+TEST(caches_values_beyond_a_half_as_the_largest) {
+    hx_trial trial = start();
+    trial.kv_type = HX_F16;
+    trial.tolerance = 2e-3F;
+    trial.page_count = 1;
+    hx_value_id x = floats(&trial, SHAPE(1, 16)), zero = hx_trial_integers(&trial, SHAPE(1), 0, 0, 1);
+    hx_trial_apply(&trial, HX_OP_ATTENTION,
+                   HX_INPUTS(x, x, hx_trial_floats(&trial, SHAPE(1, 16), 1e6F), zero, zero,
+                             hx_trial_integers(&trial, SHAPE(1, HX_PAGE_KINDS), 0, 0, 1)),
+                   (hx_attributes){.attention = {0, 1, 1, 16, 0, 1, 0}});
+    finish(&trial);
+}
+
+/* lavapipe shares the host's memory, so nothing else takes Vulkan through the copies that a card needs. */
+TEST(runs_as_a_discrete_device_would) {
+    bool shares_memory = gpu->shares_memory;
+    gpu->shares_memory = false;
+    hx_trial trial = start();
+    check_weight(&trial, HX_Q4_0, hx_matrix(7, 64),
+                 (hx_stored_matrix){.data = stored_values(&trial, HX_Q4_0, 448, 0), .type = HX_Q4_0});
+    check_pages(HX_F16, (hx_attention_attributes){0, 2, 1, 16, 0, 0.3F, 0}, 40, HX_PHASE_PROMPT);
+    gpu->shares_memory = shares_memory;
+}
+
 TEST(attends_within_texts) {
     hx_trial trial = start();
     hx_value_id offsets = integers(&trial, SHAPE(7), (int32_t[]){0, 0, 1, 3, 3, 80, 87});
@@ -340,6 +378,7 @@ TEST(attends_in_batches_with_biases_and_masks) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_each_encoding_in_place_and_copied),
+        cmocka_unit_test(keeps_subnormal_scales),
         cmocka_unit_test(reads_floats_of_any_width_transposed_or_quantised),
         cmocka_unit_test(reads_the_planes_of_onnx_and_mlx),
         cmocka_unit_test(fuses_biases_activations_gates_and_residuals),
@@ -351,6 +390,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(normalises_rows_heads_and_trailing_dimensions),
         cmocka_unit_test(turns_heads_at_near_and_far_positions),
         cmocka_unit_test(attends_over_pages),
+        cmocka_unit_test(caches_values_beyond_a_half_as_the_largest),
+        cmocka_unit_test(runs_as_a_discrete_device_would),
         cmocka_unit_test(attends_within_texts),
         cmocka_unit_test(attends_in_batches_with_biases_and_masks),
     };

@@ -1,12 +1,16 @@
 """Which provider the command uses, and what it says about that."""
 
+import bisect
 import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from tests.makers.small import random_model, random_tokens, save_gguf, small_config
 from tests.support import devices
 from tests.support.paths import BUILD
 
@@ -67,6 +71,52 @@ def test_a_library_that_is_no_driver(falls_back, tmp_path):
 def test_broken_drivers(falls_back, broken_vulkan, setting, reason):
     devices.vulkan()
     falls_back(devices.cuda(setting) | broken_vulkan, reason, "no working Vulkan driver")
+
+
+def test_a_vulkan_driver_without_its_hardware(hearth):
+    devices.vulkan()
+    driver = Path("/usr/share/vulkan/icd.d").glob("radeon_icd*.json")
+    if Path("/dev/dri").exists() or not (driver := next(driver, None)):
+        pytest.skip("it needs Mesa's Radeon driver and no card")
+    listed = hearth("devices", env={"VK_ICD_FILENAMES": driver}).stdout
+    assert "vulkan: unavailable; its driver finds no device" in listed
+
+
+def test_a_driver_that_cannot_read_a_file_in_place_gets_copies(hearth, endless_model):
+    options = ["--provider", "cuda", "--require-provider"]
+    answer = hearth("run", endless_model, *ASK, *options, env=devices.cuda("integrated adoption-kills")).json
+    assert (answer["text"], answer["placement"][0]["weight_bytes_in_place"]) == ("YZXY", 0)
+
+
+def least_device_memory(hearth, model):
+    def fits(size):
+        options = ["--provider", "cuda", "--device-memory", size, "--json"]
+        return not hearth("inspect", model, *options, env=devices.cuda("discrete")).json["fallbacks"]
+
+    return 1024 * bisect.bisect_left(range(0, 1 << 22, 1024), True, lo=1, key=fits)
+
+
+def test_a_cache_that_outgrows_the_device_goes_on_in_the_hosts_memory(hearth, tmp_path):
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1, "num_key_value_heads": 1}
+    config = small_config("llama", num_hidden_layers=1, max_position_embeddings=8192, **sizes)
+    model, env = save_gguf(random_model(config), tmp_path / "narrow.gguf"), devices.cuda("discrete")
+    score = ["score", model, "--tokens", ",".join(map(str, random_tokens(config, 4200))), "--activations", "f32"]
+    on_device = [*score, "--provider", "cuda", "--device-memory", least_device_memory(hearth, model)]
+    result = hearth(*on_device, "--logits", tmp_path / "got.npy", env=env)
+    hearth(*score, "--provider", "cpu", "--logits", tmp_path / "wanted.npy")
+    assert result.stderr.count("the rest lies in the host's memory") == 1
+    np.testing.assert_allclose(np.load(tmp_path / "got.npy"), np.load(tmp_path / "wanted.npy"), atol=0.01)
+    assert "leaves room for 4096 tokens" in hearth(*on_device, "--require-provider", env=env, expect=1).stderr
+
+
+def test_a_draft_gets_only_what_the_main_model_leaves(hearth, tmp_path):
+    model = save_gguf(random_model(small_config("llama")), tmp_path / "model.gguf")
+    ask = ["run", model, *ASK, "--draft", model, "--provider", "cuda"]
+    tight = hearth(*ask, env=devices.cuda("memory=6500000"))
+    assert tight.json["provider"] == "cuda"
+    assert "running on cpu; cuda is unavailable: the model needs" in tight.stderr
+    roomy = hearth(*ask, "--require-provider", env=devices.cuda("memory=60000000"))
+    assert roomy.stderr.count("running on cuda") == 2
 
 
 def test_too_little_memory_on_either(falls_back):

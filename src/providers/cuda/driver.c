@@ -134,9 +134,10 @@ static hearth_error *take_memory(const hx_cuda *self, hx_gpu_memory *memory) {
 }
 
 static hearth_error *allocate(hx_gpu *gpu, hx_gpu_memory *memory) {
-    const hx_cuda *self = (const hx_cuda *)gpu;
+    hx_cuda *self = (hx_cuda *)gpu;
     HX_TRY(hx_cuda_enter(self));
-    return hx_cuda_leave(self, take_memory(self, memory));
+    hearth_error *error = take_memory(self, memory);
+    return hx_cuda_leave(self, error ? hx_cuda_wait_after(self, error) : NULL);
 }
 
 static void release(hx_gpu *gpu, const hx_gpu_memory *memory) {

@@ -52,7 +52,8 @@ static inline hearth_error *hx_cuda_leave(const hx_cuda *self, hearth_error *err
     return error;
 }
 
-/* launches.c */
+/* launches.c. Waiting tells whether a failure has lost the device. */
+hearth_error *hx_cuda_wait_after(hx_cuda *self, hearth_error *launching);
 hearth_error *hx_cuda_run(hx_gpu *gpu, const hx_gpu_launch *launches, size_t count);
 hearth_error *hx_cuda_record(hx_gpu *gpu, const hx_gpu_launch *launches, size_t count, void **recording);
 hearth_error *hx_cuda_replay(hx_gpu *gpu, void *recording);

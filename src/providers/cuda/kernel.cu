@@ -10,6 +10,7 @@
 #define float_from_bits __uint_as_float
 #define bits_of_float __float_as_uint
 #define high_product __umulhi
+#define exact_half low_half
 
 typedef unsigned int uint;
 

@@ -41,7 +41,7 @@ static hearth_error *launch_all(const hx_cuda *self, const hx_gpu_launch *launch
 }
 
 /* Also after a failed launch, since those before it still use memory. A fault in a kernel spoils the whole context. */
-static hearth_error *wait_after(hx_cuda *self, hearth_error *launching) {
+hearth_error *hx_cuda_wait_after(hx_cuda *self, hearth_error *launching) {
     hearth_error *error = HX_CU(self, cuStreamSynchronize, self->stream);
     if (!error)
         return launching;
@@ -54,7 +54,7 @@ hearth_error *hx_cuda_run(hx_gpu *gpu, const hx_gpu_launch *launches, size_t cou
     hx_cuda *self = (hx_cuda *)gpu;
     HX_TRY(hx_cuda_enter(self));
     hearth_error *error = compile_all(self, launches, count);
-    return hx_cuda_leave(self, wait_after(self, error ? error : launch_all(self, launches, count)));
+    return hx_cuda_leave(self, hx_cuda_wait_after(self, error ? error : launch_all(self, launches, count)));
 }
 
 static hearth_error *capture(hx_cuda *self, const hx_gpu_launch *launches, size_t count, void **recording) {
@@ -77,13 +77,14 @@ static hearth_error *capture(hx_cuda *self, const hx_gpu_launch *launches, size_
 hearth_error *hx_cuda_record(hx_gpu *gpu, const hx_gpu_launch *launches, size_t count, void **recording) {
     hx_cuda *self = (hx_cuda *)gpu;
     HX_TRY(hx_cuda_enter(self));
-    return hx_cuda_leave(self, capture(self, launches, count, recording));
+    hearth_error *error = capture(self, launches, count, recording);
+    return hx_cuda_leave(self, error ? hx_cuda_wait_after(self, error) : NULL);
 }
 
 hearth_error *hx_cuda_replay(hx_gpu *gpu, void *recording) {
     hx_cuda *self = (hx_cuda *)gpu;
     HX_TRY(hx_cuda_enter(self));
-    return hx_cuda_leave(self, wait_after(self, HX_CU(self, cuGraphLaunch, recording, self->stream)));
+    return hx_cuda_leave(self, hx_cuda_wait_after(self, HX_CU(self, cuGraphLaunch, recording, self->stream)));
 }
 
 void hx_cuda_discard(hx_gpu *gpu, void *recording) {

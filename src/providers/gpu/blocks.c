@@ -23,31 +23,49 @@ hx_gpu_block *hx_gpu_block_of(const hx_gpu_provider *self, const void *host) {
     return block && (uintptr_t)host - (uintptr_t)block->host < block->size ? block : NULL;
 }
 
-static void free_block(hx_gpu *gpu, hx_gpu_block *block) {
-    if (block->host && block->host != block->twin.host)
-        hx_pages_free(block->host, block->size);
-    hx_gpu_release(gpu, &block->twin);
+static size_t cache_bytes_of(const hx_gpu_block *block) {
+    return block->kind < HX_PAGE_KINDS && block->twin.place == HX_ON_DEVICE ? block->twin.size : 0;
 }
 
-/* The host never touches the device's parts of its pages, so those take no memory. */
-static bool fill_block(const hx_gpu_provider *self, hx_gpu_block *block) {
+static void free_block(hx_gpu_provider *self, hx_gpu_block *block) {
+    self->cache_bytes -= cache_bytes_of(block);
+    if (block->host && block->host != block->twin.host)
+        hx_pages_free(block->host, block->size);
+    hx_gpu_release(self->gpu, &block->twin);
+}
+
+/* Pages beyond the device's room lie in the host's memory, where kernels reach them too. */
+static bool add_page_twin(hx_gpu_provider *self, hx_gpu_block *block) {
+    size_t size = block->size / self->pages->kind_bytes[block->kind] * self->device_page_bytes[block->kind];
+    if (self->cache_bytes < self->cache_room &&
+        hx_error_ignore(hx_gpu_allocate(self->gpu, HX_ON_DEVICE, NULL, size, &block->twin))) {
+        self->cache_bytes += size;
+        return true;
+    }
+    return self->cache_bytes + size > self->cache_room &&
+           hx_error_ignore(hx_gpu_allocate(self->gpu, HX_MAPPED, NULL, size, &block->twin));
+}
+
+/* The host never touches the device's parts of its pages, so those take no memory. With a lost device a block has only
+ * its host side, so that the caller goes on to the run, which says what has happened. */
+static bool fill_block(hx_gpu_provider *self, hx_gpu_block *block) {
     hx_gpu *gpu = self->gpu;
     if (block->kind == HX_PAGE_KINDS && gpu->shares_memory) {
         hx_error_ignore(hx_gpu_allocate(gpu, HX_MAPPED, NULL, block->size, &block->twin));
         block->host = block->twin.host;
-        return block->host != NULL;
+        if (!gpu->is_lost || block->host)
+            return block->host != NULL;
     }
     block->host = hx_pages_alloc(block->size, false);
     if (!block->host || block->kind == HX_PAGE_KINDS || !self->device_page_bytes[block->kind])
         return block->host != NULL;
-    size_t size = block->size / self->pages->kind_bytes[block->kind] * self->device_page_bytes[block->kind];
-    return hx_error_ignore(hx_gpu_allocate(gpu, HX_ON_DEVICE, NULL, size, &block->twin));
+    return add_page_twin(self, block) || gpu->is_lost;
 }
 
 void *hx_gpu_add_block(hx_gpu_provider *self, hx_page_kind kind, size_t size) {
     hx_gpu_block block = {.size = size, .kind = kind};
     if (!HX_RESERVE(self->blocks, self->block_capacity, self->block_count + 1) || !fill_block(self, &block)) {
-        free_block(self->gpu, &block);
+        free_block(self, &block);
         return NULL;
     }
     size_t place = blocks_up_to(self, block.host);
@@ -58,7 +76,7 @@ void *hx_gpu_add_block(hx_gpu_provider *self, hx_page_kind kind, size_t size) {
 
 void hx_gpu_remove_block(hx_gpu_provider *self, void *host) {
     size_t next = blocks_up_to(self, host);
-    free_block(self->gpu, &self->blocks[next - 1]);
+    free_block(self, &self->blocks[next - 1]);
     memmove(self->blocks + next - 1, self->blocks + next, (self->block_count-- - next) * sizeof *self->blocks);
 }
 

@@ -48,6 +48,7 @@ hearth_error *hx_gpu_allocate(hx_gpu *gpu, hx_gpu_place place, const void *host,
                                                     : gpu->driver->allocate(gpu, memory);
     if (error)
         hx_gpu_release(gpu, memory);
+    gpu->has_adopted |= !error && place == HX_ADOPTED;
     return hx_error_context(error, "%s cannot give %s", gpu->name, hx_format_bytes(size).text);
 }
 

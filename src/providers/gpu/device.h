@@ -61,7 +61,7 @@ typedef struct hx_gpu {
 
     atomic_size_t references;
     hx_lock *lock; /* held around the driver's calls, once the device is shared */
-    bool is_lost;
+    bool is_lost, has_adopted;
     uint64_t checked; /* what hx_gpu_self_check has passed */
 } hx_gpu;
 

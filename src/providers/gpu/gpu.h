@@ -46,6 +46,7 @@ typedef struct hx_gpu_provider {
     const hx_page_layout *pages;
     hx_gpu_page_part *parts; /* by layer */
     size_t device_page_bytes[HX_PAGE_KINDS];
+    uint64_t cache_room, cache_bytes; /* what pages may take of the device's memory, and do */
     hx_address *page_tables[HX_PAGE_KINDS];
     size_t page_table_capacities[HX_PAGE_KINDS];
 } hx_gpu_provider;

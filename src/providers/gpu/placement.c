@@ -71,9 +71,13 @@ static uint64_t hold_operands(const hx_graph *graph, const hx_node *node, bool *
     return bytes;
 }
 
+static uint64_t reserved_pages(const hx_gpu_job *job) {
+    return hx_divide_up(HX_MIN(job->context, RESERVED_POSITIONS), HX_PAGE_POSITIONS);
+}
+
 static bool has_room_for(placer *self, unit nodes) {
     const hx_gpu_job *job = self->job;
-    uint64_t pages = hx_divide_up(HX_MIN(job->context, RESERVED_POSITIONS), HX_PAGE_POSITIONS);
+    uint64_t pages = reserved_pages(job);
     for (const hx_node *node = job->graph->nodes + nodes.first; node < job->graph->nodes + nodes.end; node++)
         self->needed += hold_operands(job->graph, node, self->is_held) + pages * page_share(job, node);
     self->is_full |= self->needed > job->budget;
@@ -154,7 +158,7 @@ static void sum_up(placer *self) {
     const hx_gpu_job *job = self->job;
     const hx_graph *graph = job->graph;
     hx_gpu_placement *placement = self->placement;
-    uint64_t held = job->step_bytes, page_bytes = 0;
+    uint64_t held = job->step_bytes;
     memset(self->is_held, 0, graph->value_count);
     for (const hx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         bool on_device = placement->on_device[node - graph->nodes];
@@ -167,7 +171,7 @@ static void sum_up(placer *self) {
         if (on_device) {
             placement->node_count++;
             held += hold_operands(graph, node, self->is_held);
-            page_bytes += page_share(job, node);
+            placement->page_bytes += page_share(job, node);
             continue;
         }
         placement->rest.nodes[placement->rest.node_count++] = *node;
@@ -175,9 +179,8 @@ static void sum_up(placer *self) {
             placement->shortfall = hx_error(HEARTH_OUT_OF_MEMORY, "the model needs %s of its memory, and may use %s",
                                             hx_format_bytes(self->needed).text, hx_format_bytes(job->budget).text);
     }
-    uint64_t pages = page_bytes ? (job->budget - held) / page_bytes : UINT64_MAX;
-    bool is_limited = page_bytes && pages < SIZE_MAX / 2 / job->pages->page_bytes;
-    placement->cache_bytes = is_limited ? (size_t)pages * job->pages->page_bytes : SIZE_MAX;
+    placement->cache_room = job->budget - HX_MIN(held, job->budget);
+    placement->spare_room = placement->cache_room - reserved_pages(job) * placement->page_bytes;
 }
 
 hearth_error *hx_gpu_place_graph(const hx_gpu *gpu, const hx_gpu_job *job, hx_gpu_placement *placement) {

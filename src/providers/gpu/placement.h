@@ -18,20 +18,27 @@ typedef struct hx_gpu_job {
     hx_gpu_grain grain;
     const hx_page_layout *pages; /* NULL without a paged cache */
     size_t context, step_bytes;
-    uint64_t budget; /* of the device's memory */
+    uint64_t budget;   /* of the device's memory */
+    bool weights_stay; /* as in hx_weight_source */
 } hx_gpu_job;
 
 typedef struct hx_gpu_placement {
     bool *on_device; /* by node */
     size_t node_count;
     uint64_t weight_bytes, all_weight_bytes; /* of those that products read: on the device, and anywhere */
-    size_t cache_bytes;                      /* of whole pages, as many as the device has room for its part of */
-    hearth_error *shortfall;                 /* why something heavy stays on the CPU; NULL if nothing does */
-    hx_graph rest;                           /* the other nodes, over the graph's own values */
+    uint64_t page_bytes;                     /* the device's part of a page of each kind */
+    uint64_t cache_room, spare_room; /* the budget that is left for pages, and of that beyond the reserved ones */
+    hearth_error *shortfall;         /* why something heavy stays on the CPU; NULL if nothing does */
+    hx_graph rest;                   /* the other nodes, over the graph's own values */
 } hx_gpu_placement;
 
 /* Free the placement after a failure too. */
 hearth_error *hx_gpu_place_graph(const hx_gpu *gpu, const hx_gpu_job *job, hx_gpu_placement *placement);
 void hx_gpu_placement_free(hx_gpu_placement *placement);
+
+/* How many pages the device has room for its part of. */
+static inline uint64_t hx_gpu_page_room(const hx_gpu_placement *placement) {
+    return placement->page_bytes ? placement->cache_room / placement->page_bytes : UINT64_MAX;
+}
 
 #endif

@@ -192,6 +192,7 @@ hearth_error *hx_gpu_provider_create(hx_gpu *gpu, hx_provider *cpu, const hx_gpu
         .graph = graph,
         .values = hx_alloc(graph->value_count, sizeof *self->values),
         .pages = job->pages,
+        .cache_room = placement->page_bytes * hx_gpu_page_room(placement),
         .parts = hx_alloc(job->pages ? job->pages->layer_count : 0, sizeof *self->parts),
     };
     if (!self->values || !self->parts) {

@@ -75,6 +75,7 @@ hearth_error *hx_gpu_self_check(hx_gpu *gpu, const hx_provider_class *cpu, const
     /* The tolerance leaves room for a device that rounds the cache's halves towards zero. */
     hx_trial trial = {.kv_type = job->pages && job->pages->type == HX_F32 ? HX_F32 : HX_F16,
                       .page_count = hx_divide_up(ROWS, HX_PAGE_POSITIONS),
+                      .weights_stay = job->weights_stay,
                       .tolerance = 0.005F};
     uint64_t checked = gpu->checked;
     for (size_t n = 0; n < job->graph->node_count; n++)

@@ -90,7 +90,10 @@ static hearth_error *choose_device(hx_vulkan *self, size_t index) {
     VkPhysicalDevice devices[MOST_DEVICES];
     uint32_t count = MOST_DEVICES;
     const char *lack = NULL;
-    HX_TRY(HX_VK(self, EnumeratePhysicalDevices, self->instance, &count, devices));
+    VkResult listed = self->vk.EnumeratePhysicalDevices(self->instance, &count, devices);
+    if (listed == VK_ERROR_INITIALIZATION_FAILED) /* the loader's word for drivers that have no hardware */
+        return hx_gpu_check_index(index, 0);
+    HX_TRY(hx_vulkan_check(self, listed, "vkEnumeratePhysicalDevices"));
     HX_TRY(hx_gpu_check_index(index, count));
     for (size_t i = 0; i < count; i++) {
         VkPhysicalDeviceProperties properties;

@@ -35,6 +35,13 @@ uint high_product(uint a, uint b) {
 
 float low_half(uint word) { return unpackHalf2x16(word).x; }
 float high_half(uint word) { return unpackHalf2x16(word).y; }
+
+// Vulkan lets a driver read a subnormal half as 0, and the K-quants' scales often are one.
+float exact_half(uint word) {
+    float subnormal = float(word & 0x3FFU) * (1.0 / 16777216.0);
+    return (word & 0x7C00U) != 0U ? low_half(word) : (word & 0x8000U) != 0U ? -subnormal : subnormal;
+}
+
 uint pack_halves(float low, float high) { return packHalf2x16(vec2(low, high)); }
 
 bool is_absent(uvec2 address) { return (address.x | address.y) == 0U; }

@@ -1,11 +1,12 @@
 /* What the kernels share. Each is a function run_NAME(arguments, invocation), written once in the common ground of
  * GLSL, CUDA and C: no pointers, casts or operators on vectors. Whoever includes one first defines its dialect:
  *
- *     FUNCTION, SHARED, UNROLLED, barrier()                   declarations, a hint to unroll, and a meeting of the
- * group uint, float4, make_float4, min, max, fabsf, fmaxf, expf, sqrtf to_float, float_from_bits, bits_of_float,
- * high_product, low_half, high_half, pack_halves is_absent, skew_of, word_start, advance                 on addresses;
- * `advance` multiplies in 64 bits load_word, store_word, load_quad, load_address          by index, aligned to their
- * size
+ * - FUNCTION, SHARED, UNROLLED and barrier(): declarations, a hint to unroll, and a meeting of the group.
+ * - uint, float4, make_float4, min, max, fabsf, fmaxf, expf and sqrtf.
+ * - to_float, float_from_bits, bits_of_float and high_product.
+ * - low_half, high_half and pack_halves, which may flush subnormals; and exact_half, a low_half that may not.
+ * - is_absent, skew_of, word_start and advance, on addresses. `advance` multiplies in 64 bits.
+ * - load_word, store_word, load_quad and load_address: by index, aligned to their size.
  *
  * All arithmetic is in 32 bits, so a device needs no 8-, 16- or 64-bit types. */
 #ifndef HX_PROVIDERS_GPU_KERNELS_COMMON_H

@@ -36,7 +36,7 @@ FUNCTION uint byte_at(hx_address start, uint offset) {
 
 /* At an even address. */
 FUNCTION float half_at(hx_address start, uint offset) {
-    return low_half(shifted_word(start, offset));
+    return exact_half(shifted_word(start, offset));
 }
 
 FUNCTION uint word_at(hx_address start, uint offset) {
@@ -123,8 +123,8 @@ FUNCTION float4 q2_k_quad(hx_address row, quad_place place) {
     uint at = place.block / 8U * 84U, block = place.block % 8U, factors = byte_at(row, at + 2U * block + place.side);
     uint codes = load_word(row, (at + 16U + block / 4U * 32U + column_in_block(place)) / 4U);
     uint head = load_word(row, at / 4U + 20U);
-    return values_of(field_of(codes, block % 4U * 2U, 2U), 0.0F, low_half(head) * to_float(factors & 15U),
-                     -high_half(head) * to_float(factors >> 4));
+    return values_of(field_of(codes, block % 4U * 2U, 2U), 0.0F, exact_half(head) * to_float(factors & 15U),
+                     -exact_half(head >> 16) * to_float(factors >> 4));
 }
 
 FUNCTION float4 q3_k_quad(hx_address row, quad_place place) {
@@ -147,7 +147,8 @@ FUNCTION float4 q4_k_or_q5_k_quad(hx_address row, bool has_fifth_bit, quad_place
         field_of(load_word(row, at + (has_fifth_bit ? 12U : 4U) + block / 2U * 8U + word), block % 2U * 4U, 4U);
     if (has_fifth_bit)
         codes |= field_of(load_word(row, at + 4U + word), block, 1U) << 4;
-    return values_of(codes, 0.0F, low_half(head) * to_float(factor), -high_half(head) * to_float(offset_factor));
+    return values_of(codes, 0.0F, exact_half(head) * to_float(factor),
+                     -exact_half(head >> 16) * to_float(offset_factor));
 }
 
 FUNCTION float4 q6_k_quad(hx_address row, quad_place place) {
@@ -162,7 +163,7 @@ FUNCTION float4 iq4_xs_quad(hx_address row, quad_place place) {
     uint at = place.block / 8U * 136U, block = place.block % 8U, head = load_word(row, at / 4U);
     uint factor = (load_word(row, at / 4U + 1U) >> (4U * block) & 15U) | (head >> (16U + 2U * block) & 3U) << 4;
     return values_of(iq4_levels(nibbles_at(row, at + 8U + 16U * block, place)), 128.0F,
-                     low_half(head) * (to_float(factor) - 32.0F), 0.0F);
+                     exact_half(head) * (to_float(factor) - 32.0F), 0.0F);
 }
 
 FUNCTION float4 planes_quad(hx_gpu_matrix matrix, hx_address codes_row, uint bits, uint row, uint column) {
