@@ -45,7 +45,7 @@ typedef struct hearth_hub_settings {
 typedef struct hearth_hub_model {
     const char *name;   /* the hub name of exactly this variant; NULL for a local path */
     const char *path;   /* to open */
-    const char *format; /* by the files' names: "gguf", "safetensors", "onnx" or "other"; NULL for a local path */
+    const char *format; /* "gguf", "safetensors", "mlx", "onnx", "genai" or "other"; NULL for a local path */
     uint64_t bytes;     /* of the variant's files; 0 for a local path */
 } hearth_hub_model;
 

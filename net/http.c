@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 
@@ -195,9 +196,11 @@ static hearth_error *transfer(hx_http *http, hx_http_result *result) {
     if (curl_multi_add_handle(http->multi, http->easy) != CURLM_OK)
         return hx_no_memory();
     CURLcode code = CURLE_OK;
+    bool is_muted = hx_net_mute_broken_pipes();
     hearth_error *error = await(http, &code);
     result->status = status_of(http);
     curl_multi_remove_handle(http->multi, http->easy);
+    hx_net_unmute_broken_pipes(is_muted);
     if (http->error) {
         hearth_error_free(error);
         error = http->error;
@@ -285,7 +288,9 @@ hearth_error *hx_http_next_page(hx_http *http, hx_buffer *url) {
         hx_string address = hx_string_split(&rest, '>');
         if (hx_string_find(hx_string_split(&rest, '<'), hx_string_of("next")) == SIZE_MAX)
             continue;
-        HX_TRY(go_to(http, address));
+        /* Mirrors pass on links to the host that they stand in for, and the query alone tells the page. */
+        size_t query = hx_string_find(address, hx_string_of("?"));
+        HX_TRY(go_to(http, query == SIZE_MAX ? address : hx_net_skip(address, query)));
         char *whole;
         if (curl_url_get(http->url, CURLUPART_URL, &whole, 0) != CURLUE_OK)
             return hx_no_memory();
@@ -339,13 +344,25 @@ static hearth_error *configure(hx_http *http) {
     return ready ? NULL : hx_no_memory();
 }
 
+/* Before 7.84, libcurl counts its users without a lock. */
+static bool count_user(bool arrives) {
+    static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_busy))
+        hx_net_sleep(0.001);
+    bool is_counted = !arrives || curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    if (!arrives)
+        curl_global_cleanup();
+    atomic_flag_clear(&is_busy);
+    return is_counted;
+}
+
 hearth_error *hx_http_create(const hx_http_settings *settings, hx_http **http) {
     *http = NULL;
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+    if (!count_user(true))
         return hx_error(HEARTH_NETWORK, "libcurl cannot start; check its installation");
     hx_http *created = hx_alloc(1, sizeof *created);
     if (!created) {
-        curl_global_cleanup();
+        count_user(false);
         return hx_no_memory();
     }
     created->settings = *settings;
@@ -360,10 +377,12 @@ hearth_error *hx_http_create(const hx_http_settings *settings, hx_http **http) {
 void hx_http_free(hx_http *http) {
     if (!http)
         return;
+    bool is_muted = hx_net_mute_broken_pipes();
     curl_easy_cleanup(http->easy);
     curl_multi_cleanup(http->multi);
+    hx_net_unmute_broken_pipes(is_muted);
     curl_url_cleanup(http->url);
-    curl_global_cleanup();
+    count_user(false);
     hx_buffer_free(&http->origin);
     hx_buffer_free(&http->home_origin);
     hx_buffer_free(&http->headers);

@@ -10,6 +10,10 @@ const char *hx_net_variable(const char *name);
 /* The user's folder; NULL if the environment names none. */
 const char *hx_net_home(void);
 void hx_net_sleep(double seconds);
+/* Between these, a write of this thread to a closed connection fails without SIGPIPE, which would end the host. libcurl
+ * cannot always prevent that signal. The second takes what the first returns. */
+bool hx_net_mute_broken_pipes(void);
+void hx_net_unmute_broken_pipes(bool is_muted);
 
 /* An open file. A zeroed one is closed, and may be closed again. */
 typedef struct hx_net_file {

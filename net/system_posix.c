@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,6 +30,32 @@ void hx_net_sleep(double seconds) {
     struct timespec time = {.tv_sec = (time_t)seconds};
     time.tv_nsec = (long)((seconds - (double)time.tv_sec) * 1e9);
     nanosleep(&time, NULL);
+}
+
+static sigset_t broken_pipe(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+bool hx_net_mute_broken_pipes(void) {
+#ifdef __APPLE__ /* where libcurl turns the signal off for each socket */
+    return false;
+#else
+    sigset_t set = broken_pipe(), before;
+    return pthread_sigmask(SIG_BLOCK, &set, &before) == 0 && !sigismember(&before, SIGPIPE);
+#endif
+}
+
+void hx_net_unmute_broken_pipes(bool is_muted) {
+    sigset_t set = broken_pipe();
+    if (!is_muted)
+        return;
+#ifndef __APPLE__
+    sigtimedwait(&set, NULL, &(struct timespec){0});
+#endif
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
 static hearth_error *open_with(const char *path, int access, hx_net_file *file) {
@@ -64,8 +92,19 @@ hearth_error *hx_net_file_read(const hx_net_file *file, uint64_t offset, void *d
     return NULL;
 }
 
+/* Growing past `ulimit -f` raises a signal that would end the host. */
+static hearth_error *check_size_limit(const hx_net_file *file, uint64_t size) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur)
+        return NULL;
+    errno = EFBIG;
+    return failure("write", file->path);
+}
+
 hearth_error *hx_net_file_write(const hx_net_file *file, uint64_t offset, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
+        /* A write that starts below the limit only comes short. */
+        HX_TRY(check_size_limit(file, offset + done + 1));
         ssize_t count = pwrite(file->descriptor, (const char *)data + done, size - done, (off_t)(offset + done));
         if (count < 0 && errno != EINTR)
             return failure("write", file->path);
@@ -75,6 +114,7 @@ hearth_error *hx_net_file_write(const hx_net_file *file, uint64_t offset, const 
 }
 
 hearth_error *hx_net_file_resize(const hx_net_file *file, uint64_t size) {
+    HX_TRY(check_size_limit(file, size));
     return ftruncate(file->descriptor, (off_t)size) == 0 ? NULL : failure("write", file->path);
 }
 

@@ -26,6 +26,14 @@ void hx_net_sleep(double seconds) {
     Sleep((DWORD)ceil(1000 * seconds));
 }
 
+bool hx_net_mute_broken_pipes(void) {
+    return false;
+}
+
+void hx_net_unmute_broken_pipes(bool is_muted) {
+    (void)is_muted;
+}
+
 static HANDLE handle_of(const hx_net_file *file) {
     return LongToHandle(file->descriptor);
 }

@@ -73,7 +73,8 @@ static hearth_error *resume(download *d) {
     uint64_t held;
     hx_hub_size_of(d->hub, d->partial.path, &held);
     HX_TRY(hx_hub_check(d->hub));
-    if (!held || held > d->file->size)
+    /* An empty file is not cut: where locks do not work, another process may have just written to it. */
+    if (held > d->file->size)
         return restart(&d->sink);
     HX_TRY(start_hash(d));
     char *block = hx_alloc(READ_BYTES, 1);
@@ -92,6 +93,16 @@ static hearth_error *resume(download *d) {
     return error;
 }
 
+/* Where locks do not work, another process writes the same bytes to the same file, and may be the one to name it. */
+static hearth_error *publish(download *d) {
+    hearth_error *error =
+        hx_net_file_publish(&d->partial, hx_hub_blob_path(d->hub, d->snapshot->repo, d->file->digest));
+    if (!error || !hx_hub_has_blob(d->hub, d->snapshot, d->file))
+        return error;
+    hearth_error_free(error);
+    return NULL;
+}
+
 /* Bytes kept from an earlier try may be what is wrong, so a mismatch earns one more try from the start. */
 static hearth_error *complete(download *d) {
     HX_TRY(resume(d));
@@ -99,7 +110,7 @@ static hearth_error *complete(download *d) {
         if (d->sink.size < d->file->size)
             HX_TRY(hx_hub_get_file(d->hub, d->snapshot, d->file, &d->sink));
         if (hash_matches(d))
-            return hx_net_file_publish(&d->partial, hx_hub_blob_path(d->hub, d->snapshot->repo, d->file->digest));
+            return publish(d);
         HX_TRY(restart(&d->sink));
     }
     return hx_error(HEARTH_NETWORK,
@@ -130,9 +141,15 @@ static hearth_error *refuse_body(hx_http_sink *sink, const char *data, size_t si
     return hx_error(HEARTH_DAMAGED, "unverifiable");
 }
 
+static hearth_error *hold_nothing(hx_http_sink *sink) {
+    (void)sink;
+    return NULL;
+}
+
 /* A gated repository hides its digests from those without access; asking for the file brings the real reason. */
 static hearth_error *explain_missing_digest(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_file *file) {
-    hearth_error *error = hx_hub_get_file(hub, snapshot, file, &(hx_http_sink){.write = refuse_body});
+    hearth_error *error =
+        hx_hub_get_file(hub, snapshot, file, &(hx_http_sink){.write = refuse_body, .restart = hold_nothing});
     if (error && hearth_error_status(error) != HEARTH_DAMAGED)
         return error;
     hearth_error_free(error);

@@ -27,22 +27,50 @@ static bool is_on(const char *value) {
     return false;
 }
 
-/* The hub's own tools expand a tilde that the shell has left. Passes NULL through. */
-static const char *expand_tilde(hx_hub *hub, const char *path) {
+/* Takes NAME or {NAME} off what follows a dollar sign, and gives its value. NULL, with nothing taken, if it is unset.
+ */
+static const char *take_variable(hx_hub *hub, const char **text) {
+    bool has_braces = **text == '{';
+    const char *name = *text + has_braces, *end = name;
+    while (*end && hx_net_is_word((hx_string){end, 1}, "_"))
+        end++;
+    if (end == name || (has_braces && *end != '}'))
+        return NULL;
+    const char *value = hx_net_variable(hx_hub_text(hub, "%.*s", (int)(end - name), name));
+    if (value)
+        *text = end + has_braces;
+    return value;
+}
+
+/* The hub's own tools expand the tilde and variables that no shell has seen. Passes NULL through. */
+static const char *expand(hx_hub *hub, const char *path) {
+    if (!path)
+        return NULL;
     const char *home = hx_net_home();
-    return path && home && path[0] == '~' && (!path[1] || hx_is_path_separator(path[1]))
-               ? hx_hub_text(hub, "%s%s", home, path + 1)
-               : path;
+    hx_buffer whole = {0};
+    if (home && path[0] == '~' && (!path[1] || hx_is_path_separator(path[1]))) {
+        hx_buffer_append_text(&whole, home);
+        path++;
+    }
+    while (*path) {
+        char next = *path++;
+        const char *value = next == '$' ? take_variable(hub, &path) : NULL;
+        if (value)
+            hx_buffer_append_text(&whole, value);
+        else
+            hx_buffer_append_byte(&whole, next);
+    }
+    return hx_hub_take(hub, &whole);
 }
 
 /* NULL if the environment names no home. */
 static const char *in_hub_home(hx_hub *hub, const char *name) {
     const char *folder = hx_net_variable("HF_HOME");
     if (folder)
-        return hx_hub_text(hub, "%s/%s", expand_tilde(hub, folder), name);
+        return hx_hub_text(hub, "%s/%s", expand(hub, folder), name);
     folder = hx_net_variable("XDG_CACHE_HOME");
     if (folder)
-        return hx_hub_text(hub, "%s/huggingface/%s", expand_tilde(hub, folder), name);
+        return hx_hub_text(hub, "%s/huggingface/%s", expand(hub, folder), name);
     folder = hx_net_home();
     return folder ? hx_hub_text(hub, "%s/.cache/huggingface/%s", folder, name) : NULL;
 }
@@ -60,7 +88,7 @@ hearth_error *hx_hub_start(hx_hub *hub, const hearth_hub_settings *settings) {
 hearth_error *hx_hub_find_cache(hx_hub *hub) {
     hub->cache = hub->settings.cache;
     if (!hub->cache)
-        hub->cache = expand_tilde(hub, either_variable("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"));
+        hub->cache = expand(hub, either_variable("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"));
     if (!hub->cache)
         hub->cache = in_hub_home(hub, "hub");
     if (!hub->cache || !hub->cache[0])
@@ -80,7 +108,7 @@ static const char *find_token(hx_hub *hub) {
     const char *token = either_variable("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
     if (token)
         return token;
-    const char *path = expand_tilde(hub, hx_net_variable("HF_TOKEN_PATH"));
+    const char *path = expand(hub, hx_net_variable("HF_TOKEN_PATH"));
     if (!path)
         path = in_hub_home(hub, "token");
     hx_buffer saved = {0};

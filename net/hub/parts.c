@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "formats/mlx.h"
 #include "hub/name.h"
 
 static const char *const config_names[] = {"config.json",
@@ -213,12 +214,28 @@ static bool opens_as_folder(hx_hub *hub, const hx_hub_variant *variant) {
            !strcmp(hx_path_name(variant->file->path), "model.safetensors");
 }
 
-hearth_hub_model hx_hub_describe(hx_hub *hub, const hx_hub_variant *variant) {
+static bool is_mlx(hx_hub *hub, const hx_hub_variant *variant) {
+    const char *path = hx_hub_snapshot_path(hub, variant->snapshot, hx_hub_text(hub, "%sconfig.json", variant->folder));
+    hx_arena arena = {0};
+    const hx_json *config;
+    bool is_quantised = !hx_hub_failed(hub, hx_json_parse_file(&arena, path, &config)) && hx_mlx_quantisation(config);
+    hx_arena_free(&arena);
+    return is_quantised;
+}
+
+/* In hearth_inspect's words. */
+static const char *format_of(hx_hub *hub, const hx_hub_variant *variant) {
     static const char *const formats[] = {[HX_HUB_GGUF] = "gguf",
                                           [HX_HUB_SAFETENSORS] = "safetensors",
                                           [HX_HUB_ONNX] = "onnx",
                                           [HX_HUB_TOKENIZER] = "other",
                                           [HX_HUB_OTHER] = "other"};
+    if (hx_hub_is_genai(hub, variant))
+        return "genai";
+    return variant->kind == HX_HUB_SAFETENSORS && is_mlx(hub, variant) ? "mlx" : formats[variant->kind];
+}
+
+hearth_hub_model hx_hub_describe(hx_hub *hub, const hx_hub_variant *variant) {
     const hx_hub_snapshot *snapshot = variant->snapshot;
     const char *path = variant->file->path;
     if (opens_as_folder(hub, variant))
@@ -227,7 +244,7 @@ hearth_hub_model hx_hub_describe(hx_hub *hub, const hx_hub_variant *variant) {
         .name = hx_hub_spell_name(hub, snapshot->repo, snapshot->revision ? snapshot->revision : snapshot->commit,
                                   goes_without_choice(hub, variant) ? NULL : hx_hub_choice_of(hub, variant)),
         .path = hx_hub_snapshot_path(hub, snapshot, path),
-        .format = formats[variant->kind],
+        .format = format_of(hub, variant),
         .bytes = hx_hub_parts_of(hub, variant).bytes,
     };
 }

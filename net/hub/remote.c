@@ -1,15 +1,18 @@
 #include "hub/remote.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "words.h"
 
 enum {
     MAX_TRIES = 5, /* in a row without getting further */
     MAX_PAUSE_SECONDS = 300,
+    MAX_REASON_BYTES = 400,
     MAX_PAGES = 200,
     MAX_PAGE_BYTES = 32 << 20,
     MAX_FILES = 200000
@@ -33,6 +36,11 @@ static hearth_error *explain_access(hx_hub *hub, const request *asked, hx_string
     if (hx_string_is(code, "RevisionNotFound"))
         return hx_error(HEARTH_NOT_FOUND, "%s has no revision \"%s\"; check the branch, tag or commit", asked->repo,
                         asked->revision);
+    /* Such as a repository that was disabled, or a token that lacks a permission. */
+    hx_string reason = hx_http_header(hub->http, "x-error-message");
+    if (status == 403 && reason.size)
+        return hx_error(HEARTH_NOT_FOUND, "the hub denies access to %s: %.*s", asked->repo,
+                        (int)HX_MIN(reason.size, MAX_REASON_BYTES), reason.data);
     if (asked->file && status == 404)
         return hx_error(HEARTH_NOT_FOUND, "the hub lists %s in %s but does not serve it; try again later",
                         asked->file->path, asked->repo);
@@ -43,15 +51,21 @@ static hearth_error *explain_access(hx_hub *hub, const request *asked, hx_string
                     hx_hub_spell_name(hub, asked->repo, asked->revision, NULL), cure);
 }
 
-/* The seconds that the hub asks us to wait, or 0. */
-static uint64_t requested_pause(const hx_hub *hub) {
-    uint64_t seconds = 0;
+/* The seconds that the hub asks us to wait, or 0. Every answer tells when the quota is renewed, which matters only once
+ * none of it remains. */
+static double requested_pause(const hx_hub *hub, long status) {
+    uint64_t remaining = 1, renewal = 0;
     for (hx_string rest = hx_http_header(hub->http, "ratelimit"); rest.size;) {
         hx_string field = hx_string_trim(hx_string_split(&rest, ';'));
-        if (hx_net_drop_prefix(&field, "t=") && hx_parse_uint(field, &seconds))
-            return seconds;
+        if (hx_net_drop_prefix(&field, "r="))
+            hx_parse_uint(field, &remaining);
+        else if (hx_net_drop_prefix(&field, "t="))
+            hx_parse_uint(field, &renewal);
     }
-    return hx_parse_uint(hx_http_header(hub->http, "retry-after"), &seconds) ? seconds : 0;
+    if (status == 429 && !remaining)
+        return (double)HX_MAX(renewal, 1);
+    double seconds;
+    return (status == 429 || status == 503) && hx_http_retry_after(hub->http, &seconds) ? ceil(seconds) : 0;
 }
 
 static hearth_error *explain_status(hx_hub *hub, const request *asked, hx_http_result *result) {
@@ -66,7 +80,7 @@ static hearth_error *explain_status(hx_hub *hub, const request *asked, hx_http_r
                         hub->has_token ? "" : ", or set HF_TOKEN for a higher limit");
     hx_string message = hx_http_header(hub->http, "x-error-message");
     return hx_error(HEARTH_NETWORK, "the hub answered with HTTP status %ld%s%.*s; try again later", status,
-                    message.size ? ": " : "", HX_QUOTE(message));
+                    message.size ? ": " : "", (int)HX_MIN(message.size, MAX_REASON_BYTES), message.data);
 }
 
 /* ---- Retries ---- */
@@ -109,13 +123,13 @@ static hearth_error *get(hx_hub *hub, const request *asked) {
             furthest = asked->sink->size;
             tries = 0;
         }
-        uint64_t pause = result.status == 429 || result.status == 503 ? requested_pause(hub) : 0;
+        double pause = error ? requested_pause(hub, result.status) : 0;
         if (!error || !result.transient || !hub->has_answered || tries == MAX_TRIES || pause > MAX_PAUSE_SECONDS)
             return error;
         hearth_error_free(error);
-        if (pause)
-            hx_hub_notice(hub, hx_hub_text(hub, "waiting %" PRIu64 " s, as the hub asks", pause));
-        HX_TRY(hx_hub_wait(hub, pause ? (double)pause : 0.1 * (1 << tries)));
+        if (pause > 0)
+            hx_hub_notice(hub, hx_hub_text(hub, "waiting %d s, as the hub asks", (int)pause));
+        HX_TRY(hx_hub_wait(hub, pause > 0 ? pause : 0.1 * (1 << tries)));
     }
 }
 

@@ -180,6 +180,8 @@ static void name_snapshots(hx_hub *hub, const char *repo, hx_hub_snapshot *snaps
     hx_hub_files refs = hx_hub_walk(hub, hx_hub_ref_path(hub, repo, ""));
     for (size_t r = 0; r < refs.count; r++) {
         const char *revision = refs.items[r].path, *commit = hx_hub_cached_commit(hub, repo, revision);
+        if (hx_string_ends_with(hx_string_of(revision), HX_UNFINISHED_SUFFIX))
+            continue;
         for (size_t i = 0; commit && i < count; i++)
             if (!strcmp(snapshots[i].commit, commit) && (!snapshots[i].revision || !strcmp(revision, HX_HUB_MAIN)))
                 snapshots[i].revision = revision;

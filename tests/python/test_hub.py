@@ -62,6 +62,14 @@ def test_a_next_page_on_another_host_gets_no_token(site, hub):
     assert [(page.port, "Authorization" in page.headers) for page in pages] == [(hub.port, True), (hub.cdn_port, False)]
 
 
+def test_a_mirror_is_asked_for_the_pages_that_it_links_elsewhere(site, hub, closed_url):
+    commit = hub.publish(REPO, ONE)
+    link = f'<{closed_url}/api/models/{REPO}/tree/{commit}?recursive=true&cursor=0>; rel="next"'
+    hub.faults["tree"] = [lambda handler, content: handler.answer(200, b"[]", {"Link": link})]
+    site.pull()
+    assert site.snapshot(commit) == ONE
+
+
 def test_a_token_is_withheld_when_asked_or_malformed(site, hub):
     hub.publish(REPO, ONE)
     message = site.fails(2, "pull", REPO, HF_TOKEN="hf_a\r\nX-Other: b")
@@ -83,6 +91,11 @@ def test_missing_private_and_gated_repositories(site, hub):
     assert f"is gated; accept its terms at {hub.url}/{REPO}" in site.fails(3, "pull", REPO)
     assert site.names() == []
     assert Path(site.pull(HF_TOKEN=hub.token)["path"]).read_bytes() == ONE[FILE]
+
+
+def test_a_denial_has_the_hubs_own_reason(site, hub):
+    hub.faults["revision"] = [refuse(403, X_Error_Message="Access to this resource is disabled.")]
+    assert site.fails(3, "pull", REPO).endswith(f"{REPO}: Access to this resource is disabled.")
 
 
 def test_certificates_are_checked_and_can_be_named(site, hub, self_signed):
@@ -169,11 +182,25 @@ def test_what_an_earlier_run_left_is_checked(site, hub, left, expected):
     assert site.blobs() == {digest(FILE, ONE[FILE])}
 
 
-@pytest.mark.parametrize("headers", [{"Retry_After": 1}, {"RateLimit": '"api";r=0;t=1'}])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Retry_After": 1},
+        {"RateLimit": '"api";r=0;t=1'},
+        {"RateLimit": '"api";r=9;t=9999', "Retry_After": 1},
+    ],
+)
 def test_a_rate_limit_is_waited_out(site, hub, headers):
     hub.publish(REPO, ONE)
     hub.faults["tree"] = [refuse(429, **headers)]
     assert "waiting 1 s" in site("pull", REPO).stderr
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_quota_that_is_not_used_up_is_not_waited_for(site, hub, status):
+    hub.publish(REPO, ONE)
+    hub.faults["tree"] = [refuse(status, RateLimit='"api";r=499;t=9999')]
+    assert "waiting" not in site("pull", REPO).stderr
 
 
 def test_a_long_rate_limit_is_reported(site, hub):
@@ -251,6 +278,16 @@ def test_digests_from_the_server_are_validated(site, hub, oid):
     hub.edit_entry = lambda entry: entry | {"lfs": {"oid": oid, "size": SIZE}}
     assert "no valid hash" in site.fails(1, "pull", REPO)
     assert site.blobs() == set()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [(refuse(416), "no valid hash"), (refuse(206, Content_Range="bytes 5-6/9"), "wrong part")]
+)
+def test_a_wrong_range_of_a_file_without_a_digest(site, hub, fault, message):
+    hub.publish(REPO, ONE)
+    hub.edit_entry = lambda entry: entry | {"lfs": {"size": SIZE}}
+    hub.faults[FILE] = [fault]
+    assert message in site.fails(1, "pull", REPO)
 
 
 @pytest.mark.parametrize("index", [b"{", b'{"weight_map": {}}', b'{"weight_map": {"a": "../../../x.safetensors"}}'])

@@ -188,9 +188,21 @@ def test_an_existing_path_wins(site, hub):
         ({"XDG_CACHE_HOME": "~/x", "HF_HOME": "~/h ü", "HF_HUB_CACHE": ""}, "h ü/hub"),
         ({"HF_HOME": "~/h", "HUGGINGFACE_HUB_CACHE": "~/old"}, "old"),
         ({"HUGGINGFACE_HUB_CACHE": "~/old", "HF_HUB_CACHE": "~/new"}, "new"),
+        (
+            {"HF_HOME": "$HOME/${PART}s/$UNSET_PART${PART$", "PART": "a", "UNSET_PART": None},
+            "as/$UNSET_PART${PART$/hub",
+        ),
     ],
 )
 def test_the_place_of_the_cache(site, hub, env, cache):
     hub.publish(REPO, files("a.gguf"))
     model = site.pull(**{"HOME": site.root, "HF_HOME": None, "XDG_CACHE_HOME": None} | env)
     assert Path(model["path"]).parents[3] == site.root / cache
+
+
+def test_a_format_has_the_name_that_inspect_gives_it(site, hub):
+    mlx = files(*SETTINGS, "model.safetensors") | {"config.json": b'{"quantization": {"bits": 4}}'}
+    hub.publish(REPO, mlx | files("cpu/model.onnx", "cpu/genai_config.json", "onnx/model.onnx"))
+    formats = [site.pull(f"{REPO}:{choice}")["format"] for choice in ("safetensors", "cpu", "onnx")]
+    assert formats == ["mlx", "genai", "onnx"]
+    assert [model["format"] for model in site("list", "--all", "--json").json] == formats
