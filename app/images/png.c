@@ -26,6 +26,9 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t size) {
 }
 
 static hearth_error *read_image(png_structp png, png_infop info, hx_picture *picture) {
+    /* libpng would unpack and keep these, up to 8 GB from a file of 8 MB. */
+    static const png_byte unused[] = "zTXt\0iTXt\0iCCP";
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, unused, sizeof unused / sizeof "zTXt");
     png_read_info(png, info);
     png_set_expand(png);
     png_set_strip_16(png);

@@ -5,6 +5,8 @@ import ctypes
 import io
 import json
 import struct
+import subprocess
+import sys
 import zlib
 from ctypes import POINTER, byref, c_char_p, c_float, c_size_t, c_void_p
 
@@ -24,6 +26,7 @@ from tests.support.session import Session
 
 UNCHANGED = {"do_resize": False, "do_rescale": False, "do_normalize": False}
 ORIENTATION_TAG = 0x112
+START_OF_SCAN = b"\xff\xda"
 
 
 def photo(width=61, height=40):
@@ -93,9 +96,9 @@ def test_kinds_of_png(hearth, tmp_path):
     assert_decoded_as_pillow(hearth, tmp_path, paths)
 
 
-def png_file(width, height, depth, colour_type, interlaced, lines):
+def png_file(width, height, depth, colour_type, interlaced, lines, others=()):
     header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, interlaced)
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(b"".join(b"\0" + line for line in lines)), b"IEND"]
+    chunks = [b"IHDR" + header, *others, b"IDAT" + zlib.compress(b"".join(b"\0" + line for line in lines)), b"IEND"]
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
@@ -133,6 +136,8 @@ def test_bad_files_are_named(hearth, tmp_path):
         "empty": b"",
         "no image": b"Dear reader",
         "JPEG file cannot be decoded (it is cut short": jpeg[: len(jpeg) * 3 // 4],
+        "it is cut short)": jpeg[: len(jpeg) * 3 // 4] + bytes(len(jpeg)),
+        "a part of it is missing": jpeg[: jpeg.index(START_OF_SCAN) + 50] + jpeg[-2:],
         "PNG file cannot be decoded (it is cut short": png[: len(png) // 2],
         "PNG file cannot be decoded (IHDR": png[:20] + b"\xff" + png[21:],
         "over the limit": png_file(900_000, 900_000, 8, 2, 0, []),
@@ -147,6 +152,28 @@ def test_bad_files_are_named(hearth, tmp_path):
         assert words in message
     for path in (tmp_path / "absent.jpg", tmp_path):
         assert str(path) in hearth("classify", model, "--image", path, expect=2).stderr
+
+
+def test_a_jpeg_may_lack_a_few_blocks(hearth, tmp_path):
+    """Those of its last row, or those before a restart; or only its end marker."""
+    plain = saved(photo(), tmp_path / "end.jpg").read_bytes()
+    (tmp_path / "end.jpg").write_bytes(plain[:-12] + plain[-2:])
+    restarting = saved(photo(), tmp_path / "middle.jpg", restart_marker_blocks=1).read_bytes()
+    restart = restarting.index(b"\xff\xd1", restarting.index(START_OF_SCAN))
+    (tmp_path / "middle.jpg").write_bytes(restarting[: restart - 10] + restarting[restart:])
+    (tmp_path / "unmarked.jpg").write_bytes(plain[:-2] + bytes(100))
+    assert_decoded_as_pillow(hearth, tmp_path, list(tmp_path.glob("*.jpg")), tolerance=1)
+
+
+def test_the_texts_of_a_png_take_no_memory(hearth, tmp_path):
+    texts = [b"zTXt" + b"Comment\0\0" + zlib.compress(b"a" * 7_000_000)] * 100
+    (tmp_path / "wordy.png").write_bytes(png_file(1, 1, 8, 0, 0, [b"\7"], texts))
+    command = [hearth.path, "classify", mirror(tmp_path, UNCHANGED, [1, 3, 1, 1]), tmp_path / "wordy.png"]
+    # A child's peak starts at its parent's, so a small process stands between.
+    measure = "from resource import *; import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    measure += "; print(getrusage(RUSAGE_CHILDREN).ru_maxrss)"
+    printed = subprocess.check_output([sys.executable, "-c", measure, *command], env=hearth.environment())
+    assert int(printed.split()[-1]) < 300_000  # KiB, where the texts have 700 MB
 
 
 def test_damaged_files_fail_only_their_rows(hearth, tmp_path):
