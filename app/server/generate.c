@@ -8,6 +8,7 @@
 #include "base/os/thread.h"
 #include "server/metrics.h"
 #include "server/outbox.h"
+#include "server/search.h"
 #include "server/server.h"
 
 typedef struct generation {
@@ -151,6 +152,7 @@ hearth_error *hx_generate(hx_exchange *exchange, const hx_ask *ask) {
                                         .on_source = on_source,
                                         .on_answer = on_answer,
                                         .user = &self};
+    HX_TRY(hx_search_keep_within_limits(exchange));
     HX_TRY(hearth_request_create(server->service, &settings, &self.request));
     name_source(exchange, server->only_source);
     hearth_error *error = blame(&self, ask_service(&self));

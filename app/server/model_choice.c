@@ -51,7 +51,7 @@ const hx_served_model *hx_model_named(const hx_exchange *exchange, const char *n
     for (size_t i = 0; (model = hx_model_at(exchange, i)); i++) {
         if (strcmp(model->id, name) == 0)
             return model;
-        if (hx_string_equal(without_latest(model->id), without_latest(name)))
+        if (hx_string_equal_any_case(without_latest(model->id), without_latest(name)))
             near = model;
     }
     return near;

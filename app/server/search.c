@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/memory.h"
+#include "base/options.h"
+#include "server/server.h"
+
 /* Each is sought after every token, in steps that other requests share. */
 enum { MOST_STOPS = 64 };
 
@@ -35,4 +39,24 @@ hearth_error *hx_search_take_stops(const hx_field *object, bool may_clear) {
             items[kept.count++] = *item;
     }
     return kept.count || may_clear ? hx_exchange_set_option(object->exchange, "stop", &kept, "stop") : NULL;
+}
+
+hearth_error *hx_search_keep_within_limits(hx_exchange *exchange) {
+    static const struct {
+        hx_option option;
+        const char *field;
+    } widths[] = {{HX_OPTION_NUM_BEAMS, "num_beams"}, {HX_OPTION_NUM_RETURN_SEQUENCES, "n"}};
+    const hearth_options *limits = exchange->server->settings.shelf.options;
+    for (size_t i = 0; i < HX_COUNT(widths); i++) {
+        uint64_t most = hx_option_uint(limits, widths[i].option);
+        if (hx_option_is_set(limits, widths[i].option) && hx_option_uint(exchange->options, widths[i].option) > most)
+            return hx_refuse(exchange, 400, widths[i].field, "this server takes at most %" PRIu64 " for %s", most,
+                             widths[i].field);
+    }
+    uint64_t longest = hx_option_uint(limits, HX_OPTION_MAX_TOKENS);
+    if (!hx_option_is_set(limits, HX_OPTION_MAX_TOKENS) ||
+        hx_option_uint(exchange->options, HX_OPTION_MAX_TOKENS) <= longest)
+        return NULL;
+    hx_notice(exchange->options, "this server ends an answer after %" PRIu64 " tokens", longest);
+    return hx_search_set_count(exchange, "max_tokens", (int64_t)longest);
 }

@@ -12,5 +12,7 @@ hearth_error *hx_search_set_count(hx_exchange *exchange, const char *option, int
 /* Reads the member "stop", a string or a list, without the empty strings that a blank form leaves. If none is left,
  * the model's own stay unless `may_clear`. */
 hearth_error *hx_search_take_stops(const hx_field *object, bool may_clear);
+/* The server's own `max_tokens` cuts a request's, and more beams or answers than it was started with are refused. */
+hearth_error *hx_search_keep_within_limits(hx_exchange *exchange);
 
 #endif

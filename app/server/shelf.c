@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
@@ -96,6 +97,24 @@ static hearth_error *open_model(const hx_shelf *shelf, const shelf_place *place,
     return hide_cause(shelf, model, error);
 }
 
+/* 0 if it cannot be told. */
+static uint64_t weights_on_gpu(const hearth_model *model) {
+    hx_arena arena = {0};
+    char *text = NULL;
+    const hx_json *description = NULL;
+    int64_t in_place = 0, copied = 0;
+    bool is_known = hx_error_ignore(hearth_model_describe(model, &text)) &&
+                    hx_error_ignore(hx_json_parse(&arena, text, strlen(text), &description));
+    const hx_json *shares = is_known ? hx_json_get(description, "placement") : NULL;
+    if (shares && shares->count) {
+        hx_json_int(hx_json_get(shares->items, "weight_bytes_in_place"), &in_place);
+        hx_json_int(hx_json_get(shares->items, "weight_bytes_copied"), &copied);
+    }
+    hearth_free(text);
+    hx_arena_free(&arena);
+    return (uint64_t)(in_place + copied);
+}
+
 /* ---- These are called under the lock. Loading and unloading let go of it meanwhile. ---- */
 
 static hearth_error *load(hx_shelf *shelf, shelf_place *place) {
@@ -105,7 +124,9 @@ static hearth_error *load(hx_shelf *shelf, shelf_place *place) {
     hx_lock_wake_all(shelf->lock);
     hx_lock_release(shelf->lock);
     hearth_error *error = open_model(shelf, place, &opened);
+    uint64_t gpu_bytes = error ? 0 : weights_on_gpu(opened);
     hx_lock_acquire(shelf->lock);
+    place->state.gpu_bytes = gpu_bytes;
     place->model = opened;
     place->is_changing = false;
     place->state.loads += !error;

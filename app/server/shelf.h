@@ -20,7 +20,7 @@ typedef struct hx_shelf hx_shelf;
 
 /* In the order given: NULL once `index` is past the last. */
 const hx_served_model *hx_model_at(const hx_exchange *exchange, size_t index);
-/* The model of this id, with or without Ollama's ":latest"; else NULL. */
+/* The model of this id, or failing that as Ollama reads it: in any case, and with or without ":latest". Else NULL. */
 const hx_served_model *hx_model_named(const hx_exchange *exchange, const char *name);
 /* A verb, such as "embed". */
 const char *hx_job_name(hx_job job);
@@ -44,7 +44,8 @@ typedef struct hx_model_state {
     bool is_loaded;
     size_t running, waiting;
     uint64_t loads;
-    uint64_t share; /* the bytes that it counts for while loaded */
+    uint64_t share;     /* the bytes that it counts for while loaded */
+    uint64_t gpu_bytes; /* of its weights, when it was last loaded */
 } hx_model_state;
 
 hx_model_state hx_model_state_of(const hx_exchange *exchange, const hx_served_model *model);

@@ -149,3 +149,9 @@ def test_echoes_cannot_fill_the_memory(scripted_server):
 )
 def test_a_refusal_names_its_field(scripted_server, body, field):
     assert refused(scripted_server, COMPLETIONS, **{"prompt": "2"} | body)["param"] == field
+
+
+def test_a_response_format_holds_here_too(scripted_server):
+    wanted = {"type": "json_schema", "json_schema": {"name": "word", "schema": {"const": "Oslo"}}}
+    reply = scripted_server.post(COMPLETIONS, {"prompt": "2", "temperature": 0, "response_format": wanted})
+    assert reply.json["choices"][0]["text"].strip() == '"Oslo"'

@@ -12,6 +12,7 @@ from tests.makers.gguf_file import write_gguf
 from tests.makers.scripted import END, scripted_model
 from tests.makers.vocabulary import SentencePiece
 from tests.python.test_ollama import Store
+from tests.support import devices
 from tests.support.server import Server
 
 PROMPT = "Name three colours."
@@ -63,7 +64,7 @@ def test_it_streams_lines_unless_told_not_to(server, greedy):
     ("options", "flags"),
     [
         ({}, OLLAMAS_SAMPLING),
-        ({"num_ctx": 2048, "num_gpu": 0, "mirostat": 0, "typical_p": 1.0, "unheard_of": 1}, OLLAMAS_SAMPLING),
+        ({"num_ctx": 2048, "num_gpu": 0, "mirostat": 2, "typical_p": 1.0, "unheard_of": 1}, OLLAMAS_SAMPLING),
         ({"temperature": 2, "top_k": -1, "top_p": 1, "min_p": 0.02}, ["--temperature=2", "--top-k=0", "--min-p=0.02"]),
         ({"temperature": 0, "stop": [""]}, []),
         ({"temperature": 0, "stop": ["", " colours"]}, ["--stop= colours"]),
@@ -272,10 +273,19 @@ def test_a_request_without_a_prompt_loads_or_unloads(scripted):
     for nothing in (0, "0s"):
         response = scripted.generate("tiny")
         assert (response.done, response.done_reason, response.response) == (True, "load", "")
-        assert [(model.name, model.context_length) for model in scripted.ps().models] == [("tiny", 256)]
+        (model,) = scripted.ps().models
+        assert (model.name, model.context_length, model.size_vram) == ("tiny", 256, 0)
         assert scripted.chat("tiny", keep_alive=nothing).done_reason == "unload"
         assert scripted.ps().models == []
     assert [piece.done_reason for piece in scripted.chat("tiny", keep_alive="10m", stream=True)] == ["load"]
+
+
+def test_a_loaded_model_tells_its_size_on_a_gpu(hearth, endless_model):
+    flags = ["--provider=vulkan", "--require-provider"]
+    with Server(hearth, endless_model, *flags, env=devices.vulkan()) as server:
+        server.post("/api/generate", {})
+        (model,) = server.get("/api/ps").json["models"]
+    assert model["size"] / 2 < model["size_vram"] <= model["size"]
 
 
 # ---- Vectors ----
@@ -311,10 +321,16 @@ def test_models_are_listed_and_shown(hearth, served, server, client):
     assert smollm2.digest != minilm.digest
     shown = client.show("smollm2")
     assert shown.details == smollm2.details
-    assert (shown.details.family, shown.details.parameter_size) == ("llama", "134.5M")
+    assert (shown.details.family, shown.details.parameter_size) == ("llama", "134.52M")
     assert (shown.details.format, shown.details.quantization_level) == ("gguf", "Q4_0")
     assert (shown.modelinfo["llama.context_length"], shown.modelinfo["llama.embedding_length"]) == (8192, 576)
     assert (shown.capabilities, client.show("minilm").capabilities) == (["completion", "tools"], ["embedding"])
+    listed = [(each["capabilities"], each["details"]) for each in server.get("/api/tags").json["models"]]
+    assert [capabilities for capabilities, _ in listed] == [["completion", "tools"], ["embedding"]]
+    assert (listed[0][1]["context_length"], listed[1][1]["embedding_length"]) == (8192, 384)
+    # Go's client sends both keys, whichever it was given.
+    for body in ({"model": "SmolLM2:latest", "name": ""}, {"model": "", "name": "smollm2"}):
+        assert server.post("/api/show", body).json["details"] == listed[0][1]
     with pytest.raises(ollama.ResponseError, match="'absent' not found.*404"):
         client.show("absent")
     assert server.get("/api/version").json["hearth_version"] in hearth("--version").stdout
@@ -342,7 +358,6 @@ CHAT, GENERATE = {"messages": QUESTION}, {"prompt": PROMPT}
         ("chat", {**CHAT, "format": {"type": "array", "uniqueItems": True}}, "uniqueItems"),
         ("chat", {**CHAT, "top_logprobs": 21}, "top_logprobs"),
         ("chat", {**CHAT, "options": []}, "options"),
-        ("chat", {**CHAT, "options": {"mirostat": 2}}, "options.mirostat"),
         ("chat", {**CHAT, "options": {"typical_p": 0.5}}, "options.typical_p"),
         ("chat", {**CHAT, "options": {"num_predict": "many"}}, "num_predict"),
         ("chat", {**CHAT, "options": {"stop": ["a"] * 65}}, "options.stop has 65"),

@@ -42,6 +42,20 @@ def loaded(server):
     return [model["id"] for model in server.get("/v1/models").json["data"] if model["loaded"]]
 
 
+def test_no_request_goes_beyond_the_servers_own_length_beams_or_answers(hearth, endless_model):
+    with Server(hearth, endless_model, "--max-tokens=3", "--num-beams=2", "--num-return-sequences=2") as server:
+        for asked, text in [(2, "YZ"), (3, "YZX"), (4, "YZX"), (None, "YZX")]:
+            reply = server.post(ROUTE, SHORT | {"max_tokens": asked})
+            assert (text_of(reply), reply.json["choices"][0]["finish_reason"]) == (text, "length")
+            assert ("after 3 tokens" in reply.headers.get("X-Hearth-Notice", "")) == (asked == 4)
+        for asked in (-1, 4):
+            body = {"prompt": "X", "raw": True, "stream": False, "options": {"temperature": 0, "num_predict": asked}}
+            assert server.post("/api/generate", body).json["response"] == "YZX"
+        for field in ("num_beams", "n"):
+            within, beyond = (server.post(ROUTE, SHORT | {"temperature": 1, field: count}) for count in (2, 3))
+            assert (within.status, beyond.status, beyond.json["error"]["param"]) == (200, 400, field)
+
+
 @pytest.mark.parametrize("how", [{}, STREAM], ids=["whole", "streamed"])
 def test_a_full_queue_says_when_to_retry_and_keeps_its_order(narrow, how):
     await_load(narrow, 0)

@@ -36,7 +36,7 @@ static hearth_error *refuse_missing_samplers(const hx_field *options) {
     static const struct {
         const char *name;
         double off;
-    } missing[] = {{"typical_p", 1}, {"tfs_z", 1}, {"mirostat", 0}, {"num_return_sequences", 1}};
+    } missing[] = {{"typical_p", 1}, {"num_return_sequences", 1}};
     for (size_t i = 0; i < HX_COUNT(missing); i++) {
         double value = missing[i].off;
         hx_json_double(hx_json_get(options->value, missing[i].name), &value);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "server/ollama/call.h"
 #include "server/ollama/routes.h"
@@ -27,13 +28,21 @@ static int64_t size_of(const hx_served_model *model) {
     return count_in(hx_json_get(model->description, "memory"), "weights");
 }
 
-/* Such as "134.5M" or "3.8B". */
+/* Such as "134.52M" or "3.8B". Whole numbers of a unit have no decimals. */
 static hx_number_text spell_parameters(int64_t count) {
+    static const struct {
+        int64_t size, parts;
+        int decimals;
+        const char *suffix;
+    } units[] = {{1000000000, 10, 1, "B"}, {1000000, 100, 2, "M"}, {1000, 1, 0, "K"}, {1, 1, 0, ""}};
     hx_number_text spelled = {""};
-    int64_t tenth = count >= 1000000000 ? 100000000 : 100000, tenths = (count + tenth / 2) / tenth;
-    if (count)
-        snprintf(spelled.text, sizeof spelled.text, "%" PRId64 ".%d%c", tenths / 10, (int)(tenths % 10),
-                 tenth == 100000 ? 'M' : 'B');
+    for (size_t i = 0; i < HX_COUNT(units) && !spelled.text[0]; i++) {
+        int64_t part = units[i].size / units[i].parts, parts = (count + part / 2) / part;
+        int decimals = count % units[i].size ? units[i].decimals : 0;
+        if (count >= units[i].size)
+            snprintf(spelled.text, sizeof spelled.text, "%" PRId64 "%s%.*d%s", parts / units[i].parts,
+                     decimals ? "." : "", decimals, (int)(parts % units[i].parts), units[i].suffix);
+    }
     return spelled;
 }
 
@@ -59,6 +68,12 @@ static void put_details(hx_json_writer *out, const hx_served_model *model) {
     hx_json_end_array(out);
     hx_json_put_text(out, "parameter_size", spell_parameters(count_in(model->description, "parameters")).text);
     hx_json_put_text(out, "quantization_level", main_encoding(model));
+    int64_t context = count_in(model->description, "context_length");
+    int64_t dimensions = count_in(hx_json_get(model->description, "embedding"), "dimensions");
+    if (context)
+        hx_json_put_int(out, "context_length", context);
+    if (dimensions)
+        hx_json_put_int(out, "embedding_length", dimensions);
     hx_json_end_object(out);
 }
 
@@ -70,40 +85,6 @@ static void put_digest(hx_json_writer *out, const hx_served_model *model) {
     for (size_t at = 0; at < 64; at += 16, hash = hx_mix(hash))
         snprintf(digest + at, sizeof digest - at, "%016" PRIx64, hash);
     hx_json_put_text(out, "digest", digest);
-}
-
-static hearth_error *list(hx_exchange *exchange, bool only_loaded) {
-    hx_json_writer *out = &exchange->json;
-    const hx_served_model *model;
-    hx_json_begin_object(out, NULL);
-    hx_json_begin_array(out, "models");
-    for (size_t i = 0; (model = hx_model_at(exchange, i)); i++) {
-        if (only_loaded && !hx_model_state_of(exchange, model).is_loaded)
-            continue;
-        hx_json_begin_object(out, NULL);
-        hx_json_put_text(out, "name", model->id);
-        hx_json_put_text(out, "model", model->id);
-        hx_ollama_put_time(out, "modified_at", model->created * NANOSECONDS);
-        hx_json_put_int(out, "size", size_of(model));
-        put_digest(out, model);
-        put_details(out, model);
-        if (only_loaded) {
-            hx_ollama_put_time(out, "expires_at", INT64_MAX);
-            hx_json_put_int(out, "context_length", count_in(model->description, "context_length"));
-        }
-        hx_json_end_object(out);
-    }
-    hx_json_end_array(out);
-    hx_json_end_object(out);
-    return hx_exchange_reply_json(exchange);
-}
-
-hearth_error *hx_ollama_tags(hx_exchange *exchange) {
-    return list(exchange, false);
-}
-
-hearth_error *hx_ollama_ps(hx_exchange *exchange) {
-    return list(exchange, true);
 }
 
 static hearth_error *put_capabilities(hx_exchange *exchange, const hx_served_model *model) {
@@ -123,6 +104,49 @@ static hearth_error *put_capabilities(hx_exchange *exchange, const hx_served_mod
         hx_json_put_text(out, NULL, "thinking");
     hx_json_end_array(out);
     return NULL;
+}
+
+static void put_entry(hx_exchange *exchange, const hx_served_model *model, const hx_model_state *running) {
+    hx_json_writer *out = &exchange->json;
+    hx_json_begin_object(out, NULL);
+    hx_json_put_text(out, "name", model->id);
+    hx_json_put_text(out, "model", model->id);
+    hx_json_put_int(out, "size", size_of(model));
+    put_digest(out, model);
+    put_details(out, model);
+    if (running) {
+        hx_ollama_put_time(out, "expires_at", INT64_MAX);
+        hx_json_put_uint(out, "size_vram", HX_MIN(running->gpu_bytes, (uint64_t)size_of(model)));
+        hx_json_put_int(out, "context_length", count_in(model->description, "context_length"));
+    } else {
+        hx_ollama_put_time(out, "modified_at", model->created * NANOSECONDS);
+        /* They are optional, and one model's bad tokenizer must not hide the others. */
+        hx_error_ignore(put_capabilities(exchange, model));
+    }
+    hx_json_end_object(out);
+}
+
+static hearth_error *list(hx_exchange *exchange, bool only_loaded) {
+    hx_json_writer *out = &exchange->json;
+    const hx_served_model *model;
+    hx_json_begin_object(out, NULL);
+    hx_json_begin_array(out, "models");
+    for (size_t i = 0; (model = hx_model_at(exchange, i)); i++) {
+        hx_model_state state = hx_model_state_of(exchange, model);
+        if (state.is_loaded || !only_loaded)
+            put_entry(exchange, model, only_loaded ? &state : NULL);
+    }
+    hx_json_end_array(out);
+    hx_json_end_object(out);
+    return hx_exchange_reply_json(exchange);
+}
+
+hearth_error *hx_ollama_tags(hx_exchange *exchange) {
+    return list(exchange, false);
+}
+
+hearth_error *hx_ollama_ps(hx_exchange *exchange) {
+    return list(exchange, true);
 }
 
 /* Under GGUF's keys. */
@@ -169,8 +193,8 @@ hearth_error *hx_ollama_show(hx_exchange *exchange) {
     hx_json_writer *out = &exchange->json;
     hx_field body = hx_field_body(exchange);
     hx_string name = {"", 0};
-    HX_TRY(hx_field_text(&body, "name", &name));
     HX_TRY(hx_field_text(&body, "model", &name));
+    HX_TRY(name.size ? NULL : hx_field_text(&body, "name", &name));
     if (!name.size)
         return hx_field_refuse_member(&body, "model", "is missing");
     /* Tools learn from a 404 here that a model is absent, so only a server of one model answers to any name. */

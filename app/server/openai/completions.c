@@ -168,7 +168,7 @@ static hearth_error *complete(completion *self, const hx_field *prompt) {
             return hx_no_memory();
         HX_TRY(hx_score_prompt(exchange, &self->ask, self->width, self->scores));
     }
-    return hx_openai_generate(exchange, &self->ask, NULL);
+    return hx_openai_generate(exchange, &self->ask, "response_format");
 }
 
 static hearth_error *complete_all(completion *self, const hx_field *body) {
@@ -227,6 +227,8 @@ static hearth_error *read_request(completion *self, const hx_field *body) {
     if (!mentions(body->value, "max_tokens") && !hx_json_get(body->value, "max_length"))
         HX_TRY(hx_search_set_count(body->exchange, "max_tokens", DEFAULT_MAX_TOKENS));
     HX_TRY(hx_openai_take_options(body, "max_tokens"));
+    hx_field format = hx_field_member(body, "response_format");
+    HX_TRY(hx_openai_take_format(&format, true));
     return read_counts(self, body);
 }
 

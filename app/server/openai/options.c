@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 static bool has_beams(const hx_json *body) {
     int64_t beams;
     return hx_json_int(hx_json_get(body, "num_beams"), &beams) && beams > 1;
@@ -32,9 +34,28 @@ static hearth_error *take_seed(const hx_field *body) {
     return hearth_options_set(body->exchange->options, "seed", text);
 }
 
+/* Unknown keys are ignored, but whoever sends one of these relies on the answer's form. */
+static hearth_error *refuse_others_constraints(const hx_field *body) {
+    static const char *const keys[] = {"grammar",      "structured_outputs", "guided_json",
+                                       "guided_regex", "guided_choice",      "guided_grammar"};
+    for (size_t i = 0; i < HX_COUNT(keys); i++)
+        HX_TRY(hx_field_forbid(body, keys[i], "constrain the answer with json_schema, regex or choice"));
+    return NULL;
+}
+
+/* The library's own list of "TOKEN=BIAS" passes. */
+static hearth_error *check_biases(const hx_field *body) {
+    hx_field biases = hx_field_member(body, "logit_bias");
+    if (hx_field_count(&biases) && biases.value->items[0].kind != HX_JSON_STRING)
+        return hx_field_refuse(&biases, "must be an object from token ids to biases, such as {\"42\": -100}");
+    return NULL;
+}
+
 hearth_error *hx_openai_take_options(const hx_field *body, const char *limit_key) {
     static const char *const own[] = {"seed", "stop", "logprobs", "num_return_sequences", NULL};
     hx_exchange *exchange = body->exchange;
+    HX_TRY(refuse_others_constraints(body));
+    HX_TRY(check_biases(body));
     HX_TRY(hx_search_reset(exchange));
     HX_TRY(take_temperature(body));
     HX_TRY(hx_exchange_take_options(exchange, body->value, own));
@@ -85,6 +106,10 @@ hearth_error *hx_openai_take_format(const hx_field *format, bool is_nested) {
         return NULL;
     if (hx_json_get(format->exchange->body, "json_schema"))
         return hx_field_refuse(format, "and json_schema both give a schema; keep one");
+    if (is_nested || hx_field_says(format, "type", "json_object"))
+        HX_TRY(hx_field_forbid(format, "schema",
+                               is_nested ? "set the type to \"json_schema\", and put it in json_schema.schema"
+                                         : "set the type to \"json_schema\""));
     hx_field details = *format, schema = {0}, description = {0};
     if (hx_field_says(format, "type", "json_schema")) {
         HX_TRY(is_nested ? hx_field_required(format, "json_schema", HX_JSON_OBJECT, &details) : NULL);
