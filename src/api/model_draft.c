@@ -46,12 +46,17 @@ static hearth_error *check_tokenizers(const hearth_model *model, const hearth_mo
     return NULL;
 }
 
+static void tell_of_draft(const char *message, void *options) {
+    hx_notice(options, "the draft model: %s", message);
+}
+
 static hearth_error *open_draft(hearth_model *model, const char *path, size_t budget) {
     hearth_options *options;
     if (model->not_paged)
         return hx_error(HEARTH_INVALID_INPUT, "a model that runs as exported cannot speculate; leave `draft` out");
     HX_TRY(hearth_options_create(&options));
     hearth_error *error = choose_options(model, budget, options);
+    hearth_options_on_notice(options, tell_of_draft, model->options);
     if (!error)
         error = hearth_model_open(path, options, &model->draft);
     hearth_options_free(options);

@@ -109,6 +109,23 @@ TEST(decoders_run_whole_and_split) {
     check_decoder((tiny_spec){.hybrid = true});
 }
 
+TEST(models_can_share_the_callers_memory) {
+    gguf_builder builder = tiny_builder((tiny_spec){0});
+    hx_buffer file = gguf_finish(&builder);
+    hearth_options *options = options_from("{\"kv_type\": \"f32\", \"require_provider\": true}");
+    hearth_model *cpu = open_on("cpu", tiny_file((tiny_spec){0}), ""), *models[2];
+    assert_ok(hearth_options_set(options, "provider", provider));
+    for (size_t i = 0; i < HX_COUNT(models); i++)
+        assert_ok(hearth_model_open_memory(file.data, file.size, options, &models[i]));
+    for (size_t i = 0; i < HX_COUNT(models); i++) {
+        assert_same_logits(models[i], cpu);
+        hearth_model_free(models[i]);
+    }
+    hearth_model_free(cpu);
+    hearth_options_free(options);
+    hx_buffer_free(&file);
+}
+
 TEST(a_decode_step_is_one_replayed_submission_that_copies_no_weight) {
     hearth_model *model = open_on(provider, tiny_file((tiny_spec){.type = HX_Q4_0}), "");
     hearth_generator *generator = generator_with(model, "{}");
@@ -220,6 +237,7 @@ TEST(threads_share_the_device) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoders_run_whole_and_split),
+        cmocka_unit_test(models_can_share_the_callers_memory),
         cmocka_unit_test(a_decode_step_is_one_replayed_submission_that_copies_no_weight),
         cmocka_unit_test(stored_prompts_come_back_only_to_the_same_placement),
         cmocka_unit_test(encoders_and_decoders_embed),

@@ -296,6 +296,7 @@ static void check_pages(hx_type kv_type, hx_attention_attributes sizes, size_t l
                                  integers(&trial, SHAPE(rows), sequences), pages),
                        (hx_attributes){.attention = sizes});
     }
+    sizes.layer = 0; /* which the later one must have left alone */
     hx_trial_apply(&trial, HX_OP_ATTENTION,
                    HX_INPUTS(floats(&trial, SHAPE(2, sizes.heads * sizes.head_size)), HX_NO_VALUE, HX_NO_VALUE,
                              integers(&trial, SHAPE(2), positions + rows - 2),

@@ -114,7 +114,7 @@ def test_a_draft_gets_only_what_the_main_model_leaves(hearth, tmp_path):
     ask = ["run", model, *ASK, "--draft", model, "--provider", "cuda"]
     tight = hearth(*ask, env=devices.cuda("memory=6500000"))
     assert tight.json["provider"] == "cuda"
-    assert "running on cpu; cuda is unavailable: the model needs" in tight.stderr
+    assert "the draft model: running on cpu; cuda is unavailable: the model needs" in tight.stderr
     roomy = hearth(*ask, "--require-provider", env=devices.cuda("memory=60000000"))
     assert roomy.stderr.count("running on cuda") == 2
 
