@@ -71,7 +71,7 @@ test-emulated:
 	scripts/test-emulated $(BUILD) $(JOBS)
 
 lint:
-	@scripts/require build cmocka python clang arm vulkan
+	@scripts/require build cmocka python clang arm vulkan windows
 	@$(call compile,$(BUILD)-lint,-DHEARTH_TESTS=ON -DHEARTH_WERROR=ON)
 	scripts/lint $(BUILD)-lint $(JOBS)
 

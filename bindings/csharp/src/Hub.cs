@@ -6,7 +6,7 @@ namespace Hearth;
 /// <summary>One variant of a model.</summary>
 /// <param name="Name">The hub name of exactly this variant; null for a local path.</param>
 /// <param name="Path">To open.</param>
-/// <param name="Format">"gguf", "safetensors", "onnx" or "other"; null for a local path.</param>
+/// <param name="Format">"gguf", "safetensors", "mlx", "genai", "onnx" or "other"; null for a local path.</param>
 /// <param name="Bytes">Of its files; 0 for a local path.</param>
 public sealed record HubModel(string? Name, string Path, string? Format, long Bytes);
 
