@@ -51,6 +51,7 @@ void hx_characters_invert(hx_grammar *grammar, hx_characters *set) {
 
 bool hx_characters_add_category(hx_grammar *grammar, hx_characters *set, hx_string name) {
     bool is_known = false;
+    hx_grammar_work(grammar, LAST_CLASSIFIED / 4);
     for (int32_t code = 0; (name.size == 1 || name.size == 2) && code <= LAST_CLASSIFIED; code++) {
         const char *category = utf8proc_category_string(code);
         if (category[0] == name.data[0] && (name.size == 1 || category[1] == name.data[1])) {

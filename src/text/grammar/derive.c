@@ -3,7 +3,7 @@
 
 #include "text/grammar/terms.h"
 
-enum { DEEPEST = 600, MOST_STEPS = 1 << 24, MOST_MOVES = 1 << 26 };
+enum { DEEPEST = 600, MOST_STEPS = 1 << 24, MOST_MOVES = 1 << 26, LOOKS_PER_WORK = 4 };
 
 static bool is_product(const hx_term_node *node) {
     return node->kind == HX_TERM_AND || node->kind == HX_TERM_EXCEPT;
@@ -199,7 +199,7 @@ static void find_fates(hx_grammar *grammar) {
     for (hx_term_node *node = first; node < end; node++)
         if (!is_product(node))
             node->fate = HX_FATE_IMPOSSIBLE;
-    for (bool has_changed = true; has_changed;) {
+    for (bool has_changed = true; has_changed && hx_grammar_work(grammar, grammar->count / LOOKS_PER_WORK);) {
         has_changed = false;
         for (hx_term_node *node = first; node < end; node++)
             if (node->fate == HX_FATE_IMPOSSIBLE && !is_product(node) && has_possible_parts(grammar, node)) {
@@ -227,7 +227,7 @@ bool hx_term_is_possible(const hx_grammar *grammar, hx_term term) {
 }
 
 hx_term hx_term_after(hx_grammar *grammar, hx_term term, hx_string bytes) {
-    grammar->steps = 0;
+    grammar->steps = grammar->work = 0;
     for (size_t i = 0; i < bytes.size && term != HX_NO_TEXT; i++)
         term = hx_term_move(grammar, term, grammar->class_of[(uint8_t)bytes.data[i]]);
     return term;

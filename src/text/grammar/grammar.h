@@ -34,6 +34,8 @@ hearth_error *hx_grammar_create(const hx_byte_set *alphabet, hx_grammar **gramma
 hearth_error *hx_grammar_check(const hx_grammar *grammar);
 /* Takes `error` over. The first failure stands. */
 hx_term hx_grammar_fail(hx_grammar *grammar, hearth_error *error);
+/* Counts work against the limit, in which making a term is 1. False once the grammar has failed. */
+bool hx_grammar_work(hx_grammar *grammar, size_t work);
 /* If the grammar has failed, puts `what` and the quoted name before the message. */
 void hx_grammar_add_context(hx_grammar *grammar, const char *what, hx_string name);
 bool hx_grammar_failed(const hx_grammar *grammar);

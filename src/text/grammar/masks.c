@@ -91,7 +91,7 @@ static void walk(hx_grammar *grammar, const hx_trie_slice *slice, hx_term state,
 
 static void compute(hx_masks *masks, hx_term state, uint64_t *allowed) {
     const hx_token_trie *trie = masks->trie;
-    masks->grammar->steps = 0;
+    masks->grammar->steps = masks->grammar->work = 0;
     memset(allowed, 0, trie->words * sizeof *allowed);
     size_t room = plain_room(masks, state);
     for (const hx_trie_slice *slice = trie->slices; slice < trie->slices + HX_TRIE_SLICES; slice++) {

@@ -50,7 +50,7 @@ static bool limits_more_than_type(const hx_schemas *all) {
 static hx_term of_listed(hx_schema_compiler *compiler, const hx_schemas *all, const hx_json *values, size_t count) {
     hx_grammar *grammar = compiler->grammar;
     size_t mark = hx_choice_begin(grammar);
-    for (size_t i = 0; i < count && hx_schema_step(compiler, 16 + values[i].text.size); i++)
+    for (size_t i = 0; i < count && hx_schema_step(compiler, 16); i++)
         if (hx_schemas_list(compiler, all, &values[i]))
             hx_choice_add(grammar, hx_term_json(grammar, &values[i]));
     hx_term listed = hx_choice_end(grammar, mark);
@@ -77,7 +77,7 @@ static hx_term of_branches(hx_schema_compiler *compiler, const hx_schemas *all, 
 }
 
 hx_term hx_schema_value(hx_schema_compiler *compiler, const hx_schemas *all) {
-    if (!hx_schema_step(compiler, 256) || !all->types)
+    if (!hx_schema_step(compiler, 256) || !hx_schemas_step(compiler, all, 32) || !all->types)
         return HX_NO_TEXT;
     for (uint32_t i = 0; i < all->count; i++) {
         const hx_json *any = all->settled_any >> i & 1 ? NULL : hx_json_get(all->items[i], "anyOf");

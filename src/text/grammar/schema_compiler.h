@@ -26,6 +26,7 @@ typedef struct hx_schemas {
     uint32_t settled_any, settled_one; /* bit i: a branch of item i's anyOf, or oneOf, is among the items */
     uint32_t count;
     uint32_t types;
+    uint64_t bulk; /* the steps that reading all their keywords takes */
 } hx_schemas;
 
 typedef struct hx_schema_compiler {
@@ -45,10 +46,12 @@ typedef struct hx_schema_compiler {
 hx_term hx_schema_refuse(hx_schema_compiler *compiler, const char *keyword, const char *problem);
 /* Counts work against the limit. False once the grammar has failed. */
 bool hx_schema_step(hx_schema_compiler *compiler, size_t steps);
+/* Likewise, for looking keywords up in them `times` times. */
+bool hx_schemas_step(hx_schema_compiler *compiler, const hx_schemas *all, size_t times);
 /* Unlike hx_json_get, this finds a null. */
 const hx_json *hx_schema_member(const hx_json *object, hx_string key);
 /* As JSON Schema compares them: 1 equals 1.0, and members have no order. `b` may be NULL. */
-bool hx_schema_values_equal(const hx_json *a, const hx_json *b);
+bool hx_schema_values_equal(hx_schema_compiler *compiler, const hx_json *a, const hx_json *b);
 /* NULL adds nothing. */
 void hx_schemas_add(hx_schema_compiler *compiler, hx_schemas *all, const hx_json *schema);
 /* The first value of the keyword, or NULL. */

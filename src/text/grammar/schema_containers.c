@@ -31,6 +31,7 @@ static const hx_json *tuple_of(const hx_json *schema) {
 
 static hx_schemas schemas_at(hx_schema_compiler *compiler, const hx_schemas *all, size_t index) {
     hx_schemas item = HX_NO_SCHEMAS;
+    hx_schemas_step(compiler, all, 4);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *tuple = tuple_of(all->items[i]), *rest = hx_json_get(all->items[i], "items");
         if (rest && rest == tuple)
@@ -46,8 +47,8 @@ static hx_term item_at(hx_schema_compiler *compiler, const hx_schemas *all, size
 }
 
 static bool is_repeat(hx_schema_compiler *compiler, const hx_json *values, size_t index) {
-    for (size_t i = 0; i < index && hx_schema_step(compiler, 1 + values[i].count * values[i].count); i++)
-        if (hx_schema_values_equal(&values[index], &values[i]))
+    for (size_t i = 0; i < index && hx_schema_step(compiler, 1); i++)
+        if (hx_schema_values_equal(compiler, &values[index], &values[i]))
             return true;
     return false;
 }
@@ -99,7 +100,7 @@ hx_term hx_schema_array(hx_schema_compiler *compiler, const hx_schemas *all) {
         return enclose(compiler, "[", some_distinct(compiler, &item, least, most, close), least == 0 ? "]" : NULL);
     }
     hx_term rest = some(compiler, item_at(compiler, all, fixed), less(least, fixed), less(most, fixed), close);
-    for (size_t i = fixed; i-- > 0;) {
+    for (size_t i = fixed; i-- > 0 && !hx_grammar_failed(grammar);) {
         hx_term after = comma_or_close(compiler, rest, i + 1 >= least ? close : HX_NO_TEXT);
         rest = hx_term_then(grammar, item_at(compiler, all, i), after);
     }

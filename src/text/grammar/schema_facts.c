@@ -7,6 +7,7 @@ enum { DEEPEST_PROOF = 6 };
 
 hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
     hx_schemas member = HX_NO_SCHEMAS;
+    hx_schemas_step(compiler, all, 3);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *properties = hx_json_get(all->items[i], "properties");
         const hx_json *declared = hx_schema_member(properties, name);
@@ -19,6 +20,7 @@ hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *
 }
 
 bool hx_schemas_require(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
+    hx_schemas_step(compiler, all, 1);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *required = hx_json_get(all->items[i], "required");
         for (size_t j = 0; required && j < required->count && hx_schema_step(compiler, 1); j++)
@@ -39,14 +41,18 @@ const hx_json *hx_schemas_listed(const hx_schemas *all, size_t *count) {
     return constant ? constant : values ? values->items : NULL;
 }
 
-bool hx_schema_values_equal(const hx_json *a, const hx_json *b) {
+bool hx_schema_values_equal(hx_schema_compiler *compiler, const hx_json *a, const hx_json *b) {
     double x, y;
     if (!b || a->kind != b->kind || a->count != b->count)
+        return false;
+    size_t searches = a->kind == HX_JSON_OBJECT ? a->count : 0;
+    size_t digits = a->kind == HX_JSON_NUMBER ? a->text.size + b->text.size : 0;
+    if (!hx_schema_step(compiler, a->count + digits / 8 + a->text.size / 256 + HX_MIN(searches, 1 << 15) * searches))
         return false;
     if (hx_json_double(a, &x) && hx_json_double(b, &y))
         return x == y && (fabs(x) < 0x1p53 || hx_string_equal(a->text, b->text));
     for (size_t i = 0; i < a->count; i++)
-        if (!hx_schema_values_equal(&a->items[i],
+        if (!hx_schema_values_equal(compiler, &a->items[i],
                                     a->kind == HX_JSON_ARRAY ? &b->items[i] : hx_schema_member(b, a->items[i].key)))
             return false;
     return (a->kind != HX_JSON_STRING && a->kind != HX_JSON_BOOLEAN) || hx_string_equal(a->text, b->text);
@@ -55,21 +61,23 @@ bool hx_schema_values_equal(const hx_json *a, const hx_json *b) {
 static bool enum_has(hx_schema_compiler *compiler, const hx_json *values, const hx_json *value) {
     if ((uintptr_t)value - (uintptr_t)values->items < values->count * sizeof *value)
         return true;
-    for (size_t i = 0; i < values->count && hx_schema_step(compiler, 1 + value->count * value->count); i++)
-        if (hx_schema_values_equal(value, &values->items[i]))
+    for (size_t i = 0; i < values->count && hx_schema_step(compiler, 1); i++)
+        if (hx_schema_values_equal(compiler, value, &values->items[i]))
             return true;
     return false;
 }
 
 bool hx_schemas_list(hx_schema_compiler *compiler, const hx_schemas *all, const hx_json *value) {
     double number = 0.5;
+    if (!hx_schemas_step(compiler, all, 2) || !hx_schema_step(compiler, value->text.size))
+        return false;
     hx_json_double(value, &number);
     if (!isfinite(number) || !(all->types & (number == trunc(number) ? HX_TYPE_INTEGER : 1U << value->kind)))
         return false;
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *constant = hx_schema_member(all->items[i], hx_string_of("const"));
         const hx_json *values = hx_json_get(all->items[i], "enum");
-        if ((constant && constant != value && !hx_schema_values_equal(value, constant)) ||
+        if ((constant && constant != value && !hx_schema_values_equal(compiler, value, constant)) ||
             (values && !enum_has(compiler, values, value)))
             return false;
     }
@@ -117,7 +125,7 @@ static bool members_clash(hx_schema_compiler *compiler, const hx_schemas *all, c
 static bool contradict(hx_schema_compiler *compiler, const hx_schemas *all, const hx_schemas *written, unsigned depth) {
     size_t count;
     const hx_json *values = hx_schemas_listed(all, &count);
-    if (!hx_schema_step(compiler, 1) || depth > DEEPEST_PROOF)
+    if (!hx_schemas_step(compiler, all, 4 + 4 * (size_t)all->count) || depth > DEEPEST_PROOF)
         return false;
     for (size_t i = 0; i < count; i++)
         if (hx_schemas_list(compiler, all, &values[i]))

@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "text/grammar/schema_compiler.h"
 
-enum { MOST_STEPS = 1 << 24, DEEPEST = 64 };
+enum { MOST_STEPS = 1 << 24, DEEPEST = 64, LOOKS_PER_STEP = 16 };
 
 hx_term hx_schema_refuse(hx_schema_compiler *compiler, const char *keyword, const char *problem) {
     return hx_grammar_fail(compiler->grammar,
@@ -17,6 +17,10 @@ bool hx_schema_step(hx_schema_compiler *compiler, size_t steps) {
     if (!hx_grammar_failed(compiler->grammar) && (compiler->steps > MOST_STEPS || compiler->depth > DEEPEST))
         hx_grammar_fail(compiler->grammar, hx_error(HEARTH_INVALID_INPUT, "the schema is too complex; simplify it"));
     return !hx_grammar_failed(compiler->grammar);
+}
+
+bool hx_schemas_step(hx_schema_compiler *compiler, const hx_schemas *all, size_t times) {
+    return hx_schema_step(compiler, (size_t)HX_MIN(1 + all->bulk * times / LOOKS_PER_STEP, MOST_STEPS + 1));
 }
 
 const hx_json *hx_schema_member(const hx_json *object, hx_string key) {
@@ -122,6 +126,11 @@ static const hx_json *follow(hx_schema_compiler *compiler, hx_string reference) 
 }
 
 static void apply(hx_schema_compiler *compiler, hx_schemas *all, const hx_json *keyword) {
+    bool is_read_whole = keyword->kind == HX_JSON_NUMBER || hx_string_is(keyword->key, "$ref");
+    bool is_searched = hx_string_is(keyword->key, "type") || hx_string_is(keyword->key, "required");
+    size_t bulk = 1 + (is_read_whole ? keyword->text.size : 0);
+    all->bulk += bulk;
+    hx_schema_step(compiler, bulk + (is_searched ? keyword->count : 0));
     const char *problem = problem_with(keyword);
     if (problem) {
         hx_schema_refuse(compiler, keyword->key.data, problem);
@@ -130,7 +139,7 @@ static void apply(hx_schema_compiler *compiler, hx_schemas *all, const hx_json *
     } else if (hx_string_is(keyword->key, "$ref")) {
         hx_schemas_add(compiler, all, follow(compiler, keyword->text));
     } else if (hx_string_is(keyword->key, "allOf")) {
-        for (size_t i = 0; i < keyword->count; i++)
+        for (size_t i = 0; i < keyword->count && !hx_grammar_failed(compiler->grammar); i++)
             hx_schemas_add(compiler, all, &keyword->items[i]);
     } else if (hx_string_is(keyword->key, "not")) {
         /* Zod writes "never" as the negation of anything. */

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 
-enum { MOST_TERMS = 1 << 22, MOST_CHOICES = 1 << 24, FAR = 1 << 30 };
+enum { MOST_TERMS = 1 << 22, MOST_CHOICES = 1 << 24, MOST_WORK = 1 << 26, FAR = 1 << 30 };
 
 hx_term hx_grammar_fail(hx_grammar *grammar, hearth_error *error) {
     if (grammar->error)
@@ -20,6 +20,12 @@ hx_term hx_grammar_too_complex(hx_grammar *grammar) {
     if (grammar->error)
         return HX_NO_TEXT;
     return hx_grammar_fail(grammar, hx_error(HEARTH_INVALID_INPUT, "the constraint is too complex; simplify it"));
+}
+
+bool hx_grammar_work(hx_grammar *grammar, size_t work) {
+    if ((grammar->work += work) > MOST_WORK)
+        hx_grammar_too_complex(grammar);
+    return !grammar->error;
 }
 
 void hx_grammar_add_context(hx_grammar *grammar, const char *what, hx_string name) {
@@ -134,7 +140,7 @@ static void describe(const hx_grammar *grammar, hx_term_node *node) {
 }
 
 hx_term hx_term_make(hx_grammar *grammar, hx_term_kind kind, uint32_t a, uint32_t b, uint32_t c) {
-    if (grammar->error || grammar->count >= MOST_TERMS)
+    if (!hx_grammar_work(grammar, 1) || grammar->count >= MOST_TERMS)
         return hx_grammar_too_complex(grammar);
     if ((grammar->count * 2 >= grammar->slot_count && !grow_index(grammar)) ||
         !HX_RESERVE(grammar->nodes, grammar->capacity, grammar->count + 1))
@@ -223,7 +229,7 @@ hx_term hx_choice_end(hx_grammar *grammar, size_t mark) {
     grammar->stack_count = mark;
     if (count <= 1)
         return count ? grammar->stack[mark] : HX_NO_TEXT;
-    if (grammar->error || start + count > MOST_CHOICES)
+    if (!hx_grammar_work(grammar, count) || start + count > MOST_CHOICES)
         return hx_grammar_too_complex(grammar);
     if (!HX_RESERVE(grammar->choices, grammar->choice_capacity, start + count))
         return hx_grammar_fail(grammar, hx_no_memory());

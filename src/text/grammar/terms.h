@@ -49,7 +49,7 @@ struct hx_grammar {
     hx_term *moves; /* rows of class_count */
     size_t move_count, move_capacity;
     uint32_t searches, depth;
-    size_t steps; /* since the last call from outside */
+    size_t steps, work; /* since the last call from outside: of deriving, and of making terms, even known ones */
 
     hearth_error *error;
 };
