@@ -21,6 +21,10 @@ static hx_shape simplified(const hx_shape *shape) {
     return simple.rank == 3 ? hx_matrix(simple.dims[0] * simple.dims[1], simple.dims[2]) : simple;
 }
 
+static size_t columns_of(const hx_shape *shape) {
+    return shape->rank ? shape->dims[shape->rank - 1] : 1;
+}
+
 static hearth_error *check(const hx_stored_tensor *tensor, const char *name, const hx_shape *shape) {
     if (!tensor)
         return hx_error(HEARTH_DAMAGED, "tensor %s is missing; download the model again", name);
@@ -30,7 +34,8 @@ static hearth_error *check(const hx_stored_tensor *tensor, const char *name, con
                         "quantisation, such as Q4_K_M, or with F32, F16 or BF16 weights",
                         name, tensor->type_name);
     hx_shape stored = simplified(&tensor->shape), wanted = simplified(shape);
-    if (!hx_shape_equal(&stored, &wanted))
+    bool splits_blocks = hx_type_is_quantised(tensor->type) && columns_of(&tensor->shape) != columns_of(shape);
+    if (!hx_shape_equal(&stored, &wanted) || splits_blocks)
         return hx_error(HEARTH_DAMAGED,
                         "tensor %s has the shape %s, but the model's settings call for %s; download the model again",
                         name, hx_format_shape(&tensor->shape).text, hx_format_shape(shape).text);
@@ -121,7 +126,7 @@ hx_value_id hx_read_named_vector(hx_weight_reader *reader, hx_tensor_name name, 
 float *hx_read_floats(hx_weight_reader *reader, hx_role role, hx_shape shape) {
     const hx_stored_tensor *tensor = take(reader, name_of(reader, role, "weight"), shape);
     float *values = tensor ? hx_graph_alloc(reader->graph, hx_shape_count(&shape), sizeof *values) : NULL;
-    size_t columns = values ? tensor->shape.dims[tensor->shape.rank - 1] : 0;
+    size_t columns = values ? columns_of(&tensor->shape) : 0;
     void *scratch = values ? hx_graph_alloc(reader->graph, columns, sizeof *values) : NULL;
     for (size_t row = 0; scratch && row * columns < hx_shape_count(&shape); row++)
         hx_read_stored_row(tensor, row, values + row * columns, scratch);

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "models/onnx/importer_state.h"
 
-enum { MOST_EXPANDED = 1 << 22 };
+enum { MOST_EXPANDED = 1 << 22, BYTES_PER_WORK = 256 };
 
 /* ---- Scopes ---- */
 
@@ -53,12 +53,53 @@ static hx_value_id look_up(hx_import *import, hx_string name) {
 
 /* ---- Functions ---- */
 
-/* Counts what a function brings in anew at every call. */
-static void count_expansion(hx_import *import, size_t work) {
+void hx_import_count_expansion(hx_import *import, size_t work) {
     hx_importer *importer = import->importer;
     if (importer->scope->function && (importer->expanded += work) > MOST_EXPANDED)
         hx_import_fail(import, HEARTH_UNSUPPORTED,
                        "the model's functions expand to too many nodes; export a simpler one");
+}
+
+static size_t strings_bytes(const hx_string *strings, size_t count) {
+    size_t bytes = count * sizeof *strings;
+    for (size_t i = 0; i < count; i++)
+        bytes += strings[i].size;
+    return bytes;
+}
+
+static size_t tensor_bytes(const hx_onnx_tensor *tensor) {
+    return tensor->name.size + (tensor->type == HX_STRING && tensor->data
+                                    ? strings_bytes((const hx_string *)tensor->data, hx_shape_count(&tensor->shape))
+                                    : tensor->size);
+}
+
+static size_t node_work(const hx_onnx_node *node) {
+    size_t bytes = node->op_type.size + node->domain.size + node->overload.size +
+                   strings_bytes(node->inputs, node->input_count) + strings_bytes(node->outputs, node->output_count);
+    for (size_t i = 0; i < node->attribute_count; i++) {
+        const hx_onnx_attribute *attribute = &node->attributes[i];
+        bytes += attribute->tensor    ? tensor_bytes(attribute->tensor)
+                 : attribute->strings ? strings_bytes(attribute->strings, attribute->count)
+                                      : attribute->count * sizeof(int64_t);
+    }
+    return 1 + node->input_count + node->output_count + bytes / BYTES_PER_WORK;
+}
+
+static size_t declarations_work(const hx_onnx_value_info *infos, size_t count) {
+    size_t work = count;
+    for (size_t i = 0; i < count; i++)
+        work += infos[i].name.size / BYTES_PER_WORK;
+    return work;
+}
+
+/* But for its nodes. */
+static size_t graph_work(const hx_onnx_graph *graph) {
+    size_t work = declarations_work(graph->inputs, graph->input_count) +
+                  declarations_work(graph->outputs, graph->output_count) +
+                  declarations_work(graph->value_infos, graph->value_info_count);
+    for (size_t i = 0; i < graph->initializer_count; i++)
+        work += 1 + tensor_bytes(&graph->initializers[i]) / BYTES_PER_WORK;
+    return work;
 }
 
 /* Puts the caller's attributes, or the function's defaults, in the place of references to them. */
@@ -167,8 +208,9 @@ static void define_outputs(hx_import *import, const hx_map *declared_types) {
 static void import_node(hx_importer *importer, hx_onnx_node node, const hx_map *declared_types) {
     hx_import import = {
         .graph = importer->graph, .node = &node, .output_count = node.output_count, .importer = importer};
-    count_expansion(&import, 1 + node.input_count + node.output_count + node.attribute_count);
+    hx_import_count_expansion(&import, node.attribute_count);
     resolve_references(&import, &node);
+    hx_import_count_expansion(&import, node_work(&node));
     const hx_definition *definition = hx_import_definition(&import, &node);
     import.inputs = hx_import_scratch(&import, node.input_count, sizeof *import.inputs);
     import.outputs = hx_import_scratch(&import, node.output_count, sizeof *import.outputs);
@@ -189,8 +231,7 @@ static void import_node(hx_importer *importer, hx_onnx_node node, const hx_map *
 }
 
 hx_value_id *hx_import_nodes(hx_import *import, const hx_onnx_graph *graph) {
-    count_expansion(import,
-                    graph->input_count + graph->output_count + graph->initializer_count + graph->value_info_count);
+    hx_import_count_expansion(import, graph_work(graph));
     const size_t *order = hx_import_order(import, graph);
     hx_map declared_types = {0};
     for (size_t i = 0; i < graph->value_info_count; i++)

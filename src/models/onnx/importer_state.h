@@ -70,6 +70,8 @@ const hx_onnx_graph *hx_import_subgraph(hx_import *import, const char *name);
 /* Makes the scope the current one, with the graph's initializers in it. False, with no need to leave, on failure. */
 bool hx_import_enter(hx_import *import, hx_scope *scope, const hx_onnx_graph *graph);
 void hx_import_leave(hx_import *import, hx_scope *outer);
+/* Counts work against a limit if it is done inside a function, and so anew at every call. */
+void hx_import_count_expansion(hx_import *import, size_t work);
 /* Whether the current scope itself has the name. */
 bool hx_import_defines(const hx_import *import, hx_string name);
 void hx_import_define(hx_import *import, hx_string name, hx_value_id value);

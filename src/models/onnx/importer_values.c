@@ -230,6 +230,7 @@ hx_value_id hx_import_add_computed(hx_import *import, hx_type type) {
 
 void hx_import_emit_many(hx_import *import, hx_type type, hx_operator op, const hx_value_id *inputs, size_t input_count,
                          hx_attributes attributes, hx_value_id *outputs, size_t output_count) {
+    hx_import_count_expansion(import, input_count + output_count);
     for (size_t i = 0; i < output_count; i++)
         outputs[i] = hx_import_add_computed(import, type);
     if (!hx_import_failed(import))

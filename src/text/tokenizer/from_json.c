@@ -222,6 +222,7 @@ static hearth_error *finish_word_piece(const loader *l, bool is_word_level) {
     const hx_json *prefix = hx_json_get(&l->model, "continuing_subword_prefix");
     if (hx_json_is(prefix, HX_JSON_STRING))
         model->prefix = prefix->text;
+    HX_TRY(hx_word_piece_check(model));
     return hx_tokenizer_keep(l->tokenizer, &model->prefix);
 }
 

@@ -3,6 +3,15 @@
 #include "base/memory.h"
 #include "text/tokenizer/unicode.h"
 
+hearth_error *hx_word_piece_check(const hx_word_piece *model) {
+    enum { LONGEST_PIECE = 1024, LONGEST_CHARACTER = 4 };
+    uint64_t reach = HX_MIN(model->vocabulary->longest, (uint64_t)model->max_characters * LONGEST_CHARACTER);
+    if (model->takes_whole_words_only || model->prefix.size + reach <= LONGEST_PIECE)
+        return NULL;
+    return hx_error(HEARTH_UNSUPPORTED, "a WordPiece token of over %d bytes, with its prefix, is not supported",
+                    LONGEST_PIECE);
+}
+
 static bool is_too_long(const hx_word_piece *model, hx_string word) {
     if (word.size <= model->max_characters)
         return false;

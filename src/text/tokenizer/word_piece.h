@@ -15,6 +15,8 @@ typedef struct hx_word_piece {
     bool takes_whole_words_only;
 } hx_word_piece;
 
+/* Refuses a model whose search for a piece could take long. */
+hearth_error *hx_word_piece_check(const hx_word_piece *model);
 /* Appends the word's tokens. `spelling` is room to work in. */
 hearth_error *hx_word_piece_encode(const hx_word_piece *model, hx_buffer *spelling, hx_string word, hx_tokens *tokens);
 
