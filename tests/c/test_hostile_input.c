@@ -1,4 +1,5 @@
 /* Inputs that no honest tool writes. Each once crashed, or took time or memory out of all proportion to its size. */
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -173,6 +174,28 @@ TEST(a_functions_constants_count_at_every_call) {
     hx_free(zeros);
 }
 
+TEST(a_fourier_transform_may_have_a_prime_length) {
+    enum { LENGTH = 65537 };
+    hx_buffer graph = {0};
+    onnx_input(&graph, "x", HX_F64, "1,3,1");
+    onnx_initializer(&graph, "length", HX_I64, (hx_shape){0}, &(int64_t){LENGTH});
+    onnx_node(&graph, "DFT", "x,length", "y", NULL);
+    onnx_output(&graph, "y", HX_F64, NULL);
+    hearth_model *model = open_model_with(onnx_save(&graph, 17, scratch_folder(), "a.onnx"), "{\"threads\": 1}");
+    hearth_session *session;
+    hearth_tensor x = {"x", HEARTH_FLOAT64, 3, (int64_t[]){1, 3, 1}, (double[]){2, 0, 1}}, *y;
+    assert_ok(hearth_session_create(model, NULL, &session));
+    assert_ok(hearth_session_run(session, &x, 1, NULL, 1, &y));
+    const double *parts = y->data;
+    for (size_t k = 0; k < LENGTH; k++) {
+        double angle = -4 * acos(-1) * (double)k / LENGTH;
+        assert_true(hypot(parts[2 * k] - 2 - cos(angle), parts[2 * k + 1] - sin(angle)) < 1e-12);
+    }
+    hearth_free(y);
+    hearth_session_free(session);
+    hearth_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(making_the_same_terms_again_counts_as_work),
@@ -182,6 +205,7 @@ int main(void) {
         cmocka_unit_test(a_block_of_weights_may_not_span_rows),
         cmocka_unit_test(a_layers_factor_may_have_no_dimensions),
         cmocka_unit_test(a_functions_constants_count_at_every_call),
+        cmocka_unit_test(a_fourier_transform_may_have_a_prime_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,7 +125,7 @@ def test_causal_attention_with_a_boolean_mask_and_counted_heads(libhearth):
     np.testing.assert_allclose(y, weights / weights.sum(-1, keepdims=True) @ v.repeat(2, 1), atol=1e-5)
 
 
-@pytest.mark.parametrize("length", [1, 7, 60, 400, 512])
+@pytest.mark.parametrize("length", [1, 7, 60, 257, 400, 512, 526])
 def test_fourier_transforms_cut_or_pad_to_their_length(libhearth, length):
     x = normal(2, 100, 3, 2)
     (y,) = run(libhearth, "DFT", [x, np.array(length)], 17)
