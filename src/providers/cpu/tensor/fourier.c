@@ -43,11 +43,12 @@ static size_t smallest_factor(size_t number) {
  */
 static void transform_every(const transform *plan, size_t stride, const complex_number *values, complex_number *result,
                             complex_number *spare) {
-    size_t length = plan->padded / stride, parts = smallest_factor(length), part_length = length / parts;
-    if (length == 1) {
+    size_t length = plan->padded / stride;
+    if (length <= 1) {
         *result = *values;
         return;
     }
+    size_t parts = smallest_factor(length), part_length = length / parts;
     for (size_t part = 0; part < parts; part++)
         transform_every(plan, stride * parts, values + part * stride, spare + part * part_length, result);
     for (size_t k = 0; k < length; k++) {
