@@ -9,14 +9,8 @@
 static bool is_text(const hearth_generator *generator, int32_t token) {
     if (!generator->model->tokenizer)
         return true;
-    hx_detokenizer detokenizer = hx_detokenizer_start(generator->model->tokenizer->core, false, true);
-    hx_buffer text = {0};
-    hx_detokenizer_push(&detokenizer, token, &text);
-    hx_detokenizer_flush(&detokenizer, &text);
-    bool has_text = text.size > 0;
-    hx_buffer_free(&text);
-    hx_detokenizer_free(&detokenizer);
-    return has_text;
+    const hx_tokenizer *tokenizer = generator->model->tokenizer->core;
+    return hx_tokenizer_piece(tokenizer, token).size > 0 && !hx_tokenizer_is_control(tokenizer, token);
 }
 
 static void replace_chat_form(hearth_generator *generator, hx_answer_form *form) {

@@ -5,6 +5,7 @@
 struct hearth_text_stream {
     hearth_tokenizer *tokenizer;
     hx_detokenizer detokenizer;
+    hx_buffer spare; /* for the bytes that a copy of the detokenizer holds */
     hx_buffer text;
 };
 
@@ -22,10 +23,22 @@ hearth_error *hearth_text_stream_create(hearth_tokenizer *tokenizer, uint32_t fl
     return NULL;
 }
 
-/* The next token begins a new text. */
-static void restart(hx_detokenizer *detokenizer) {
-    hx_detokenizer_free(detokenizer);
-    *detokenizer = hx_detokenizer_start(detokenizer->tokenizer, detokenizer->keep_special, false);
+/* Works on a copy, so that after a failure the same token can be pushed again. */
+static hearth_error *advance(hearth_text_stream *stream, int32_t token) {
+    HX_TRY(hx_buffer_copy(&stream->spare, &stream->detokenizer.held));
+    hx_detokenizer next = stream->detokenizer;
+    next.held = stream->spare;
+    hx_buffer_cut(&stream->text, 0);
+    if (token == HEARTH_NO_TOKEN) {
+        hx_detokenizer_flush(&next, &stream->text);
+        next.started = false; /* the next token begins a new text */
+    } else {
+        hx_detokenizer_push(&next, token, &stream->text);
+    }
+    stream->spare = stream->text.failed ? next.held : stream->detokenizer.held;
+    HX_TRY(hx_buffer_check(&stream->text));
+    stream->detokenizer = next;
+    return NULL;
 }
 
 hearth_error *hearth_text_stream_push(hearth_text_stream *stream, int32_t token, const char **text, size_t *size) {
@@ -35,15 +48,9 @@ hearth_error *hearth_text_stream_push(hearth_text_stream *stream, int32_t token,
         *size = 0;
     if (!stream || !text)
         return hx_error(HEARTH_INVALID_INPUT, "hearth_text_stream_push needs a stream and a place for the text");
-    hx_buffer_cut(&stream->text, 0);
-    if (token == HEARTH_NO_TOKEN) {
-        hx_detokenizer_flush(&stream->detokenizer, &stream->text);
-        restart(&stream->detokenizer);
-    } else {
+    if (token != HEARTH_NO_TOKEN)
         HX_TRY(hx_tokenizer_check_token(stream->tokenizer, token));
-        hx_detokenizer_push(&stream->detokenizer, token, &stream->text);
-    }
-    HX_TRY(hx_buffer_check(&stream->text));
+    HX_TRY(advance(stream, token));
     *text = hx_buffer_text(&stream->text);
     if (size)
         *size = stream->text.size;
@@ -54,6 +61,7 @@ void hearth_text_stream_free(hearth_text_stream *stream) {
     if (!stream)
         return;
     hx_detokenizer_free(&stream->detokenizer);
+    hx_buffer_free(&stream->spare);
     hx_buffer_free(&stream->text);
     hearth_tokenizer_free(stream->tokenizer);
     hx_free(stream);

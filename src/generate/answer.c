@@ -18,6 +18,8 @@ size_t hx_answer_room(const hx_answer *answer, const hx_language *language, cons
 
 void hx_answer_restart(hx_answer *answer, const hx_language *language, const hx_search *search, bool continues) {
     hx_reading_restart(&answer->reading, &answer->text, language, search->form, continues);
+    answer->continues = continues;
+    answer->needs_rereading = false;
     answer->prompt_length = answer->tokens.count;
     answer->total = 0;
     answer->choices = 0;
@@ -37,6 +39,8 @@ hearth_error *hx_answer_copy(hx_answer *copy, const hx_answer *answer, const hx_
         memcpy(copy->logprobs, answer->logprobs, logprobs * sizeof *answer->logprobs);
     copy->tokens.count = answer->tokens.count;
     copy->prompt_length = answer->prompt_length;
+    copy->continues = answer->continues;
+    copy->needs_rereading = answer->needs_rereading;
     copy->total = answer->total;
     copy->choices = answer->choices;
     copy->end_token = answer->end_token;
@@ -66,12 +70,31 @@ static void note_logprobs(hearth_logprob *row, size_t alternatives, size_t vocab
                                : (hearth_logprob){HEARTH_NO_TOKEN, -INFINITY};
 }
 
-static hearth_error *add_choice(hx_answer *answer, const hx_language *language, const hx_search *search,
-                                hx_choice choice, bool ends) {
+static hearth_error *read_choice(hx_answer *answer, const hx_search *search, int32_t token, bool is_last) {
+    hx_reply *reply = &answer->reading.reply;
+    size_t text = reply->text.size, reasoning = reply->reasoning.size, calls = reply->calls.count;
+    hearth_error *error =
+        token == HEARTH_NO_TOKEN ? NULL : hx_reading_push(&answer->reading, &answer->text, search, token);
+    if (!error && is_last)
+        error = hx_reading_push(&answer->reading, &answer->text, search, HEARTH_NO_TOKEN);
+    if (error) {
+        hx_buffer_cut(&reply->text, text);
+        hx_buffer_cut(&reply->reasoning, reasoning);
+        hx_calls_cut(&reply->calls, calls);
+        answer->needs_rereading = true;
+    }
+    return error;
+}
+
+hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search,
+                             hx_choice choice) {
     size_t width = search->logprobs_per_token, index = new_tokens(answer);
     if (!HX_RESERVE(answer->tokens.ids, answer->tokens.capacity, answer->tokens.count + 1 + HX_LONGEST_DRAFT) ||
         !HX_RESERVE(answer->logprobs, answer->logprob_capacity, (index + 1) * width))
         return hx_no_memory();
+    bool ends = !search->ignore_eos && hx_is_end_token(language, choice.token);
+    bool fills = hx_answer_room(answer, language, search) <= 1;
+    HX_TRY(read_choice(answer, search, ends ? HEARTH_NO_TOKEN : choice.token, ends || fills));
     if (width)
         note_logprobs(answer->logprobs + index * width, width - 1, language->vocabulary, choice);
     if (ends)
@@ -79,22 +102,27 @@ static hearth_error *add_choice(hx_answer *answer, const hx_language *language, 
     else
         answer->tokens.ids[answer->tokens.count++] = choice.token;
     answer->choices++;
+    if (ends || answer->text.stopped)
+        answer->finish_reason = "stop";
+    else if (fills)
+        answer->finish_reason = "length";
     return NULL;
 }
 
-hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search,
-                             hx_choice choice) {
-    bool ends = !search->ignore_eos && hx_is_end_token(language, choice.token);
-    HX_TRY(add_choice(answer, language, search, choice, ends));
-    bool is_full = !hx_answer_room(answer, language, search);
-    hearth_error *error = ends ? NULL : hx_reading_push(&answer->reading, &answer->text, search, choice.token);
-    if (!error && (ends || is_full))
-        error = hx_reading_push(&answer->reading, &answer->text, search, HEARTH_NO_TOKEN);
-    if (ends || answer->text.stopped)
-        answer->finish_reason = "stop";
-    else if (is_full)
-        answer->finish_reason = "length";
-    return error;
+hearth_error *hx_answer_reread(hx_answer *answer, const hx_language *language, const hx_search *search) {
+    hx_answer_text text = {0};
+    hx_reading reading = {0};
+    hearth_error *error = NULL;
+    hx_reading_restart(&reading, &text, language, search->form, answer->continues);
+    for (size_t i = answer->prompt_length; i < answer->tokens.count && !error; i++)
+        error = hx_reading_push(&reading, &text, search, answer->tokens.ids[i]);
+    hx_answer_text_free(error ? &text : &answer->text);
+    hx_reading_free(error ? &reading : &answer->reading);
+    HX_TRY(error);
+    answer->text = text;
+    answer->reading = reading;
+    answer->needs_rereading = false;
+    return NULL;
 }
 
 bool hx_answer_respells(const hx_answer *answer, const hx_answer *other) {

@@ -16,6 +16,8 @@ typedef struct hx_answer {
     size_t choices;            /* its new tokens, and an end token */
     const char *finish_reason; /* NULL until it is done */
     int32_t end_token;         /* HEARTH_NO_TOKEN unless one finished it */
+    bool continues;
+    bool needs_rereading; /* a failure left `text` and `reading` fit only to be shown */
     hearth_answer shown;
 } hx_answer;
 
@@ -36,8 +38,10 @@ typedef struct hx_choice {
     float normaliser; /* needed with logprobs */
 } hx_choice;
 
-/* Adds the token, unless it is an end token, and sees whether that finishes the answer. */
+/* Adds the token, unless it is an end token, and sees whether that finishes the answer. A failure adds nothing. */
 hearth_error *hx_answer_push(hx_answer *answer, const hx_language *language, const hx_search *search, hx_choice choice);
+/* Makes the text and the reading of an unfinished answer anew from its tokens. */
+hearth_error *hx_answer_reread(hx_answer *answer, const hx_language *language, const hx_search *search);
 /* Whether both are constrained and say the same, in whatever tokens. */
 bool hx_answer_respells(const hx_answer *answer, const hx_answer *other);
 /* The total, with the length penalty. */

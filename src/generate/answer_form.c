@@ -41,12 +41,16 @@ hearth_error *hx_answer_form_create(const hx_language *language, const hearth_op
     return schema ? hx_error_context(read_schema(made, schema), "`json_schema`") : NULL;
 }
 
-void hx_answer_form_free(hx_answer_form *form) {
-    if (!form)
-        return;
+static void free_constraint(hx_answer_form *form) {
     hx_free(form->allowed);
     hx_masks_free(form->masks);
     hx_grammar_free(form->grammar);
+}
+
+void hx_answer_form_free(hx_answer_form *form) {
+    if (!form)
+        return;
+    free_constraint(form);
     hx_arena_free(&form->arena);
     hx_free(form);
 }
@@ -99,11 +103,17 @@ static hx_term constraint_term(const hx_answer_form *form) {
     return hx_choice_end(grammar, mark);
 }
 
-static hearth_error *compile(hx_answer_form *form, const hx_token_trie *trie, bool is_constrained) {
+static bool binds_whole_answer(const hx_answer_form *form) {
+    return count_constraints(form->options) > 0 || form->rules.tools.must_call;
+}
+
+static hearth_error *compile(hx_answer_form *form) {
+    const hx_token_trie *trie = form->trie;
     const hx_tokenizer *tokenizer = form->language->tokenizer;
     HX_TRY(hx_grammar_create(&trie->alphabet, &form->grammar));
-    form->start = is_constrained ? hx_term_reply(form->grammar, tokenizer, &form->rules, constraint_term(form))
-                                 : hx_term_free_reply(form->grammar, tokenizer, &form->rules);
+    form->start = binds_whole_answer(form)
+                      ? hx_term_reply(form->grammar, tokenizer, &form->rules, constraint_term(form))
+                      : hx_term_free_reply(form->grammar, tokenizer, &form->rules);
     form->start_after_space = hx_term_after_dropped_space(form->grammar, form->start);
     HX_TRY(hx_masks_create(form->grammar, trie, &form->masks));
     if (!hx_term_is_possible(form->grammar, form->start))
@@ -111,14 +121,13 @@ static hearth_error *compile(hx_answer_form *form, const hx_token_trie *trie, bo
                         "the model can write nothing that satisfies %s; look for rules that "
                         "contradict each other",
                         form->rules.tools.must_call ? "the tools' parameters" : "the constraint");
-    form->token_words = trie->words;
     form->allowed = hx_alloc(HX_MAX(trie->words, hx_divide_up(form->language->vocabulary, 64)), sizeof *form->allowed);
     return form->allowed ? NULL : hx_no_memory();
 }
 
 hearth_error *hx_answer_form_finish(hx_answer_form *form, hx_token_span chat, _Atomic(hx_token_trie *) *trie) {
     const hx_tokenizer *tokenizer = form->language->tokenizer;
-    bool is_constrained = count_constraints(form->options) > 0 || form->rules.tools.must_call;
+    bool is_constrained = binds_whole_answer(form);
     form->rules.calls_come_first = is_constrained;
     form->chat_length = chat.count;
     if (chat.count)
@@ -133,15 +142,26 @@ hearth_error *hx_answer_form_finish(hx_answer_form *form, hx_token_span chat, _A
     if (!tokenizer || !hx_detokenizer_joins_plainly(tokenizer))
         return hx_error(HEARTH_UNSUPPORTED, "a constraint needs a tokenizer that puts nothing between its tokens; name "
                                             "one with `tokenizer`");
-    const hx_token_trie *shared;
-    HX_TRY(hx_token_trie_share(tokenizer, trie, &shared));
-    return compile(form, shared, is_constrained);
+    HX_TRY(hx_token_trie_share(tokenizer, trie, &form->trie));
+    return compile(form);
+}
+
+hearth_error *hx_answer_form_renew(hx_answer_form *form) {
+    hx_answer_form renewed = *form;
+    renewed.grammar = NULL;
+    renewed.masks = NULL;
+    renewed.allowed = NULL;
+    hearth_error *error = compile(&renewed);
+    free_constraint(error ? &renewed : form);
+    if (!error)
+        *form = renewed;
+    return error;
 }
 
 hearth_error *hx_answer_form_mask(hx_answer_form *form, hx_term state, const uint64_t **allowed) {
     const uint64_t *tokens;
     HX_TRY(hx_masks_get(form->masks, state, &tokens));
-    memcpy(form->allowed, tokens, form->token_words * sizeof *tokens);
+    memcpy(form->allowed, tokens, form->trie->words * sizeof *tokens);
     uint64_t may_end = hx_term_may_end(form->grammar, state) && !hx_option_bool(form->options, HX_OPTION_IGNORE_EOS);
     for (size_t i = 0; i < form->language->ends.count; i++) {
         int32_t end = form->language->ends.ids[i];

@@ -16,9 +16,9 @@ typedef struct hx_answer_form {
 
     /* NULL unless constrained. */
     hx_grammar *grammar;
+    const hx_token_trie *trie;
     hx_masks *masks;
     uint64_t *allowed;
-    size_t token_words;
     hx_term start, start_after_space; /* the second where a tokenizer drops a text's first space */
 } hx_answer_form;
 
@@ -29,6 +29,8 @@ hearth_error *hx_answer_form_create(const hx_language *language, const hearth_op
 hearth_error *hx_answer_form_read_chat(hx_answer_form *form, const char *jinja, const char *chat, char **instructed);
 /* `chat` is the chat's tokens, or empty. `trie` is the tokenizer's slot for one, and NULL without a tokenizer. */
 hearth_error *hx_answer_form_finish(hx_answer_form *form, hx_token_span chat, _Atomic(hx_token_trie *) *trie);
+/* A grammar that has failed stays so. This replaces it, after which no earlier state means anything. */
+hearth_error *hx_answer_form_renew(hx_answer_form *form);
 void hx_answer_form_free(hx_answer_form *form);
 
 /* A bit for each token of the model that may come in this state. It lasts until the next call. */

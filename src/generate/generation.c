@@ -53,7 +53,7 @@ bool hx_generation_is_done(const hx_generation *generation) {
 static size_t draft(hx_generation *generation) {
     hx_answer *answer = &generation->answers[0];
     hx_tokens *tokens = &answer->tokens;
-    if (!generation->search.speculate || !generation->steps || answer->finish_reason)
+    if (!generation->search.speculate || !generation->steps || answer->finish_reason || answer->needs_rereading)
         return 0;
     size_t most = HX_MIN(HX_LONGEST_DRAFT, hx_answer_room(answer, generation->language, &generation->search) - 1);
     size_t long_above = generation->language->tier->long_above;
@@ -133,7 +133,7 @@ static hearth_error *step_alone(hx_generation *generation) {
     if (generation->search.speculate)
         hx_drafter_learn(&generation->drafter, (hx_token_span){answer->tokens.ids, count}, answer->prompt_length,
                          drafted, choice.token);
-    hearth_error *error = hx_answer_push(answer, generation->language, &generation->search, choice);
+    HX_TRY(hx_answer_push(answer, generation->language, &generation->search, choice));
     if (drafted == choice.token && answer->tokens.count > count) {
         generation->row++;
         generation->row_follows++;
@@ -141,14 +141,15 @@ static hearth_error *step_alone(hx_generation *generation) {
         generation->accepted_tokens++;
         generation->is_row_edited = false;
     }
-    return error;
+    return NULL;
 }
 
 static hearth_error *extend_sample(hx_generation *generation, size_t sample, const float *logits) {
     hx_choice choice;
     HX_TRY(choose(generation, sample, logits, &choice));
+    HX_TRY(hx_answer_push(&generation->answers[sample], generation->language, &generation->search, choice));
     generation->answers[sample].total += logits[choice.token] - choice.normaliser;
-    return hx_answer_push(&generation->answers[sample], generation->language, &generation->search, choice);
+    return NULL;
 }
 
 /* The first sample goes last, so that the prompt stays for another try if any fails. */
@@ -159,22 +160,27 @@ static hearth_error *begin_samples(hx_generation *generation) {
         HX_TRY(hx_answer_copy(&generation->answers[i], &generation->answers[0], &generation->search));
         HX_TRY(extend_sample(generation, i, logits));
     }
-    hearth_error *error = extend_sample(generation, 0, logits);
-    if (generation->answers[0].choices)
-        generation->answer_count = generation->search.returned;
-    return error;
+    HX_TRY(extend_sample(generation, 0, logits));
+    generation->answer_count = generation->search.returned;
+    return NULL;
 }
 
+/* A step that failed may have served some samples already. */
+static bool awaits_choice(const hx_generation *generation, size_t sample) {
+    return !generation->answers[sample].finish_reason && generation->answers[sample].choices == generation->steps;
+}
+
+/* Here too the first goes last, so that a failed step adds no text to it. */
 static hearth_error *step_samples(hx_generation *generation) {
     if (generation->answer_count == 1)
         return begin_samples(generation);
     generation->row_follows = 0;
     for (size_t i = 0; i < generation->answer_count; i++)
-        if (!generation->answers[i].finish_reason)
+        if (awaits_choice(generation, i))
             HX_TRY(hx_strands_ask(&generation->strands, i, &generation->answers[i].tokens, 0, false));
     HX_TRY(hx_strands_compute(&generation->strands));
-    for (size_t i = 0; i < generation->answer_count; i++)
-        if (!generation->answers[i].finish_reason)
+    for (size_t i = generation->answer_count; i-- > 0;)
+        if (awaits_choice(generation, i))
             HX_TRY(extend_sample(generation, i, generation->strands.items[i].logits));
     return NULL;
 }
@@ -193,7 +199,22 @@ static hearth_error *step_beams(hx_generation *generation) {
     return NULL;
 }
 
+/* Mends what an earlier failure left behind. Beams need none of it, since they begin again. */
+static hearth_error *recover(hx_generation *generation) {
+    hx_answer_form *form = generation->search.form;
+    bool renews = form && form->grammar && hx_grammar_failed(form->grammar);
+    if (renews)
+        HX_TRY(hx_answer_form_renew(form));
+    for (size_t i = 0; i < generation->answer_count; i++)
+        generation->answers[i].needs_rereading |= renews;
+    for (hx_answer *answer = generation->answers; answer < generation->answers + generation->answer_count; answer++)
+        if (answer->needs_rereading && !answer->finish_reason)
+            HX_TRY(hx_answer_reread(answer, generation->language, &generation->search));
+    return NULL;
+}
+
 hearth_error *hx_generation_step(hx_generation *generation) {
+    HX_TRY(recover(generation));
     if (generation->beams)
         HX_TRY(step_beams(generation));
     else
