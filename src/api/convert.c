@@ -14,7 +14,8 @@ enum { QUANTIZATION_VERSION = 2 };
 
 /* Only a GGUF file is ever replaced, which spares the source's other files too. */
 static hearth_error *check_output(const hx_model_files *files, const char *path) {
-    hx_path_kind kind = hx_path_kind_of(path);
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
     if (kind == HX_PATH_MISSING)
         return NULL;
     hx_file_identity identity;

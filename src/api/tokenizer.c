@@ -47,6 +47,8 @@ static hearth_error *load_from_file(const char *path, const hearth_options *opti
 static hearth_error *choose_in_folder(hx_arena *arena, const char *folder, bool prefers_json, hx_tokenizer **core) {
     const char *weights;
     hearth_error *no_model = hx_folder_find_model(arena, folder, &weights);
+    if (hearth_error_status(no_model) == HEARTH_OUT_OF_MEMORY || hearth_error_status(no_model) == HEARTH_SYSTEM)
+        return no_model;
     bool is_gguf = !no_model && hx_string_ends_with(hx_string_of(weights), ".gguf");
     hearth_error *error = prefers_json || !is_gguf ? hx_tokenizer_from_folder(folder, core) : NULL;
     if (error || *core) {
@@ -60,7 +62,9 @@ static hearth_error *choose_in_folder(hx_arena *arena, const char *folder, bool 
 
 static hearth_error *load_from_path(const char *path, const hearth_options *options, bool prefers_json,
                                     hx_tokenizer **core) {
-    if (hx_path_kind_of(path) != HX_PATH_FOLDER)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind != HX_PATH_FOLDER)
         return load_from_file(path, options, core);
     hx_arena arena = {0};
     hearth_error *error = choose_in_folder(&arena, path, prefers_json, core);
@@ -81,8 +85,9 @@ static hearth_error *load_parts(const hx_model_files *files, const char *path, c
                                 hearth_tokenizer *tokenizer) {
     const char *template_path = hx_option_text(options, HX_OPTION_CHAT_TEMPLATE);
     if (template_path)
-        HX_TRY(blame_option(hx_template_file_read(template_path, HEARTH_INVALID_INPUT, &tokenizer->template_override),
-                            HX_OPTION_CHAT_TEMPLATE));
+        HX_TRY(blame_option(
+            hx_error_as(hx_template_file_read(template_path, &tokenizer->template_override), HEARTH_INVALID_INPUT),
+            HX_OPTION_CHAT_TEMPLATE));
     const char *other = hx_option_text(options, HX_OPTION_TOKENIZER);
     if (other) {
         HX_TRY(blame_option(load_from_path(other, options, true, &tokenizer->core), HX_OPTION_TOKENIZER));

@@ -123,7 +123,9 @@ static hearth_error *find_in_onnx_folder(const listing *folder, const char **fou
     listing inner = {.arena = folder->arena, .folder = hx_path_join(folder->arena, folder->folder, "onnx")};
     if (!inner.folder)
         return hx_no_memory();
-    if (hx_path_kind_of(inner.folder) != HX_PATH_FOLDER)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(inner.folder, &kind));
+    if (kind != HX_PATH_FOLDER)
         return NULL;
     HX_TRY(hx_folder_list(inner.arena, inner.folder, &inner.names, &inner.count));
     return find_onnx(&inner, found);

@@ -169,12 +169,16 @@ static hearth_error *find_adapter(hx_opener *open, const char *folder, const cha
     *path = hx_path_join(&open->scratch, folder, "adapter_model.safetensors");
     if (!pickle || !*path)
         return hx_no_memory();
-    if (hx_path_kind_of(*path) != HX_PATH_MISSING)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(*path, &kind));
+    if (kind != HX_PATH_MISSING)
         return NULL;
     if (hx_path_kind_of(pickle) != HX_PATH_MISSING)
         return hx_error(HEARTH_UNSUPPORTED, "%s holds only " HX_NO_PICKLES, folder);
-    if (hx_error_ignore(hx_folder_find_model(&open->scratch, folder, path)))
-        return NULL;
+    hearth_error *error = hx_folder_find_model(&open->scratch, folder, path);
+    if (hearth_error_status(error) != HEARTH_NOT_FOUND && hearth_error_status(error) != HEARTH_UNSUPPORTED)
+        return error;
+    hearth_error_free(error);
     return hx_error(HEARTH_NOT_FOUND, "%s holds no adapter_model.safetensors; name the adapter's own folder or file",
                     folder);
 }
@@ -182,7 +186,9 @@ static hearth_error *find_adapter(hx_opener *open, const char *folder, const cha
 static hearth_error *open_adapter(hx_opener *open, const char *path) {
     hx_model_files *files = open->files;
     hx_file_start start;
-    if (hx_path_kind_of(path) == HX_PATH_FOLDER)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind == HX_PATH_FOLDER)
         HX_TRY(find_adapter(open, path, &path));
     HX_TRY(hx_read_file_start(path, &start));
     hx_string bytes = {start.bytes, start.size};
@@ -203,7 +209,9 @@ static hearth_error *open_adapter(hx_opener *open, const char *path) {
 /* ---- Any ---- */
 
 static hearth_error *open_path(hx_opener *open, const char *path) {
-    if (hx_path_kind_of(path) == HX_PATH_FOLDER)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind == HX_PATH_FOLDER)
         HX_TRY(hx_folder_find_model(&open->scratch, path, &path));
     hx_file_start start;
     HX_TRY(hx_read_file_start(path, &start));

@@ -23,14 +23,18 @@ static hearth_error *find_blob(hx_arena *arena, const char *manifest, const hx_j
     *path = folder ? hx_arena_format(arena, "%s/../../../../blobs/sha256-%s", folder, digits) : NULL;
     if (!*path)
         return hx_no_memory();
-    if (hx_path_kind_of(*path) != HX_PATH_FILE)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(*path, &kind));
+    if (kind != HX_PATH_FILE)
         return hx_error(HEARTH_NOT_FOUND, "the store lacks blobs/sha256-%s" PULL_AGAIN, digits);
     return NULL;
 }
 
 static hearth_error *read_text(hx_arena *arena, const char *path, const char **text) {
     hx_buffer content = {0};
-    hearth_error *error = hx_error_as(hx_file_read(path, LARGEST_SETTING, &content), HEARTH_DAMAGED);
+    hearth_error *error = hx_file_read(path, LARGEST_SETTING, &content);
+    if (hearth_error_status(error) != HEARTH_SYSTEM)
+        error = hx_error_as(error, HEARTH_DAMAGED);
     if (!error && content.size && !(*text = hx_arena_strndup(arena, content.data, content.size)))
         error = hx_no_memory();
     hx_buffer_free(&content);

@@ -95,7 +95,10 @@ static hearth_error *forget_unless_decoder(hx_opener *open) {
     if (!path)
         return hx_no_memory();
     hx_file_identity decoder = {0};
-    hearth_error_free(hx_file_identify(path, &decoder));
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind == HX_PATH_FILE)
+        HX_TRY(hx_file_identify(path, &decoder));
     if (memcmp(&decoder, &files->mappings[0].identity, sizeof decoder) != 0)
         files->genai_config = NULL;
     return NULL;
@@ -103,8 +106,10 @@ static hearth_error *forget_unless_decoder(hx_opener *open) {
 
 static hearth_error *holds(hx_opener *open, const char *folder, const char *name, bool *found) {
     const char *path = folder ? hx_path_join(&open->scratch, folder, name) : NULL;
-    *found = path && hx_path_kind_of(path) == HX_PATH_FILE;
-    return path ? NULL : hx_no_memory();
+    hx_path_kind kind = HX_PATH_MISSING;
+    hearth_error *error = path ? hx_path_examine(path, &kind) : hx_no_memory();
+    *found = kind == HX_PATH_FILE;
+    return error;
 }
 
 /* Whether the folder has a tokenizer, or what an image model has instead. */

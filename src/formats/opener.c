@@ -33,7 +33,9 @@ hearth_error *hx_opener_read_object(hx_opener *open, hx_arena *arena, const char
     const char *path = hx_path_join(&open->scratch, open->files->folder, name);
     if (!path)
         return hx_no_memory();
-    if (hx_path_kind_of(path) == HX_PATH_MISSING)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind == HX_PATH_MISSING)
         return NULL;
     hx_file_start start;
     HX_TRY(hx_read_file_start(path, &start));

@@ -14,7 +14,9 @@ hearth_error *hx_recipe_read_file(hx_recipe *recipe, const char *folder, const c
     const char *path = hx_path_join(&recipe->arena, folder, name);
     if (!path)
         return hx_no_memory();
-    return hx_path_kind_of(path) == HX_PATH_FILE ? hx_json_parse_file(&recipe->arena, path, json) : NULL;
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    return kind == HX_PATH_FILE ? hx_json_parse_file(&recipe->arena, path, json) : NULL;
 }
 
 /* Configurations say "no limit" with a number of 31 digits. */

@@ -14,8 +14,10 @@ typedef struct hx_file_identity {
     int64_t modified_ns, changed_ns;
 } hx_file_identity;
 
-/* Both follow symbolic links. */
+/* These follow symbolic links. To the first, whatever it cannot ask about is missing. The second fails if the disk or
+ * the system is at fault, so that an optional file is never overlooked. */
 hx_path_kind hx_path_kind_of(const char *path);
+hearth_error *hx_path_examine(const char *path, hx_path_kind *kind);
 hearth_error *hx_file_identify(const char *path, hx_file_identity *identity);
 
 /* Text only: links are not resolved, since a hub model's files are links whose siblings matter. NULL without memory.

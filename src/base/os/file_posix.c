@@ -49,6 +49,14 @@ hx_path_kind hx_path_kind_of(const char *path) {
     return S_ISREG(status.st_mode) ? HX_PATH_FILE : S_ISDIR(status.st_mode) ? HX_PATH_FOLDER : HX_PATH_OTHER;
 }
 
+hearth_error *hx_path_examine(const char *path, hx_path_kind *kind) {
+    *kind = hx_path_kind_of(path);
+    /* A sandbox refuses to speak of the files beside one that it grants. */
+    bool is_settled = *kind != HX_PATH_MISSING || errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG ||
+                      errno == ELOOP || errno == EACCES || errno == EPERM;
+    return is_settled ? NULL : hx_system_error(errno, "open", path);
+}
+
 hearth_error *hx_file_identify(const char *path, hx_file_identity *identity) {
     struct stat status;
     *identity = (hx_file_identity){0};

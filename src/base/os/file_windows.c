@@ -25,6 +25,14 @@ hx_path_kind hx_path_kind_of(const char *path) {
     return kind;
 }
 
+hearth_error *hx_path_examine(const char *path, hx_path_kind *kind) {
+    *kind = hx_path_kind_of(path);
+    DWORD code = *kind == HX_PATH_MISSING ? GetLastError() : ERROR_SUCCESS;
+    bool has_failed = code == ERROR_NOT_ENOUGH_MEMORY || code == ERROR_NO_SYSTEM_RESOURCES || code == ERROR_CRC ||
+                      code == ERROR_IO_DEVICE || code == ERROR_NETNAME_DELETED || code == ERROR_UNEXP_NET_ERR;
+    return has_failed ? hx_windows_error(code, "open", path) : NULL;
+}
+
 hearth_error *hx_file_identify(const char *path, hx_file_identity *identity) {
     *identity = (hx_file_identity){0};
     if (is_named_pipe(path))

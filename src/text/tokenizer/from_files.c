@@ -64,9 +64,9 @@ hearth_error *hx_tokenizer_from_folder(const char *folder, hx_tokenizer **tokeni
     hearth_error *error = NULL;
     for (size_t i = 0; i < HX_COUNT(known_files) && !error && !*tokenizer; i++) {
         const char *path = hx_path_join(&arena, folder, known_files[i].name);
-        if (!path)
-            error = hx_no_memory();
-        else if (hx_path_kind_of(path) != HX_PATH_MISSING)
+        hx_path_kind kind = HX_PATH_MISSING;
+        error = path ? hx_path_examine(path, &kind) : hx_no_memory();
+        if (kind != HX_PATH_MISSING)
             error = hx_tokenizer_from_file(path, tokenizer);
     }
     hx_arena_free(&arena);

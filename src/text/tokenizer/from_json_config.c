@@ -18,7 +18,9 @@ static hearth_error *locate(const hx_tokenizer_folder *r, const char *name, hx_p
     *path = hx_path_join(r->scratch, r->path, name);
     if (!*path)
         return hx_no_memory();
-    if (hx_path_kind_of(*path) != kind)
+    hx_path_kind found;
+    HX_TRY(hx_path_examine(*path, &found));
+    if (found != kind)
         *path = NULL;
     return NULL;
 }
@@ -96,7 +98,7 @@ static hearth_error *read_template_file(const hx_tokenizer_folder *r, const char
     if (!path)
         return NULL;
     char *text;
-    HX_TRY(hx_template_file_read(path, HEARTH_DAMAGED, &text));
+    HX_TRY(hx_template_file_read(path, &text));
     hearth_error *error = hx_tokenizer_name(r->tokenizer, &r->tokenizer->templates, name, hx_string_of(text));
     hx_free(text);
     return error;

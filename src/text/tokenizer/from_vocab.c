@@ -65,7 +65,9 @@ static hearth_error *read_merges(const hx_tokenizer_folder *folder) {
     const char *path = hx_path_join(folder->scratch, folder->path, "merges.txt");
     if (!path)
         return hx_no_memory();
-    if (hx_path_kind_of(path) != HX_PATH_FILE)
+    hx_path_kind kind;
+    HX_TRY(hx_path_examine(path, &kind));
+    if (kind != HX_PATH_FILE)
         return hx_error(HEARTH_DAMAGED, "it needs a merges.txt beside it");
     HX_TRY(hx_bpe_start(&folder->tokenizer->bpe, &folder->tokenizer->vocabulary));
     hx_mapping file;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Reads a chat template for hx_free. A file that cannot be read as text fails with `unreadable`. */
-hearth_error *hx_template_file_read(const char *path, hearth_status unreadable, char **text);
+/* Reads a chat template for hx_free. A file that is too large or no text is HEARTH_DAMAGED. */
+hearth_error *hx_template_file_read(const char *path, char **text);
 
 #endif
