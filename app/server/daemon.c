@@ -202,13 +202,15 @@ static enum MHD_Result respond(http_request *request, struct MHD_Connection *lin
              : NULL;
     if (!response)
         return MHD_NO;
-    for (size_t i = 0; i < head->header_count; i++)
-        MHD_add_response_header(response, head->headers[i].name, head->headers[i].value);
+    bool is_whole = true;
+    for (size_t i = 0; i < head->header_count && is_whole; i++)
+        is_whole = !*head->headers[i].value || /* which libmicrohttpd refuses */
+                   MHD_add_response_header(response, head->headers[i].name, head->headers[i].value) == MHD_YES;
     if (hx_connections_count(request->exchange.server->connections).is_draining)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     request->status = head->status;
     request->stream = head->is_stream ? response : NULL;
-    enum MHD_Result result = MHD_queue_response(link, head->status, response);
+    enum MHD_Result result = is_whole ? MHD_queue_response(link, head->status, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
 }

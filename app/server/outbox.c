@@ -12,7 +12,7 @@ enum { MOST_UNREAD_MIB = 64 };
 
 struct hx_outbox {
     int bell;
-    atomic_bool is_abandoned;
+    atomic_bool is_abandoned, is_broken;
     hx_lock *lock; /* of all below */
     hx_head head;
     hx_buffer body;
@@ -49,14 +49,17 @@ void hx_outbox_free(hx_outbox *outbox) {
     hx_free(outbox);
 }
 
-static void set_header(hx_head *head, const char *name, const char *value) {
+/* False if memory ran out. */
+static bool set_header(hx_head *head, const char *name, const char *value) {
     enum { LONGEST = 1024 };
     size_t at = 0;
     while (at < head->header_count && strcmp(head->headers[at].name, name) != 0)
         at++;
-    char *copy = at < HX_MOST_HEADERS ? hx_strndup(value, HX_MIN(strlen(value), LONGEST)) : NULL;
+    if (at == HX_MOST_HEADERS)
+        return true;
+    char *copy = hx_strndup(value, HX_MIN(strlen(value), LONGEST));
     if (!copy)
-        return;
+        return false;
     for (char *byte = copy; *byte; byte++)
         if (*byte < ' ' || *byte > '~')
             *byte = '?';
@@ -64,12 +67,13 @@ static void set_header(hx_head *head, const char *name, const char *value) {
     head->headers[at].name = name;
     head->headers[at].value = copy;
     head->header_count += at == head->header_count;
+    return true;
 }
 
 void hx_outbox_set_header(hx_outbox *outbox, const char *name, const char *value) {
     hx_lock_acquire(outbox->lock);
-    if (!outbox->head_is_final)
-        set_header(&outbox->head, name, value);
+    if (!outbox->head_is_final && !set_header(&outbox->head, name, value))
+        hx_outbox_break(outbox);
     hx_lock_release(outbox->lock);
 }
 
@@ -77,6 +81,8 @@ void hx_outbox_set_reply(hx_outbox *outbox, unsigned status, hx_buffer *body) {
     hx_lock_acquire(outbox->lock);
     if (!outbox->head_is_final) {
         hx_buffer_free(&outbox->body);
+        if (body->failed)
+            hx_outbox_break(outbox);
         outbox->body = *body;
         *body = (hx_buffer){0};
         outbox->head.status = status;
@@ -130,6 +136,10 @@ hearth_error *hx_outbox_write(hx_outbox *outbox, hx_string bytes) {
     return error;
 }
 
+void hx_outbox_break(hx_outbox *outbox) {
+    outbox->is_broken = true;
+}
+
 void hx_outbox_close(hx_outbox *outbox) {
     hx_lock_acquire(outbox->lock);
     outbox->head_is_final = outbox->is_closed = true;
@@ -174,7 +184,7 @@ const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, hx_patience patien
     while (!has_news(outbox, hx_seconds() - start, patience))
         if (hx_bell_await(outbox->bell, socket, patience.usual) == HX_PEER_LEFT)
             return NULL;
-    return &outbox->head;
+    return outbox->is_broken ? NULL : &outbox->head;
 }
 
 size_t hx_outbox_take(hx_outbox *outbox, char *bytes, size_t capacity) {

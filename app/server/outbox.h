@@ -24,6 +24,8 @@ void hx_outbox_hold_head(hx_outbox *outbox, bool holds);
 bool hx_outbox_withdraw_stream(hx_outbox *outbox);
 /* Fails if the client has left, or has fallen too far behind. */
 hearth_error *hx_outbox_write(hx_outbox *outbox, hx_string bytes);
+/* A part of the reply is lost. The connection is cut, so that the client cannot take the rest for the whole. */
+void hx_outbox_break(hx_outbox *outbox);
 void hx_outbox_close(hx_outbox *outbox);
 
 /* HEARTH_CANCELLED once the client has left. */
@@ -60,7 +62,7 @@ typedef struct hx_patience {
 } hx_patience;
 
 /* Waits for something to take, or the end. Returns the head, which then no longer changes, or NULL if the client at
- * `socket` has left. */
+ * `socket` has left or the reply is broken. */
 const hx_head *hx_outbox_await(hx_outbox *outbox, int socket, hx_patience patience);
 /* After waiting, 0 is the end. */
 size_t hx_outbox_take(hx_outbox *outbox, char *bytes, size_t capacity);

@@ -91,7 +91,8 @@ void hx_exchange_fail(hx_exchange *exchange, const hearth_error *error) {
     exchange->json.needs_comma = false;
     put_error(&exchange->json, exchange->dialect, refusal, hearth_error_message(error));
     if (hx_exchange_stream_has_begun(exchange)) {
-        hx_error_ignore(hx_exchange_send_json(exchange, NULL));
+        if (!hx_error_ignore(hx_exchange_send_json(exchange, NULL)))
+            hx_outbox_break(exchange->outbox);
         return;
     }
     hx_exchange_header(exchange, "Content-Type", "application/json");
