@@ -123,7 +123,8 @@ size_t hx_model_least_memory(const hearth_model *model) {
 
 hearth_error *hx_model_settle_recipe(hearth_model *model, hearth_error *error) {
     error = hx_error_context(error, "%s", model->files->path);
-    if (!error || hearth_error_status(error) == HEARTH_OUT_OF_MEMORY || (model->is_encoder && !model->is_onnx))
+    if (!error || hearth_error_status(error) == HEARTH_OUT_OF_MEMORY || hearth_error_status(error) == HEARTH_SYSTEM ||
+        (model->is_encoder && !model->is_onnx))
         return error;
     model->no_recipe = error;
     return NULL;

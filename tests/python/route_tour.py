@@ -30,7 +30,7 @@ TOUR = {
     "models": ("/v1/models", None),
     "page": ("/", None),
 }
-VARYING = re.compile(r'"(\w*id|created\w*|completed_at|\w+_duration|cached_tokens)": ?("[^"]*"|\d+)|: keep-alive\n\n')
+VARYING = re.compile(r'"(\w*id|created|\w+_at|\w+_duration|cached_tokens|loaded)": ?("[^"]*"|\w+)|: keep-alive\n\n')
 
 
 def save_tour_model(path):
