@@ -196,6 +196,21 @@ TEST(a_fourier_transform_may_have_a_prime_length) {
     hearth_model_free(model);
 }
 
+TEST(empty_slices_count_against_the_budget) {
+    hx_buffer graph = {0}, attributes = {0};
+    onnx_input(&graph, "x", HX_F32, NULL);
+    onnx_int(&attributes, "axis", 0);
+    onnx_node(&graph, "Unique", "x", "y", &attributes);
+    onnx_output(&graph, "y", HX_F32, NULL);
+    hearth_model *model = open_model_with(onnx_save(&graph, 17, scratch_folder(), "a.onnx"), "{\"memory\": \"1MiB\"}");
+    hearth_session *session;
+    hearth_tensor x = {"x", HEARTH_FLOAT32, 2, (int64_t[]){1LL << 40, 0}, NULL}, *y;
+    assert_ok(hearth_session_create(model, NULL, &session));
+    assert_fails(hearth_session_run(session, &x, 1, NULL, 1, &y), HEARTH_OUT_OF_MEMORY, "a tensor needs 8.0 TiB");
+    hearth_session_free(session);
+    hearth_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(making_the_same_terms_again_counts_as_work),
@@ -206,6 +221,7 @@ int main(void) {
         cmocka_unit_test(a_layers_factor_may_have_no_dimensions),
         cmocka_unit_test(a_functions_constants_count_at_every_call),
         cmocka_unit_test(a_fourier_transform_may_have_a_prime_length),
+        cmocka_unit_test(empty_slices_count_against_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,8 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+enum { FIRSTS, INVERSE, COUNTS };
+
 /* A tensor seen as [outer, length, inner]. */
 typedef struct slices {
     const hx_tensor *tensor;
@@ -56,7 +58,6 @@ static int by_first_equal(const void *a, const void *b) {
 }
 
 static hearth_error *give_groups(const hx_cpu_call *call, slice *order, size_t length) {
-    enum { FIRSTS, INVERSE, COUNTS };
     size_t groups = 0;
     qsort(order, length, sizeof *order, by_contents);
     for (size_t i = 0; i < length; i++) {
@@ -68,7 +69,8 @@ static hearth_error *give_groups(const hx_cpu_call *call, slice *order, size_t l
         qsort(order, length, sizeof *order, by_first_equal);
     int64_t *outputs[3];
     for (size_t i = 0; i < HX_COUNT(outputs); i++) {
-        HX_TRY(hx_cpu_make_output(call, i, HX_I64, hx_vector(i == INVERSE ? length : groups)));
+        if (i != INVERSE)
+            HX_TRY(hx_cpu_make_output(call, i, HX_I64, hx_vector(groups)));
         outputs[i] = hx_cpu_output(call, i)->data;
     }
     for (size_t i = 0, group = 0, start = 0; i < length; i++) {
@@ -89,6 +91,8 @@ hearth_error *hx_cpu_unique(const hx_cpu_call *call) {
     HX_TRY(hx_rule_axis(call->node, call->tensors, hx_tensor_attributes_of(call)->unique.axis, x->shape.rank, &axis));
     slices all = {x, hx_dims_product(&x->shape, 0, axis), x->shape.dims[axis],
                   hx_dims_product(&x->shape, axis + 1, x->shape.rank)};
+    /* First, so that the budget refuses a vast number of empty slices. */
+    HX_TRY(hx_cpu_make_output(call, INVERSE, HX_I64, hx_vector(all.length)));
     slice *order = hx_alloc(all.length, sizeof *order);
     if (!order)
         return hx_no_memory();
