@@ -10,6 +10,9 @@
 #   make test-windows    a cross-build for Windows, under Wine
 #   make lint            formatting, static analysis, warnings as errors, folder dependencies
 #   make sanitize        the C tests under ASan and UBSan
+#   make test-failures   every failure of memory, threads and files in turn, under ASan
+#   make test-races      shared handles and the server under ThreadSanitizer
+#   make fuzz            each parser's fuzzer; FUZZ_FLAGS="SECONDS NAME..." chooses
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
 #   make bench           Hearth against its peers; BENCH_FLAGS=--help lists the options
 #   make clean           remove what was built; made models and Python environments stay
@@ -27,7 +30,8 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --
 # $(call c_tests,FOLDER)
 c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: all demo package test test-reference test-browser test-packages test-windows test-emulated lint sanitize bench clean
+.PHONY: all demo package test test-reference test-browser test-packages test-windows test-emulated lint sanitize
+.PHONY: test-failures test-races fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -81,9 +85,21 @@ sanitize:
 	@$(call compile,$(BUILD)-sanitize,-DHEARTH_TESTS=ON -DHEARTH_SANITIZE=$(SANITIZERS) -DCMAKE_BUILD_TYPE=RelWithDebInfo)
 	$(call c_tests,$(BUILD)-sanitize)
 
+test-failures: sanitize
+	@scripts/require python
+	HEARTH_EVERY_FAULT=1 $(BUILD)-sanitize/tests/failures/test_failures
+	HEARTH_EVERY_FAULT=1 HEARTH_BUILD=$(BUILD)-sanitize scripts/python test -m pytest tests/python/test_serve_failures.py
+
+test-races:
+	@scripts/require build cmocka python
+	scripts/test-races $(BUILD) $(JOBS)
+
+fuzz:
+	scripts/fuzz $(FUZZ_FLAGS)
+
 bench: all
 	scripts/python reference -m bench $(BENCH_FLAGS)
 
 clean:
 	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference" "$(BUILD)-small" \
-		"$(BUILD)-windows" build-wheel
+		"$(BUILD)-windows" "$(BUILD)-races" "$(BUILD)-fuzz" build-wheel
