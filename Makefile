@@ -12,7 +12,7 @@
 #   make sanitize        the C tests under ASan and UBSan
 #   make test-failures   every failure of memory, threads and files in turn, under ASan
 #   make test-races      shared handles and the server under ThreadSanitizer
-#   make fuzz            each parser's fuzzer; FUZZ_FLAGS="SECONDS NAME..." chooses
+#   make fuzz            each parser's fuzzer; FUZZERS="SECONDS NAME..." chooses
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
 #   make bench           Hearth against its peers; BENCH_FLAGS=--help lists the options
 #   make clean           remove what was built; made models and Python environments stay
@@ -95,7 +95,7 @@ test-races:
 	scripts/test-races $(BUILD) $(JOBS)
 
 fuzz:
-	scripts/fuzz $(FUZZ_FLAGS)
+	scripts/fuzz $(FUZZERS)
 
 bench: all
 	scripts/python reference -m bench $(BENCH_FLAGS)
