@@ -62,6 +62,7 @@ def test_json(hearth, model):
         "accepted_tokens": 0,
         "source": "local",
         "provider": "cpu",
+        "placement": hearth("inspect", model, "--json").json["placement"],
     }
     assert set(timings) == {"load_ms", "first_token_ms", "prompt_tps", "decode_tps"}
     assert all(value > 0 for value in timings.values())
