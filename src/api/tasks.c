@@ -19,10 +19,12 @@ static hearth_error *create_backbone(hearth_model *model) {
         return hx_packed_backbone_create(&model->encoder, hx_model_provider(model), model->step_tokens,
                                          &model->backbone);
     if (model->is_encoder) {
+        hx_backbone *backbone;
         HX_TRY(hx_exported_backbone_create(&model->encoder, &model->encoder_roles, model->as_exported.executor,
-                                           model->step_tokens, &model->backbone));
+                                           model->step_tokens, &backbone));
         if (model->delegate)
-            model->backbone->step_texts = 1;
+            backbone->step_texts = 1;
+        model->backbone = backbone;
         return NULL;
     }
     return hx_decoder_backbone_create(&model->decoder, &model->page_layout, hx_model_provider(model), model->scheduling,
