@@ -32,10 +32,10 @@ WRAP(char *, hx_arena_strndup, (hx_arena * arena, const char *text, size_t size)
 }
 
 static void set_margin(const void *start, size_t size, size_t margin, bool is_guarded) {
+    if (start)
+        ASAN_UNPOISON_MEMORY_REGION((const char *)start + size, margin);
     if (start && is_guarded)
         ASAN_POISON_MEMORY_REGION((const char *)start + size, margin);
-    else if (start)
-        ASAN_UNPOISON_MEMORY_REGION((const char *)start + size, margin);
 }
 
 WRAP(void *, hx_pages_alloc, (size_t size, bool huge)) {

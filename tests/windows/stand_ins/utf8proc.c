@@ -44,7 +44,7 @@ const utf8proc_property_t *utf8proc_get_property(utf8proc_int32_t code) {
     return &property;
 }
 
-utf8proc_ssize_t utf8proc_decompose_char(utf8proc_int32_t code, utf8proc_int32_t *codes, utf8proc_ssize_t capacity,
+utf8proc_ssize_t utf8proc_decompose_char(utf8proc_int32_t code, utf8proc_int32_t *dst, utf8proc_ssize_t bufsize,
                                          utf8proc_option_t options, int *last_boundclass) {
     (void)last_boundclass;
     UErrorCode status = U_ZERO_ERROR;
@@ -58,26 +58,27 @@ utf8proc_ssize_t utf8proc_decompose_char(utf8proc_int32_t code, utf8proc_int32_t
             (options & UTF8PROC_COMPAT ? unorm2_getNFKDInstance : unorm2_getNFDInstance)(&status);
         size = unorm2_normalize(form, given, size, changed, MOST_UNITS, &status);
     }
-    u_strToUTF32(codes, (int32_t)capacity, &count, changed, size, &status);
+    u_strToUTF32(dst, (int32_t)bufsize, &count, changed, size, &status);
     return U_SUCCESS(status) || status == U_BUFFER_OVERFLOW_ERROR ? count : UTF8PROC_ERROR_NOTASSIGNED;
 }
 
 /* It only composes. A character joins the last starter, unless one between them has as high a class. */
-utf8proc_ssize_t utf8proc_normalize_utf32(utf8proc_int32_t *codes, utf8proc_ssize_t count, utf8proc_option_t options) {
+utf8proc_ssize_t utf8proc_normalize_utf32(utf8proc_int32_t *buffer, utf8proc_ssize_t length,
+                                          utf8proc_option_t options) {
     (void)options;
     UErrorCode status = U_ZERO_ERROR;
     const UNormalizer2 *form = unorm2_getNFCInstance(&status);
     utf8proc_ssize_t kept = 0, starter = -1;
-    for (utf8proc_ssize_t i = 0; i < count; i++) {
-        int class = u_getCombiningClass(codes[i]);
-        bool reaches = starter >= 0 && (starter == kept - 1 || u_getCombiningClass(codes[kept - 1]) < class);
-        UChar32 joined = reaches ? unorm2_composePair(form, codes[starter], codes[i]) : -1;
+    for (utf8proc_ssize_t i = 0; i < length; i++) {
+        int class = u_getCombiningClass(buffer[i]);
+        bool reaches = starter >= 0 && (starter == kept - 1 || u_getCombiningClass(buffer[kept - 1]) < class);
+        UChar32 joined = reaches ? unorm2_composePair(form, buffer[starter], buffer[i]) : -1;
         if (joined >= 0) {
-            codes[starter] = joined;
+            buffer[starter] = joined;
             continue;
         }
         starter = class == 0 ? kept : starter;
-        codes[kept++] = codes[i];
+        buffer[kept++] = buffer[i];
     }
     return kept;
 }
@@ -95,16 +96,16 @@ static bool is_control(int kind) {
 }
 
 /* The rules of Unicode 15's annex 29. */
-utf8proc_bool utf8proc_grapheme_break_stateful(utf8proc_int32_t first, utf8proc_int32_t second,
+utf8proc_bool utf8proc_grapheme_break_stateful(utf8proc_int32_t codepoint1, utf8proc_int32_t codepoint2,
                                                utf8proc_int32_t *state) {
     enum { PLAIN, IN_PICTURE, AFTER_ODD_FLAG_LETTER };
-    int left = u_getIntPropertyValue(first, UCHAR_GRAPHEME_CLUSTER_BREAK);
-    int right = u_getIntPropertyValue(second, UCHAR_GRAPHEME_CLUSTER_BREAK);
+    int left = u_getIntPropertyValue(codepoint1, UCHAR_GRAPHEME_CLUSTER_BREAK);
+    int right = u_getIntPropertyValue(codepoint2, UCHAR_GRAPHEME_CLUSTER_BREAK);
     bool joins_picture =
-        *state == IN_PICTURE && left == U_GCB_ZWJ && u_hasBinaryProperty(second, UCHAR_EXTENDED_PICTOGRAPHIC);
+        *state == IN_PICTURE && left == U_GCB_ZWJ && u_hasBinaryProperty(codepoint2, UCHAR_EXTENDED_PICTOGRAPHIC);
     if (left == U_GCB_REGIONAL_INDICATOR)
         *state = *state == AFTER_ODD_FLAG_LETTER ? PLAIN : AFTER_ODD_FLAG_LETTER;
-    else if (u_hasBinaryProperty(first, UCHAR_EXTENDED_PICTOGRAPHIC))
+    else if (u_hasBinaryProperty(codepoint1, UCHAR_EXTENDED_PICTOGRAPHIC))
         *state = IN_PICTURE;
     else if (left != U_GCB_EXTEND || *state != IN_PICTURE)
         *state = PLAIN;
@@ -115,14 +116,14 @@ utf8proc_bool utf8proc_grapheme_break_stateful(utf8proc_int32_t first, utf8proc_
              (right == U_GCB_REGIONAL_INDICATOR && *state == AFTER_ODD_FLAG_LETTER));
 }
 
-utf8proc_ssize_t utf8proc_encode_char(utf8proc_int32_t code, utf8proc_uint8_t *bytes) {
+utf8proc_ssize_t utf8proc_encode_char(utf8proc_int32_t code, utf8proc_uint8_t *dst) {
     int32_t size = 0;
-    U8_APPEND_UNSAFE(bytes, size, code);
+    U8_APPEND_UNSAFE(dst, size, code);
     return size;
 }
 
-utf8proc_ssize_t utf8proc_iterate(const utf8proc_uint8_t *bytes, utf8proc_ssize_t size, utf8proc_int32_t *code) {
+utf8proc_ssize_t utf8proc_iterate(const utf8proc_uint8_t *str, utf8proc_ssize_t len, utf8proc_int32_t *code) {
     int32_t used = 0;
-    U8_NEXT(bytes, used, (int32_t)size, *code);
+    U8_NEXT(str, used, (int32_t)len, *code);
     return *code < 0 ? UTF8PROC_ERROR_INVALIDUTF8 : used;
 }
