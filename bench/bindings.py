@@ -1,6 +1,7 @@
 """What each binding adds to the time of decoding: `python -m bench.bindings`.
 
-Each is a program that takes MODEL TOKENS THREADS, and streams an answer for each line on stdin. decode.c is the base.
+Each is a program that takes MODEL TOKENS THREADS PACK_CACHE, and streams an answer for each line on stdin. decode.c is
+the base. Where weights happen to lie in memory changes the speed, so all map one pack.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,8 +19,10 @@ from bench.compare import Spread
 from tests.makers.smollm2 import smollm2_gguf
 from tests.support.paths import BUILD, ROOT
 
-# Where a process's weights happen to lie changes its speed, so no pair of processes decides the median.
+# So that no pair of processes decides the median.
 RUNS_PER_PROCESS = 5
+# The other side's threads are busy for a moment after its answer.
+SETTLING_SECONDS = 0.05
 
 Command = list[str | Path]
 
@@ -53,6 +57,7 @@ def decoder(command: Command) -> Iterator[Callable[[], float]]:
         def seconds() -> float:
             assert process.stdin
             assert process.stdout
+            time.sleep(SETTLING_SECONDS)
             print(file=process.stdin, flush=True)
             line = process.stdout.readline()
             if not line:
@@ -83,10 +88,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=30)
     arguments = parser.parse_args()
     model = arguments.model.absolute() if arguments.model else smollm2_gguf("Q4_0")
-    operands: Command = [model, str(arguments.tokens), str(arguments.threads)]
     print("| Binding | C, ms a token | The binding | Added, median | Quartiles |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
+        operands: Command = [model, str(arguments.tokens), str(arguments.threads), Path(folder, "packs")]
         base = build_c(Path(folder)) + operands
+        subprocess.run(base, stdin=subprocess.DEVNULL, check=True)  # writes the pack
         for name in arguments.bindings:
             pairs = paired_runs(base, BINDINGS[name](Path(folder)) + operands, arguments.runs)
             times = (Spread.of([1000 * pair[side] / (arguments.tokens - 1) for pair in pairs]) for side in (0, 1))

@@ -34,8 +34,8 @@ static double decode_seconds(hearth_model *model, const int32_t *prompt, size_t 
 
 int main(int count, char **arguments) {
     static const char text[] = "Once upon a time";
-    if (count != 4) {
-        (void)fputs("usage: decode MODEL TOKENS THREADS\n", stderr);
+    if (count != 5) {
+        (void)fputs("usage: decode MODEL TOKENS THREADS PACK_CACHE\n", stderr);
         return 2;
     }
     hearth_options *options;
@@ -43,6 +43,7 @@ int main(int count, char **arguments) {
     must(hearth_options_set_json(options, "{\"temperature\": 0, \"ignore_eos\": true, \"speculate\": false}"));
     must(hearth_options_set(options, "max_tokens", arguments[2]));
     must(hearth_options_set(options, "threads", arguments[3]));
+    must(hearth_options_set(options, "pack_cache", arguments[4]));
 
     hearth_model *model;
     hearth_tokenizer *tokenizer;

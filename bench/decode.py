@@ -23,9 +23,9 @@ def genai_pieces(model: genai.Model, count: int) -> Iterator[str]:
 
 
 def main() -> None:
-    path, count, threads = sys.argv[-3], int(sys.argv[-2]), int(sys.argv[-1])
+    path, count, threads, packs = sys.argv[-4], int(sys.argv[-3]), int(sys.argv[-2]), sys.argv[-1]
     kind = genai.Model if "--genai" in sys.argv else hearth.Model
-    model = kind(path, threads=threads, speculate=False, ignore_eos=True)
+    model = kind(path, threads=threads, pack_cache=packs, speculate=False, ignore_eos=True)
     for _ in sys.stdin:
         if isinstance(model, genai.Model):
             pieces = genai_pieces(model, count)

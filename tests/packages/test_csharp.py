@@ -117,5 +117,5 @@ def test_the_inbox_changes_sides_by_its_settings(example, inbox_as_shipped, hear
 def test_the_benchmark_answers_each_line(csharp, endless_model, tmp_path):
     project = ROOT / "bindings/csharp/bench"
     csharp.dotnet("build", project, "--artifacts-path", tmp_path, "--output", tmp_path, env={"HEARTH_BUILD": BUILD})
-    seconds = csharp.dotnet(tmp_path / "Bench.dll", endless_model, 20, 1, stdin="\n\n\n").stdout.split()
+    seconds = csharp.dotnet(tmp_path / "Bench.dll", endless_model, 20, 1, tmp_path, stdin="\n\n\n").stdout.split()
     assert [float(line) >= 0 for line in seconds] == [True] * 3

@@ -3,12 +3,12 @@ using System.Diagnostics;
 using System.Globalization;
 using Hearth;
 
-if (args.Length != 3 || !int.TryParse(args[1], out int tokens) || !int.TryParse(args[2], out int threads))
+if (args.Length != 4 || !int.TryParse(args[1], out int tokens) || !int.TryParse(args[2], out int threads))
 {
-    Console.Error.WriteLine("usage: Bench MODEL TOKENS THREADS");
+    Console.Error.WriteLine("usage: Bench MODEL TOKENS THREADS PACK_CACHE");
     return 2;
 }
-using var model = Model.Open(args[0], new() { Threads = threads });
+using var model = Model.Open(args[0], new() { Threads = threads, ["pack_cache"] = args[3] });
 var options = new HearthOptions { MaxTokens = tokens, Temperature = 0, ["ignore_eos"] = true, ["speculate"] = false };
 while (Console.ReadLine() != null)
 {

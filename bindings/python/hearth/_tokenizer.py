@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from ctypes import byref, c_size_t, c_void_p, string_at
+from ctypes import byref, c_int32, c_size_t, c_void_p, string_at
 from functools import cached_property
 from typing import Any, Self
 
@@ -61,6 +61,19 @@ class Tokenizer(Handle):
     def piece(self, token: int) -> bytes:
         """The bytes that a token stands for, which may be part of a character."""
         return _lent_bytes(core.tokenizer_piece, self._pointer, token_id(token))
+
+    @cached_property
+    def _spellings(self) -> dict[int, tuple[bytes, int]]:
+        return {}
+
+    def _spelling(self, token: int) -> tuple[bytes, int]:
+        """A token's piece, and how many bytes it decodes to alone. It is asked at every step, so it avoids NumPy."""
+        if token not in self._spellings:
+            piece, text, size = self.piece(token), c_void_p(), c_size_t()
+            core.tokenizer_decode(self._pointer, byref(c_int32(token)), 1, 0, byref(text), byref(size))
+            core.free(text)
+            self._spellings[token] = piece, size.value
+        return self._spellings[token]
 
     def text_stream(self, *, keep_special: bool = False) -> "TextStream":
         return TextStream(self, keep_special=keep_special)

@@ -51,9 +51,9 @@ class TokenizerStream:
     def decode(self, token: int) -> str:
         if not 0 <= token < self._tokenizer.vocabulary_size:
             return "\ufffd"
-        piece, alone = self._tokenizer.piece(token), self._tokenizer.decode([token])
-        is_control = not alone and piece != b" "
-        if self._follows_control and piece.startswith(b" ") and len(alone.encode()) < len(piece):
+        piece, size_alone = self._tokenizer._spelling(int(token))
+        is_control = not size_alone and piece != b" "
+        if self._follows_control and piece.startswith(b" ") and size_alone < len(piece):
             piece = piece[1:]
         self._follows_control = is_control
         return "" if is_control and self._skips_control else self._characters.decode(piece)
