@@ -127,6 +127,11 @@ static inline const hx_graph *hx_model_graph(const hearth_model *model) {
     return model->not_paged ? &model->as_exported.graph : &model->decoder.graph;
 }
 
+/* Whether that graph is paged or packed, and so runs on a plan. */
+static inline bool hx_model_has_plan(const hearth_model *model) {
+    return model->is_packed || !model->not_paged;
+}
+
 /* What runs a paged or packed graph. */
 static inline hx_provider *hx_model_provider(const hearth_model *model) {
     return model->share.provider ? model->share.provider : model->provider;

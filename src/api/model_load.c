@@ -101,7 +101,7 @@ static hearth_error *prepare_cpu(const hearth_model *model, hx_provider *cpu, co
 
 /* For the graph that the model was opened with. */
 static hearth_error *load_weights(hearth_model *model) {
-    hx_provider **cpu = model->is_packed || !model->not_paged ? &model->provider : &model->as_exported.provider;
+    hx_provider **cpu = hx_model_has_plan(model) ? &model->provider : &model->as_exported.provider;
     if (model->delegate) {
         hx_announce_choice(&model->choice, NULL);
         return NULL;

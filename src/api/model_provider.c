@@ -23,15 +23,11 @@ static hearth_error *try_delegate(hearth_model *model, hx_string entry, hx_asker
     return NULL;
 }
 
-static bool has_layers(const hearth_model *model) {
-    return model->is_packed || !model->not_paged;
-}
-
 /* Why the device gets no share, or NULL. */
 static hearth_error *plan_share(hearth_model *model, hx_gpu *gpu, hx_asker asker) {
     const hx_gpu_placement *placement = &model->share.placement;
     hx_gpu_job job = {hx_model_graph(model),
-                      has_layers(model) ? HX_BY_LAYER : HX_BY_HEAVY_NODE,
+                      hx_model_has_plan(model) ? HX_BY_LAYER : HX_BY_HEAVY_NODE,
                       model->not_paged ? NULL : &model->page_layout,
                       model->decoder.context,
                       .step_bytes = model->memory.step,
@@ -100,7 +96,7 @@ static hearth_error *try_auto(hearth_model *model) {
     for (hx_string list = hx_string_of(wishes); list.size && !choice->name;)
         HX_TRY(try_named(model, hx_split_provider_text(&list, ','), HX_ASKED_BY_MODEL));
     HX_TRY(read_once(model));
-    if (choice->name || !has_layers(model) || !hx_may_gain_from_gpu(model->memory.weights))
+    if (choice->name || !hx_model_has_plan(model) || !hx_may_gain_from_gpu(model->memory.weights))
         return NULL;
     for (size_t i = 0; hx_gpu_name_at(i) && !choice->name; i++)
         if (!has_tried(choice, hx_gpu_name_at(i)))

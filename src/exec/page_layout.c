@@ -23,7 +23,7 @@ hearth_error *hx_page_layout_of(const hx_graph *graph, hx_type type, size_t cont
         if (graph->nodes[n].op != HX_OP_ATTENTION || graph->nodes[n].inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE)
             continue;
         hx_page_kind kind = attention->window && attention->window < context ? HX_WINDOW_PAGE : HX_FULL_PAGE;
-        size_t bytes = 2 * attention->kv_heads * hx_tile_bytes(type, attention);
+        size_t bytes = hx_layer_page_bytes(type, attention);
         if (kind == HX_WINDOW_PAGE)
             layout->window = HX_MAX(layout->window, attention->window);
         layout->layers[attention->layer] = (hx_layer_place){kind, layout->kind_bytes[kind]};

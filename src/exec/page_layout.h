@@ -53,4 +53,9 @@ static inline size_t hx_tile_bytes(hx_type type, const hx_attention_attributes *
     return HX_PAGE_POSITIONS * (hx_type_bytes(type, hx_padded_head_size(attention)) + scale_bytes);
 }
 
+/* A layer's part of a page. */
+static inline size_t hx_layer_page_bytes(hx_type type, const hx_attention_attributes *attention) {
+    return 2 * attention->kv_heads * hx_tile_bytes(type, attention);
+}
+
 #endif

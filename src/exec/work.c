@@ -27,8 +27,7 @@ static double within(double positions, size_t window) {
 /* The tokens of one sequence share one reading of its keys and values. */
 static hearth_error *add_paged_attention(hx_provider *provider, const hx_node *node, const hx_run *run, hx_work *work) {
     const hx_attention_attributes *attention = &node->attributes.attention;
-    double position_bytes =
-        2.0 * (double)(attention->kv_heads * hx_tile_bytes(run->cache->layout->type, attention)) / HX_PAGE_POSITIONS;
+    double position_bytes = (double)hx_layer_page_bytes(run->cache->layout->type, attention) / HX_PAGE_POSITIONS;
     int32_t position, sequence, previous = -1;
     for (size_t row = 0; row < hx_rows(input(node, run, HX_ATTENTION_QUERIES)); row++, previous = sequence) {
         HX_TRY(read_integer(provider, input(node, run, HX_ATTENTION_POSITIONS), row, &position));

@@ -54,7 +54,7 @@ static unit layer_from(const hx_graph *graph, size_t first) {
 static size_t page_share(const hx_gpu_job *job, const hx_node *node) {
     if (node->op != HX_OP_ATTENTION || node->inputs[HX_ATTENTION_KEYS] == HX_NO_VALUE)
         return 0;
-    return 2 * node->attributes.attention.kv_heads * hx_tile_bytes(job->pages->type, &node->attributes.attention);
+    return hx_layer_page_bytes(job->pages->type, &node->attributes.attention);
 }
 
 /* Of the weights and constants that `is_held` does not have yet, and then has. */

@@ -170,7 +170,7 @@ static void note_node(hx_gpu_provider *self, const hx_node *node, bool on_device
         return;
     const hx_attention_attributes *attention = &node->attributes.attention;
     size_t *page_bytes = &self->device_page_bytes[self->pages->layers[attention->layer].kind];
-    size_t size = 2 * attention->kv_heads * hx_tile_bytes(self->pages->type, attention);
+    size_t size = hx_layer_page_bytes(self->pages->type, attention);
     self->parts[attention->layer] = (hx_gpu_page_part){on_device, size, *page_bytes};
     *page_bytes += on_device ? size : 0;
 }
