@@ -223,7 +223,7 @@ static hearth_error *create_execution(hx_executor *executor, hx_execution **crea
     execution->executor = executor;
     execution->graph = graph;
     execution->store.budget = executor->budget;
-    execution->run = (hx_run){.allocate = allocate, .strings = &execution->strings};
+    execution->run = (hx_run){.allocate = allocate, .strings = &execution->strings, .store = &execution->store};
     execution->run.tensors = hx_alloc(graph->value_count + 1, sizeof(hx_tensor));
     execution->blocks = hx_alloc(graph->value_count, sizeof(hx_block *));
     if (!execution->run.tensors || !execution->blocks) {

@@ -30,7 +30,8 @@ typedef struct hx_run {
     hearth_error *(*allocate)(struct hx_run *run, hx_value_id output);
     hx_arena *strings; /* holds the bytes of the strings that operators make */
     hx_phase phase;
-    const hx_value_id *result; /* NULL, or a value that will be downloaded although the prepared graph keeps it */
+    const hx_value_id *result;    /* NULL, or a value that will be downloaded although the prepared graph keeps it */
+    struct hx_block_store *store; /* NULL, or whose budget an operator's working memory must fit too */
 } hx_run;
 
 typedef struct hx_provider_class {
