@@ -42,11 +42,10 @@ PRINTS = {
     "docs/hub.md": [r"^owner/repo:Q4_0 "],
     "docs/images.md": [r"^palace\t", r"^[a-z ,]+$"],
     "docs/ollama.md": [r"^ollama:llama3\.2:1b "],
+    "docs/onnx.md": [r"^class 1$"],
     "docs/openai.md": [r"^name='.*' is_capital=(True|False)$"],
     "docs/profiling.md": [r"linear Q4_0"],
-    "docs/routes.md": [r'"results": ?\[\{"index": ?1'],
-    "docs/server.md": [r'"role": ?"assistant"'],
-    "docs/sessions.md": [r"^class 1$"],
+    "docs/server.md": [r'"role": ?"assistant"', r'"results": ?\[\{"index": ?1'],
     "docs/tasks.md": [r"^billing\t", r"^positive\t", r"^POSITIVE\nNEGATIVE$"],
 }
 
@@ -94,7 +93,7 @@ OPEN = 'must(hearth_model_open("{}", NULL, &model));'.format
 SETUP = {
     "docs/constraints.md": OPEN("model.gguf") + "must(hearth_generator_create(model, call, &generator));",
     "docs/images.md": OPEN("resnet-50"),
-    "docs/sessions.md": OPEN("forest.onnx") + "must(hearth_session_create(model, NULL, &session));",
+    "docs/onnx.md": OPEN("forest.onnx") + "must(hearth_session_create(model, NULL, &session));",
     "docs/tasks.md": f'hearth_hub_model *found; must(hearth_hub_resolve("{stand_ins.SENTIMENT}", 0, NULL, &found));'
     "must(hearth_model_open(found->path, NULL, &model));",
 }
