@@ -1,5 +1,7 @@
 #include "models/defaults.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/options.h"
@@ -90,6 +92,18 @@ static hearth_error *pass_over(hearth_error *error, const hearth_options *caller
     return NULL;
 }
 
+/* Ollama's penalty sees the last 64 tokens unless told otherwise: 0 is none of them, and -1 all. */
+static hearth_error *read_ollama_window(const hx_json *parameters, hearth_options *defaults) {
+    int64_t window = 64;
+    if (!hx_json_int(hx_json_get(parameters, "repeat_last_n"), &window) && !hx_json_get(parameters, "repeat_penalty"))
+        return NULL;
+    if (!window)
+        return hearth_options_set(defaults, "repetition_penalty", "1");
+    char text[16];
+    snprintf(text, sizeof text, "%d", window < 0 || window > INT32_MAX ? 0 : (int)window);
+    return hearth_options_set(defaults, "repetition_window", text);
+}
+
 /* A Modelfile that tunes sampling expects it, with Ollama's defaults for the rest. */
 static hearth_error *read_ollama_parameters(const hx_json *parameters, const hearth_options *caller,
                                             hearth_options *defaults) {
@@ -122,25 +136,38 @@ static hearth_error *read_ollama_parameters(const hx_json *parameters, const hea
         if (value && !means_unset)
             HX_TRY(pass_over(hx_option_set_json(defaults, known[i].option, value), caller));
     }
-    return NULL;
+    return read_ollama_window(parameters, defaults);
 }
 
-static void note_unread_bans(const hx_json *generation_config, const hearth_options *caller) {
-    static const char *const keys[] = {"suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias"};
-    for (size_t i = 0; i < HX_COUNT(keys); i++) {
-        const hx_json *list = hx_json_get(generation_config, keys[i]);
+static void note_unread_keys(const hx_json *generation_config, const hearth_options *caller) {
+    static const char *const bans[] = {"suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "sequence_bias"};
+    for (size_t i = 0; i < HX_COUNT(bans); i++) {
+        const hx_json *list = hx_json_get(generation_config, bans[i]);
         if (list && list->count)
             hx_notice(caller, "ignoring \"%s\" in the model's generation_config.json; `logit_bias` can ban a token",
-                      keys[i]);
+                      bans[i]);
     }
+    int64_t least = 0;
+    if (hx_json_int(hx_json_get(generation_config, "min_new_tokens"), &least) && least > 0)
+        hx_notice(caller, "ignoring \"min_new_tokens\" in the model's generation_config.json; set `min_length`");
+}
+
+/* It replaces the file's max_length, as in transformers. */
+static hearth_error *read_max_new_tokens(const hx_model_files *files, hearth_options *defaults) {
+    const hx_json *most = hx_json_get(files->generation_config, "max_new_tokens");
+    if (!most || files->genai_config || files->format == HX_FORMAT_GGUF)
+        return NULL;
+    HX_TRY(hx_option_set_json(defaults, HX_OPTION_MAX_TOKENS, most));
+    return hearth_options_set(defaults, hx_option_name(HX_OPTION_MAX_LENGTH), NULL);
 }
 
 hearth_error *hx_read_search_defaults(const hx_model_files *files, const hearth_options *caller,
                                       hearth_options *defaults) {
     hx_genai_review(files->genai_config, caller);
-    note_unread_bans(files->generation_config, caller);
+    note_unread_keys(files->generation_config, caller);
     for (size_t i = 0; i < HX_COUNT(search_keys); i++)
         HX_TRY(pass_over(read_search_key(files, i, defaults), caller));
+    HX_TRY(pass_over(read_max_new_tokens(files, defaults), caller));
     return read_ollama_parameters(files->ollama.parameters, caller, defaults);
 }
 

@@ -68,6 +68,15 @@ def test_a_length_from_the_models_files_is_not_blamed_on_a_flag(hearth, checkpoi
     assert len(hearth("run", folder, PROMPT, "--max-tokens", 2, "--ignore-eos", "--json").json["tokens"]) == 2
 
 
+def test_max_new_tokens_in_the_models_files_replaces_their_max_length(hearth, checkpoint, tmp_path):
+    folder = save_folder(checkpoint, tmp_path / "model")
+    (folder / "generation_config.json").write_text('{"max_length": 20, "max_new_tokens": 3, "min_new_tokens": 2}')
+    run = hearth("run", folder, PROMPT, "--ignore-eos", "--json")
+    assert (len(run.json["tokens"]), run.json["finish_reason"]) == (3, "length")
+    assert 'ignoring "min_new_tokens"' in run.stderr
+    assert len(hearth("run", folder, PROMPT, "--max-tokens", 5, "--ignore-eos", "--json").json["tokens"]) == 5
+
+
 def test_a_ban_in_the_models_files_is_not_ignored_silently(hearth, checkpoint, tmp_path):
     folder = save_folder(checkpoint, tmp_path / "model")
     (folder / "generation_config.json").write_text(
