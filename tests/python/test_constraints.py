@@ -11,9 +11,9 @@ from tokenizers import Tokenizer
 from tests.makers.small import random_model, save_folder, save_gguf, small_config
 from tests.makers.smollm2 import smollm2_gguf
 from tests.support.generator import Generator, Model
+from tests.support.library import HearthError
 from tests.support.refusal import refusal
 from tests.support.schemas import SCHEMAS, STRING, record
-from tests.support.tokenizer import HearthError
 
 FORMATS = jsonschema.Draft202012Validator.FORMAT_CHECKER
 PERSON = SCHEMAS["Invent a person."]

@@ -7,7 +7,8 @@ import pytest
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from tests.support.chat import QUESTION, render
-from tests.support.tokenizer import HearthError, characters_by_category
+from tests.support.library import HearthError
+from tests.support.tokenizer import characters_by_category
 
 VARIABLES = {
     "n": -3,

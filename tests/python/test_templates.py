@@ -20,8 +20,9 @@ from tests.support.chat import (
     render_chat,
     say,
 )
+from tests.support.library import HearthError
 from tests.support.paths import SHARED_DATA
-from tests.support.tokenizer import PARSE_SPECIAL, HearthError, HearthTokenizer, random_texts
+from tests.support.tokenizer import PARSE_SPECIAL, HearthTokenizer, random_texts
 
 TEMPLATES = sorted(path.name for path in (SHARED_DATA / "templates").glob("*.jinja")) or ["absent"]
 SPECIAL_TOKENS = {"bos_token": "<BOS>", "eos_token": "<EOS>"}

@@ -12,15 +12,8 @@ from huggingface_hub import hf_hub_download
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
-from tests.support.tokenizer import (
-    ADD_SPECIAL,
-    PARSE_SPECIAL,
-    HearthError,
-    HearthTokenizer,
-    assert_agree,
-    markers_of,
-    random_texts,
-)
+from tests.support.library import HearthError
+from tests.support.tokenizer import ADD_SPECIAL, PARSE_SPECIAL, HearthTokenizer, assert_agree, markers_of, random_texts
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

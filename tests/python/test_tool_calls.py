@@ -14,8 +14,8 @@ from tests.makers.smollm2 import smollm2_gguf
 from tests.makers.vocabulary import SentencePiece
 from tests.support.chat import OPENAI_CONVERSATIONS, QUESTION, RESULT, WEATHER, parts, render, say, tool, tool_call
 from tests.support.generator import Generator, Model
+from tests.support.library import HearthError
 from tests.support.refusal import refusal
-from tests.support.tokenizer import HearthError
 
 VOCABULARY = SentencePiece(384)
 MARKERS = [

@@ -7,8 +7,9 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_float, c_int, c_int64, c_
 
 import numpy as np
 
+from tests.support.library import HearthError
 from tests.support.paths import ROOT
-from tests.support.session import NUMBERS, TYPES, HearthError, Tensor
+from tests.support.session import NUMBERS, TYPES, Tensor
 
 HEADER = (ROOT / "include/hearth_array.h").read_text()
 FUNCTIONS = {name.lower(): int(number) for name, number in re.findall(r"^    HEARTH_(\w+) = (\d+)", HEADER, re.M)}

@@ -16,7 +16,8 @@ from mlx_lm.models.cache import KVCache
 
 from tests.reference.lazy_arrays import ALL_AXES, FUNCTIONS, Arrays, listed
 from tests.support import devices
-from tests.support.session import NUMBERS, HearthError
+from tests.support.library import HearthError
+from tests.support.session import NUMBERS
 
 PROVIDERS = ["cpu", "cuda", "vulkan"] if devices.IS_REAL else ["cpu", "cuda"]
 WIDTH, HEADS, HEAD_SIZE = 128, 8, 16

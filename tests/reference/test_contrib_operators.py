@@ -5,7 +5,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from tests.support.session import HearthError, Session
+from tests.support.library import HearthError
+from tests.support.session import Session
 
 MICROSOFT = "com.microsoft"
 

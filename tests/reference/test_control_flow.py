@@ -7,7 +7,8 @@ import onnx
 import onnxruntime
 import pytest
 
-from tests.support.session import HearthError, Session
+from tests.support.library import HearthError
+from tests.support.session import Session
 
 
 def model_of(graph):

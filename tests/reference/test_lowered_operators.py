@@ -7,7 +7,8 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.support.session import HearthError, Session
+from tests.support.library import HearthError
+from tests.support.session import Session
 
 
 def normal(*shape):

@@ -8,7 +8,8 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from tests.support.session import HearthError, Session
+from tests.support.library import HearthError
+from tests.support.session import Session
 
 SUITES = Path(onnx.__file__).parent / "backend/test/data"
 # The last three are whole models, many of them in opset 6.

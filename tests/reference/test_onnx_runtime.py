@@ -27,10 +27,10 @@ from tests.reference.test_images import UNCHANGED, saved
 from tests.reference.texts import RERANKER, TEXTS, embeddings, least_cosine, relevance
 from tests.reference.tiny_decoder import tiny_decoder
 from tests.support.generator import Generator, Model
+from tests.support.library import HearthError
 from tests.support.logits import score
 from tests.support.paths import ROOT
-from tests.support.session import HearthError, Session
-from tests.support.tokenizer import HearthError as GeneratorError
+from tests.support.session import Session
 
 ON_CPU = {"provider": "ort:cpu", "ort_library": str(newest_library()), "require_provider": True, "threads": 1}
 # Left to itself, OpenVINO computes in BF16 on a CPU that has it.
@@ -172,7 +172,7 @@ def test_cancelling_ends_a_run_that_would_not(libhearth, tmp_path):
     generator = Generator(Model(libhearth, tiny_decoder(**loop).save(tmp_path), **ON_CPU))
     generator.append([5, 6, 7])
     threading.Timer(0.1, libhearth.hearth_generator_cancel, [generator.handle]).start()
-    with pytest.raises(GeneratorError, match="cancelled"):
+    with pytest.raises(HearthError, match="cancelled"):
         generator.next()
 
 

@@ -16,7 +16,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from tests.makers.scikit_learn import column_pipeline, convert, customers, iris_forest, iris_rows
 from tests.reference.estimators import CASES, TRAINING_ROWS, TRIED_ROWS, Case, words
-from tests.support.session import HearthError, Session
+from tests.support.library import HearthError
+from tests.support.session import Session
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PLAIN = Case(None, None)

@@ -5,7 +5,8 @@ import json
 from ctypes import POINTER, byref, c_int32, c_size_t, c_void_p
 from typing import Any
 
-from tests.support.tokenizer import HearthTokenizer, call
+from tests.support.library import call
+from tests.support.tokenizer import HearthTokenizer
 
 Json = dict[str, Any]
 

@@ -3,36 +3,16 @@
 import ctypes
 import json
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from ctypes import POINTER, byref, c_bool, c_char_p, c_double, c_float, c_int32, c_size_t, c_void_p
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_bool, c_float, c_int32, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tests.support.session import String
-from tests.support.tokenizer import call
-
-
-class RawCall(ctypes.Structure):
-    _fields_ = (("id", c_char_p), ("name", c_char_p), ("arguments", c_char_p))
-
-
-class RawAnswer(ctypes.Structure):
-    _fields_ = (
-        ("text", String),
-        ("tokens", POINTER(c_int32)),
-        ("token_count", c_size_t),
-        ("finish_reason", c_char_p),
-        ("score", c_double),
-        ("logprobs", c_void_p),
-        ("logprobs_per_token", c_size_t),
-        ("reasoning", String),
-        ("tool_calls", POINTER(RawCall)),
-        ("tool_call_count", c_size_t),
-    )
+from tests.support.library import call, options_of
+from tests.support.package import structs
 
 
 @dataclass(frozen=True)
@@ -43,17 +23,6 @@ class Answer:
     reasoning: str
     calls: list[tuple[str, Any]]  # names and parsed arguments
     call_ids: list[str]
-
-
-@contextmanager
-def options_of(library: ctypes.CDLL, options: dict[str, Any]) -> Iterator[c_void_p]:
-    handle = c_void_p()
-    call(library, "hearth_options_create", byref(handle))
-    try:
-        call(library, "hearth_options_set_json", handle, json.dumps(options).encode())
-        yield handle
-    finally:
-        library.hearth_options_free(handle)
 
 
 class Model:
@@ -122,7 +91,7 @@ class Generator:
 
     def answers(self) -> list[Answer]:
         answers: list[Answer] = []
-        while pointer := self._read("answer", POINTER(RawAnswer), c_size_t(len(answers))):
+        while pointer := self._read("answer", POINTER(structs.AnswerStruct), c_size_t(len(answers))):
             raw = pointer.contents
             text, reasoning = (ctypes.string_at(part.data, part.size).decode() for part in (raw.text, raw.reasoning))
             calls = raw.tool_calls[: raw.tool_call_count]

@@ -14,9 +14,10 @@ os.environ["HEARTH_LIBRARY_PATH"] = str(BUILD)
 sys.path.insert(0, str(SOURCE))
 
 import hearth  # noqa: E402
+from hearth import _structs as structs  # noqa: E402
 from hearth import arrays, genai, onnxruntime  # noqa: E402
 
-__all__ = ["SOURCE", "arrays", "genai", "hearth", "onnxruntime", "run_program", "start_program"]
+__all__ = ["SOURCE", "arrays", "genai", "hearth", "onnxruntime", "run_program", "start_program", "structs"]
 
 
 def start_program(code: str, *arguments: object, env: Mapping[str, object] | None = None) -> subprocess.Popen[str]:

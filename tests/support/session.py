@@ -3,47 +3,21 @@
 import ctypes
 import json
 import weakref
-from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tests.support.library import call, options_of
+from tests.support.package import structs
+
+String = structs.StringStruct
+Tensor = structs.TensorStruct
 STRING, BFLOAT16 = 8, 16
 TYPES = {1: "f4", 2: "u1", 3: "i1", 4: "u2", 5: "i2", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8", 12: "u4", 13: "u8"}
 NUMBERS = {np.dtype(code).name: number for number, code in TYPES.items()} | {"bfloat16": BFLOAT16}
-
-
-class String(ctypes.Structure):
-    _fields_ = (("data", c_void_p), ("size", c_size_t))
-
-
-class Tensor(ctypes.Structure):
-    _fields_ = (
-        ("name", c_char_p),
-        ("type", c_int),
-        ("rank", c_size_t),
-        ("shape", POINTER(c_int64)),
-        ("data", c_void_p),
-    )
-
-
-class RawPort(ctypes.Structure):
-    _fields_ = (
-        ("name", c_char_p),
-        ("type", c_int),
-        ("has_shape", c_bool),
-        ("rank", c_size_t),
-        ("shape", POINTER(c_int64)),
-        ("symbols", POINTER(c_char_p)),
-        ("optional", c_bool),
-        ("labels", POINTER(Tensor)),
-    )
-
-
-class Rows(ctypes.Structure):
-    _fields_ = (("count", c_size_t), ("width", c_size_t), ("values", POINTER(ctypes.c_float)))
 
 
 @dataclass
@@ -53,13 +27,6 @@ class Port:
     shape: list[int | str | None] | None  # sizes, symbols, and None for a nameless dimension that may vary
     optional: bool
     labels: list[Any] | None
-
-
-class HearthError(Exception):
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
 
 
 def to_tensor(name: str, value: Any, keep: list[Any]) -> Tensor:
@@ -97,16 +64,11 @@ class Session:
         self.library = library
         self.model, self.handle = c_void_p(), c_void_p()
         weakref.finalize(self, self._free, library, self.handle, self.model, model)
-        settings = c_void_p()
-        self._call("options_create", byref(settings))
-        try:
-            self._call("options_set_json", settings, json.dumps(options).encode())
+        with options_of(library, options) as settings:
             if isinstance(model, bytes):
                 self._call("model_open_memory", model, c_size_t(len(model)), settings, byref(self.model))
             else:
                 self._call("model_open", str(model).encode(), settings, byref(self.model))
-        finally:
-            library.hearth_options_free(settings)
         self._call("session_create", self.model, None, byref(self.handle))
         self.inputs = self._ports(library.hearth_session_input)
         self.outputs = self._ports(library.hearth_session_output)
@@ -127,9 +89,10 @@ class Session:
     def embed(self, texts: list[str]) -> Any:
         """The model's vectors; NaN for a text that failed."""
         keep: list[Any] = []
-        strings, rows = c_void_p(to_tensor("", texts, keep).data), POINTER(Rows)()
+        strings, rows = c_void_p(to_tensor("", texts, keep).data), POINTER(structs.RowsStruct)()
         self._call("embed", self.model, strings, c_size_t(len(texts)), None, byref(rows))
-        vectors = np.ctypeslib.as_array(rows.contents.values, (rows.contents.count, rows.contents.width)).copy()
+        values = ctypes.cast(rows.contents.values, POINTER(ctypes.c_float))
+        vectors = np.ctypeslib.as_array(values, (rows.contents.count, rows.contents.width)).copy()
         self.library.hearth_free(rows)
         return vectors
 
@@ -146,18 +109,10 @@ class Session:
         library.hearth_model_free(model)
 
     def _call(self, name: str, *arguments: Any) -> None:
-        library = self.library
-        function = library[f"hearth_{name}"]
-        function.restype = c_void_p
-        error = c_void_p(function(*arguments))
-        if error:
-            library.hearth_error_code.restype = library.hearth_error_message.restype = c_char_p
-            code, message = library.hearth_error_code(error).decode(), library.hearth_error_message(error).decode()
-            library.hearth_error_free(error)
-            raise HearthError(code, message)
+        call(self.library, f"hearth_{name}", *arguments)
 
     def _ports(self, port_at: Any) -> list[Port]:
-        port_at.restype = POINTER(RawPort)
+        port_at.restype = POINTER(structs.PortStruct)
         self.library.hearth_type_name.restype = c_char_p
         ports: list[Port] = []
         while pointer := port_at(self.handle, c_size_t(len(ports))):

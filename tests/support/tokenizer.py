@@ -7,29 +7,16 @@ import random
 import sys
 import unicodedata
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, byref, c_char_p, c_int32, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_int32, c_size_t, c_void_p
 from pathlib import Path
 
 from gguf import GGUFWriter, TokenType
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
+from tests.support.library import call
+
 ADD_SPECIAL, PARSE_SPECIAL, KEEP_SPECIAL = 1, 2, 4
 NO_TOKEN = -1
-
-
-class HearthError(Exception):
-    """Reads "code: message"."""
-
-
-def call(library: ctypes.CDLL, name: str, *arguments: object) -> None:
-    function = library[name]
-    function.restype = c_void_p
-    if error := c_void_p(function(*arguments)):
-        code, message = library["hearth_error_code"], library["hearth_error_message"]
-        code.restype = message.restype = c_char_p
-        description = f"{code(error).decode()}: {message(error).decode()}"
-        library.hearth_error_free(error)
-        raise HearthError(description)
 
 
 class HearthTokenizer:
