@@ -6,7 +6,8 @@
  * - Text and paths are UTF-8. Returned text ends in a NUL, which its size leaves out; `size` may be NULL.
  * - What a call returns through a non-const pointer is yours: pass handles to their _free function, and text and
  *   arrays to hearth_free. Every _free takes NULL, and handles may be freed in any order.
- * - Options may be NULL, and are copied by the call that takes them.
+ * - Options may be NULL, and are copied by the call that takes them. An empty array may be NULL. Any other NULL that a
+ *   call does not allow is invalid input; a call that cannot fail then gives nothing.
  * - Models, tokenizers and sessions may be shared by threads. Any other handle serves one thread at a time.
  * - The library never exits, prints, opens a socket or reads the environment, and writes no file unless asked.
  */
@@ -252,13 +253,12 @@ typedef struct hearth_answer {
     hearth_string reasoning;
     const hearth_tool_call *tool_calls;
     size_t tool_call_count;
-    const hearth_logprob *end_logprobs; /* the row of the end token, if there are rows and one ended the answer */
+    int32_t end_token;                  /* the one that finished the answer, or else HEARTH_NO_TOKEN */
+    const hearth_logprob *end_logprobs; /* its row, if there are rows */
 } hearth_answer;
 
 /* NULL past the last answer (0 is the first). It lasts until the generator next changes. */
 HEARTH_API const hearth_answer *hearth_generator_answer(const hearth_generator *generator, size_t index);
-/* The end token that finished that answer, or else HEARTH_NO_TOKEN. */
-HEARTH_API int32_t hearth_generator_end_token(const hearth_generator *generator, size_t index);
 
 /* Set `size` to sizeof(hearth_result) first: later releases may add fields at the end. */
 typedef struct hearth_result {
@@ -284,9 +284,10 @@ HEARTH_API void hearth_generator_free(hearth_generator *generator);
 /* Receives the logits that follow the token at `position`. Returns false to cancel. */
 typedef bool hearth_logits_callback(size_t position, const float *logits, size_t count, void *user);
 
-/* Runs the model over the tokens, and hands over every position's logits in order. */
+/* Runs the model over the tokens, and hands over every position's logits in order. Of the options, `use_adapter`
+ * applies. */
 HEARTH_API hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count,
-                                      hearth_logits_callback *callback, void *user);
+                                      const hearth_options *options, hearth_logits_callback *callback, void *user);
 
 /* ---- Sessions: any graph, on named tensors ---- */
 

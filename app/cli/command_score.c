@@ -52,7 +52,7 @@ static hearth_error *score_windows(hearth_model *model, scoring *state) {
     for (state->start = 0; state->start < state->count; state->start = state->end) {
         state->end = state->start + HX_MIN(window, state->count - state->start);
         hearth_error *error =
-            hearth_score(model, state->tokens + state->start, state->end - state->start, take_logits, state);
+            hearth_score(model, state->tokens + state->start, state->end - state->start, NULL, take_logits, state);
         if (state->write_error) {
             hearth_error_free(error);
             return state->write_error;

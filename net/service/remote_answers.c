@@ -300,6 +300,7 @@ hearth_error *hx_remote_answers_start(hx_remote_answers *answers, const hearth_o
         answers->logprobs_per_token = 1 + (size_t)hx_option_uint(options, HX_OPTION_LOGPROBS);
     for (choice *c = answers->choices; c < answers->choices + count; c++) {
         c->shown.logprobs_per_token = answers->logprobs_per_token;
+        c->shown.end_token = HEARTH_NO_TOKEN;
         refresh(c);
     }
     answers->result = (hearth_result){.seed = hx_option_uint(options, HX_OPTION_SEED), .provider = "remote"};

@@ -1,11 +1,12 @@
 /* The loop that a caller could write by hand, in one call. */
+#include "base/arguments.h"
 #include "base/json_writer.h"
 
 static hearth_error *chat_json_of(const hearth_message *messages, size_t count, char **json) {
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
     hx_json_begin_array(&out, "messages");
-    for (size_t i = 0; messages && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         hx_json_begin_object(&out, NULL);
         hx_json_put_text(&out, "role", messages[i].role);
         hx_json_put_text(&out, "content", messages[i].content);
@@ -32,8 +33,8 @@ hearth_error *hearth_chat(hearth_model *model, const hearth_message *messages, s
                           const hearth_options *options, hearth_text_callback *callback, void *user) {
     char *chat;
     hearth_generator *generator;
-    if (!callback)
-        return hx_error(HEARTH_INVALID_INPUT, "the callback is NULL, so the answer would be lost");
+    HX_REQUIRE_ARRAY(messages, count);
+    HX_REQUIRE(callback);
     HX_TRY(chat_json_of(messages, count, &chat));
     hearth_error *error = hearth_generator_create(model, options, &generator);
     if (!error)

@@ -1,6 +1,7 @@
 #include <fenv.h>
 
 #include "api/model.h"
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "convert/recipe.h"
@@ -139,8 +140,11 @@ static hearth_error *fill(hx_gguf_plan *plan, const hx_file_type *type) {
 
 hearth_error *hearth_convert(const char *path, const char *output, const char *type, const hearth_options *options,
                              hearth_convert_callback *callback, void *user) {
-    if (!path || !output || !*output || !type)
-        return hx_error(HEARTH_INVALID_INPUT, "converting needs a model, a name for the new file and a type");
+    HX_REQUIRE(path);
+    HX_REQUIRE(output);
+    HX_REQUIRE(type);
+    if (!*output)
+        return hx_error(HEARTH_INVALID_INPUT, "converting needs a name for the new file");
     if (hx_option_is_set(options, HX_OPTION_ADAPTER))
         return hx_error(HEARTH_INVALID_INPUT,
                         "converting does not merge an `adapter`; give it when running the new file");

@@ -3,6 +3,7 @@
 
 #include "api/model.h"
 #include "api/tensors.h"
+#include "base/arguments.h"
 #include "base/json_writer.h"
 #include "base/options.h"
 #include "base/os/machine.h"
@@ -173,6 +174,8 @@ static void put_ollama_parameters(hx_json_writer *out, const hx_buffer *paramete
 }
 
 hearth_error *hearth_model_describe(const hearth_model *model, char **json) {
+    HX_OUTPUT(json);
+    HX_REQUIRE(model);
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
     hx_json_put_text(&out, "format", model->format);
@@ -208,10 +211,11 @@ static hearth_error *draw(const hearth_model *model, char **text) {
 }
 
 hearth_error *hearth_inspect(const char *path, const hearth_options *options, const char *format, char **text) {
-    bool is_dot = format && strcmp(format, "dot") == 0;
+    HX_OUTPUT(text);
+    HX_REQUIRE(format);
+    bool is_dot = strcmp(format, "dot") == 0;
     hearth_model *model;
-    *text = NULL;
-    if (!is_dot && (!format || strcmp(format, "json") != 0))
+    if (!is_dot && strcmp(format, "json") != 0)
         return hx_error(HEARTH_INVALID_INPUT, "the format must be \"json\" or \"dot\"");
     HX_TRY(hx_model_read_headers(path, options, &model));
     hearth_error *error = is_dot ? draw(model, text) : hearth_model_describe(model, text);

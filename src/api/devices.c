@@ -1,6 +1,7 @@
 /* What `devices` shows. */
 #include "api/drivers.h"
 #include "api/ort_devices.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "providers/cpu/provider.h"
 
@@ -24,6 +25,7 @@ static void put_gpu(hx_json_writer *out, const char *name) {
 }
 
 hearth_error *hearth_devices(const hearth_options *options, char **json) {
+    HX_OUTPUT(json);
     hx_json_writer out = {0};
     hx_json_begin_object(&out, NULL);
     hx_json_put_uint(&out, "threads", hx_cpu_thread_count(options));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "base/os/machine.h"
 
@@ -40,7 +41,8 @@ static hearth_error *fill(hearth_generator *generator, const hearth_options *opt
 
 hearth_error *hearth_generator_create(hearth_model *model, const hearth_options *options,
                                       hearth_generator **generator) {
-    *generator = NULL;
+    HX_OUTPUT(generator);
+    HX_REQUIRE(model);
     HX_TRY(hx_model_require_decoder(model));
     *generator = hx_alloc(1, sizeof **generator);
     if (!*generator)
@@ -86,18 +88,22 @@ static hearth_error *compute_logits(hearth_generator *generator) {
 }
 
 hearth_error *hearth_generator_logits(hearth_generator *generator, const float **logits, size_t *count) {
-    hearth_error *error = compute_logits(generator);
-    *logits = error ? NULL : hx_generation_logits(&generator->generation);
+    HX_CLEAR(count);
+    HX_OUTPUT(logits);
+    HX_REQUIRE(generator);
+    HX_TRY(compute_logits(generator));
+    *logits = hx_generation_logits(&generator->generation);
     if (count)
-        *count = error ? 0 : generator->model->decoder.vocabulary;
-    return error;
+        *count = generator->model->decoder.vocabulary;
+    return NULL;
 }
 
 static hearth_error *check_logits(const float *logits, size_t count, size_t vocabulary) {
     bool has_choice = false;
-    if (!logits || count != vocabulary)
+    HX_REQUIRE(logits);
+    if (count != vocabulary)
         return hx_error(HEARTH_INVALID_INPUT, "the logits must be %zu numbers, one for each token, not %zu", vocabulary,
-                        logits ? count : 0);
+                        count);
     for (size_t i = 0; i < count; i++) {
         if (isnan(logits[i]) || logits[i] == INFINITY)
             return hx_error(HEARTH_INVALID_INPUT, "logit %zu is NaN or infinite; only minus infinity is allowed", i);
@@ -107,6 +113,7 @@ static hearth_error *check_logits(const float *logits, size_t count, size_t voca
 }
 
 hearth_error *hearth_generator_set_logits(hearth_generator *generator, const float *logits, size_t count) {
+    HX_REQUIRE(generator);
     HX_TRY(check_logits(logits, count, generator->model->decoder.vocabulary));
     HX_TRY(compute_logits(generator));
     memmove(hx_generation_logits(&generator->generation), logits, count * sizeof *logits);
@@ -115,6 +122,9 @@ hearth_error *hearth_generator_set_logits(hearth_generator *generator, const flo
 }
 
 hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token) {
+    if (token)
+        *token = HEARTH_NO_TOKEN;
+    HX_REQUIRE(generator);
     hx_generation *generation = &generator->generation;
     const hx_tokens *tokens = hx_generator_tokens(generator);
     size_t count = tokens->count;
@@ -125,16 +135,19 @@ hearth_error *hearth_generator_next(hearth_generator *generator, int32_t *token)
             ? hx_error(HEARTH_INVALID_INPUT, "the answer is done; change the sequence to start another")
             : hx_generation_step(generation);
     *clock += hx_seconds() - start;
-    if (token)
-        *token = !error && !generation->beams && tokens->count > count ? tokens->ids[count] : HEARTH_NO_TOKEN;
+    if (token && !error && !generation->beams && tokens->count > count)
+        *token = tokens->ids[count];
     return error;
 }
 
 bool hearth_generator_is_done(const hearth_generator *generator) {
-    return hx_generation_is_done(&generator->generation);
+    return !generator || hx_generation_is_done(&generator->generation);
 }
 
 const char *hearth_generator_text(const hearth_generator *generator, size_t *size) {
+    HX_CLEAR(size);
+    if (!generator)
+        return "";
     const hx_buffer *text = &generator->generation.answers[0].reading.reply.text;
     if (size)
         *size = text->size - generator->earlier_text;
@@ -143,8 +156,8 @@ const char *hearth_generator_text(const hearth_generator *generator, size_t *siz
 
 const int32_t *hearth_generator_sequence(const hearth_generator *generator, size_t index, size_t *count) {
     static const int32_t empty[1];
-    *count = 0;
-    if (index >= generator->generation.answer_count)
+    HX_CLEAR(count);
+    if (!generator || !count || index >= generator->generation.answer_count)
         return NULL;
     const hx_tokens *tokens = &generator->generation.answers[index].tokens;
     *count = tokens->count;
@@ -152,24 +165,20 @@ const int32_t *hearth_generator_sequence(const hearth_generator *generator, size
 }
 
 const hearth_answer *hearth_generator_answer(const hearth_generator *generator, size_t index) {
-    const hx_generation *generation = &generator->generation;
-    return index < generation->answer_count ? hx_answer_show(&generation->answers[index], &generation->search) : NULL;
-}
-
-int32_t hearth_generator_end_token(const hearth_generator *generator, size_t index) {
-    const hx_generation *generation = &generator->generation;
-    return index < generation->answer_count ? generation->answers[index].end_token : HEARTH_NO_TOKEN;
+    if (!generator || index >= generator->generation.answer_count)
+        return NULL;
+    return hx_answer_show(&generator->generation.answers[index], &generator->generation.search);
 }
 
 void hearth_generator_cancel(hearth_generator *generator) {
-    atomic_store(&generator->generation.strands.cancelled, true);
+    if (generator)
+        atomic_store(&generator->generation.strands.cancelled, true);
 }
 
-void hearth_generator_result(const hearth_generator *generator, hearth_result *result) {
+static hearth_result result_of(const hearth_generator *generator) {
     const hx_generation *generation = &generator->generation;
     const hearth_answer *first = hearth_generator_answer(generator, 0);
-    hearth_result known = {
-        .size = result->size,
+    return (hearth_result){
         .finish_reason = hx_generation_is_done(generation) ? first->finish_reason : NULL,
         .prompt_tokens = generation->answers[0].prompt_length,
         .cached_tokens = generation->cached_tokens,
@@ -182,5 +191,12 @@ void hearth_generator_result(const hearth_generator *generator, hearth_result *r
         .drafted_tokens = generation->drafted_tokens,
         .accepted_tokens = generation->accepted_tokens,
     };
+}
+
+void hearth_generator_result(const hearth_generator *generator, hearth_result *result) {
+    if (!result)
+        return;
+    hearth_result known = generator ? result_of(generator) : (hearth_result){0};
+    known.size = result->size;
     memcpy(result, &known, HX_MIN(result->size, sizeof known));
 }

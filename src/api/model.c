@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 
 static hearth_error *fill(hearth_model *model, const hearth_options *options) {
@@ -39,9 +40,8 @@ static hearth_error *create(hx_model_files *files, const hearth_options *options
 static hearth_error *create_from_path(const char *path, hx_mapping_mode mode, const hearth_options *options,
                                       bool only_describes, hearth_model **model) {
     hx_model_files *files;
-    *model = NULL;
-    if (!path)
-        return hx_error(HEARTH_INVALID_INPUT, "the model's path is NULL");
+    HX_OUTPUT(model);
+    HX_REQUIRE(path);
     HX_TRY(hx_model_files_open(path, mode, &files));
     return create(files, options, only_describes, model);
 }
@@ -58,9 +58,8 @@ hearth_error *hx_model_read_headers(const char *path, const hearth_options *opti
 hearth_error *hearth_model_open_memory(const void *data, size_t size, const hearth_options *options,
                                        hearth_model **model) {
     hx_model_files *files;
-    *model = NULL;
-    if (!data)
-        return hx_error(HEARTH_INVALID_INPUT, "the model's data is NULL");
+    HX_OUTPUT(model);
+    HX_REQUIRE(data);
     HX_TRY(hx_model_files_open_memory(data, size, &files));
     return create(files, options, false, model);
 }
@@ -148,6 +147,8 @@ hearth_error *hx_model_require_tokenizer(const hearth_model *model) {
 }
 
 hearth_error *hearth_model_tokenizer(hearth_model *model, hearth_tokenizer **tokenizer) {
+    HX_OUTPUT(tokenizer);
+    HX_REQUIRE(model);
     *tokenizer = model->tokenizer ? hx_tokenizer_retain(model->tokenizer) : NULL;
     return hx_model_require_tokenizer(model);
 }
@@ -160,8 +161,7 @@ hearth_error *hx_model_check_token(const hearth_model *model, int64_t token) {
 }
 
 hearth_error *hx_model_check_tokens(const hearth_model *model, const int32_t *tokens, size_t count) {
-    if (count && !tokens)
-        return hx_error(HEARTH_INVALID_INPUT, "the tokens are NULL");
+    HX_REQUIRE_ARRAY(tokens, count);
     for (size_t i = 0; i < count; i++)
         HX_TRY(hx_model_check_token(model, tokens[i]));
     return NULL;

@@ -1,9 +1,12 @@
 #include "api/model.h"
+#include "base/arguments.h"
 
 hearth_error *hearth_model_profile(const hearth_model *model, const char *format, char **json) {
+    HX_OUTPUT(json);
+    HX_REQUIRE(model);
+    HX_REQUIRE(format);
     hx_json_writer out = {0};
-    hx_string wanted = hx_string_of(format ? format : "");
-    *json = NULL;
+    hx_string wanted = hx_string_of(format);
     if (!model->profile)
         return hx_error(HEARTH_INVALID_INPUT, "nothing was timed; open the model with `profile` on");
     if (hx_string_is(wanted, "totals"))

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/generator.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "text/chat/chat.h"
 
@@ -52,6 +53,7 @@ static hearth_error *check_length(const hearth_generator *generator, size_t coun
 }
 
 hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t *tokens, size_t count) {
+    HX_REQUIRE(generator);
     hx_tokens *sequence = hx_generator_tokens(generator);
     HX_TRY(hx_model_check_tokens(generator->model, tokens, count));
     size_t before = sequence->count, total = before + count;
@@ -79,6 +81,7 @@ hearth_error *hearth_generator_append(hearth_generator *generator, const int32_t
 }
 
 hearth_error *hearth_generator_rewind(hearth_generator *generator, size_t length) {
+    HX_REQUIRE(generator);
     if (length > hx_generator_tokens(generator)->count)
         return hx_error(HEARTH_INVALID_INPUT, "cannot rewind to %zu tokens: the sequence has only %zu", length,
                         hx_generator_tokens(generator)->count);
@@ -114,6 +117,8 @@ static hearth_error *read_chat(const hearth_generator *generator, const char *ch
 }
 
 hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char *chat) {
+    HX_REQUIRE(generator);
+    HX_REQUIRE(chat);
     hx_tokens tokens = {0}, *sequence = hx_generator_tokens(generator);
     hx_answer_form *form = NULL;
     hearth_error *error = read_chat(generator, chat, &tokens, &form);
@@ -122,9 +127,7 @@ hearth_error *hearth_generator_set_chat(hearth_generator *generator, const char 
         hx_free(tokens.ids);
         return error;
     }
-    size_t common = 0;
-    while (common < HX_MIN(tokens.count, sequence->count) && tokens.ids[common] == sequence->ids[common])
-        common++;
+    size_t common = hx_common_tokens(tokens.ids, sequence->ids, HX_MIN(tokens.count, sequence->count));
     hx_free(sequence->ids);
     *sequence = tokens;
     replace_chat_form(generator, form);

@@ -1,4 +1,5 @@
 #include "api/model.h"
+#include "base/arguments.h"
 
 enum { MOST_LOGITS_BYTES = 128 << 20 }; /* held at once, whatever the vocabulary */
 
@@ -21,19 +22,19 @@ static hearth_error *score_in_pieces(const scoring *job, hx_request request) {
     return NULL;
 }
 
-hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count, hearth_logits_callback *callback,
-                           void *user) {
-    size_t row_bytes = model->decoder.vocabulary * sizeof(float);
+hearth_error *hearth_score(hearth_model *model, const int32_t *tokens, size_t count, const hearth_options *options,
+                           hearth_logits_callback *callback, void *user) {
+    HX_REQUIRE(model);
+    HX_REQUIRE(callback);
     HX_TRY(hx_model_require_decoder(model));
-    if (!callback)
-        return hx_error(HEARTH_INVALID_INPUT, "the callback is NULL, so the logits would be lost");
     HX_TRY(hx_model_check_tokens(model, tokens, count));
     if (count > model->decoder.context)
         return hx_error(HEARTH_CONTEXT_EXCEEDED,
                         "the text has %zu tokens, but the model's context holds %zu; score it in shorter windows",
                         count, model->decoder.context);
     uint32_t adapter;
-    HX_TRY(hx_model_choose_adapter(model, NULL, &adapter));
+    HX_TRY(hx_model_choose_adapter(model, options, &adapter));
+    size_t row_bytes = model->decoder.vocabulary * sizeof(float);
     scoring job = {model, callback, user, HX_MIN(HX_MIN(count, model->step_tokens), 1 + MOST_LOGITS_BYTES / row_bytes)};
     hx_sequence sequence = {0};
     hx_request request = {&sequence, tokens, .whole_length = count, .logits = hx_alloc(job.piece, row_bytes),

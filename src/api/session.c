@@ -1,6 +1,7 @@
 #include "api/session.h"
 
 #include "api/tensors.h"
+#include "base/arguments.h"
 #include "generate/decoder_inputs.h"
 
 /* ---- Ports ---- */
@@ -69,8 +70,9 @@ static hearth_error *fill(hearth_session *session) {
 }
 
 hearth_error *hearth_session_create(hearth_model *model, const hearth_options *options, hearth_session **session) {
+    HX_OUTPUT(session);
+    HX_REQUIRE(model);
     uint32_t adapter;
-    *session = NULL;
     HX_TRY(hx_model_choose_adapter(model, options, &adapter));
     if (adapter && model->is_onnx)
         return hx_error(HEARTH_UNSUPPORTED,
@@ -99,11 +101,11 @@ void hearth_session_free(hearth_session *session) {
 }
 
 const hearth_port *hearth_session_input(const hearth_session *session, size_t index) {
-    return index < session->inputs.count ? &session->inputs.items[index] : NULL;
+    return session && index < session->inputs.count ? &session->inputs.items[index] : NULL;
 }
 
 const hearth_port *hearth_session_output(const hearth_session *session, size_t index) {
-    return index < session->outputs.count ? &session->outputs.items[index] : NULL;
+    return session && index < session->outputs.count ? &session->outputs.items[index] : NULL;
 }
 
 /* ---- Runs ---- */
@@ -204,9 +206,10 @@ static hearth_error *run_built_decoder(call run) {
 
 hearth_error *hearth_session_run(hearth_session *session, const hearth_tensor *inputs, size_t input_count,
                                  const char *const *output_names, size_t output_count, hearth_tensor **outputs) {
+    HX_OUTPUT(outputs);
+    HX_REQUIRE(session);
     call run = {session, inputs, input_count, output_names, output_count, .outputs = outputs};
     hx_execution *execution;
-    *outputs = NULL;
     HX_TRY(check_wanted(&run));
     if (!session->model->is_onnx)
         return run_built_decoder(run);

@@ -3,6 +3,7 @@
 
 #include "api/session.h"
 #include "api/tensors.h"
+#include "base/arguments.h"
 
 enum { MOST_NAMES_LISTED = 8 };
 
@@ -197,8 +198,7 @@ static hearth_error *check_pasts(const hearth_session *session, const hx_tensor 
 hearth_error *hx_session_bind(const hearth_session *session, const hearth_tensor *inputs, size_t count,
                               hx_tensor *tensors, const hx_value_id *values) {
     const hearth_port *ports = session->inputs.items;
-    if (count && !inputs)
-        return hx_error(HEARTH_INVALID_INPUT, "the inputs are NULL");
+    HX_REQUIRE_ARRAY(inputs, count);
     for (size_t i = 0, input; i < count; i++) {
         HX_TRY(hx_session_find_port(&session->inputs, inputs[i].name, i, &input));
         HX_TRY(bind_one(&ports[input], &inputs[i], &tensors[values[input]]));

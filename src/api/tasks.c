@@ -1,5 +1,6 @@
 /* The calls that classify, embed and rerank: each picks the way that its model can do the job. */
 #include "tasks/tasks.h"
+#include "base/arguments.h"
 
 #include "api/model.h"
 #include "base/options.h"
@@ -89,18 +90,19 @@ static hearth_error *rerank(const task_call *call, hx_batch *batch) {
 }
 
 static hearth_error *perform(task *run, task_call call, hearth_rows **rows) {
-    if (rows)
-        *rows = NULL;
-    if (!call.model || !rows || (call.input.count && !call.input.texts && !call.images))
-        return hx_error(HEARTH_INVALID_INPUT, "the call needs a model, its inputs and a place for the rows");
+    const void *inputs = call.images ? (const void *)call.images : call.input.texts;
+    const hearth_model *model = call.model;
+    HX_OUTPUT(rows);
+    HX_REQUIRE(model);
+    HX_REQUIRE_ARRAY(inputs, call.input.count);
     hearth_options *options = NULL;
     hx_batch batch = {0};
-    hearth_error *error = hx_options_copy(call.model->options, &options);
+    hearth_error *error = hx_options_copy(model->options, &options);
     if (!error)
         error = hx_options_overlay(options, call.input.options);
     call.input.options = options;
     if (!error)
-        error = hx_model_choose_adapter(call.model, options, &call.adapter);
+        error = hx_model_choose_adapter(model, options, &call.adapter);
     if (!error)
         error = run(&call, &batch);
     if (!error)

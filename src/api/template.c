@@ -1,4 +1,5 @@
 #include "api/tokenizer.h"
+#include "base/arguments.h"
 
 #include "base/memory.h"
 #include "text/chat/chat.h"
@@ -11,13 +12,7 @@ bool hearth_tokenizer_has_template(const hearth_tokenizer *tokenizer) {
 }
 
 static hearth_error *render(const hx_tokenizer *core, const char *jinja, const char *chat, char **text, size_t *size) {
-    if (text)
-        *text = NULL;
-    if (size)
-        *size = 0;
-    if ((!core && !jinja) || !chat || !text)
-        return hx_error(HEARTH_INVALID_INPUT,
-                        "rendering needs a tokenizer or a template, a chat and a place for the text");
+    HX_REQUIRE(chat);
     hx_buffer rendered = {0};
     hearth_error *error = hx_chat_render(core, jinja, chat, &rendered);
     if (!error)
@@ -28,24 +23,25 @@ static hearth_error *render(const hx_tokenizer *core, const char *jinja, const c
 
 hearth_error *hearth_tokenizer_render_chat(const hearth_tokenizer *tokenizer, const char *chat, char **text,
                                            size_t *size) {
-    return render(tokenizer ? tokenizer->core : NULL, tokenizer ? tokenizer->template_override : NULL, chat, text,
-                  size);
+    HX_CLEAR(size);
+    HX_OUTPUT(text);
+    HX_REQUIRE(tokenizer);
+    return render(tokenizer->core, tokenizer->template_override, chat, text, size);
 }
 
 hearth_error *hearth_template_render(const char *jinja, const char *chat, char **text, size_t *size) {
+    HX_CLEAR(size);
+    HX_OUTPUT(text);
+    HX_REQUIRE(jinja);
     return render(NULL, jinja, chat, text, size);
 }
 
 hearth_error *hearth_tokenizer_encode_chat(const hearth_tokenizer *tokenizer, const char *chat, int32_t **tokens,
                                            size_t *count) {
-    if (tokens)
-        *tokens = NULL;
-    if (count)
-        *count = 0;
-    if (!tokenizer || !chat || !tokens || !count)
-        return hx_error(
-            HEARTH_INVALID_INPUT,
-            "hearth_tokenizer_encode_chat needs a tokenizer, a chat and places for the tokens and their count");
+    HX_OUTPUT(tokens);
+    HX_OUTPUT(count);
+    HX_REQUIRE(tokenizer);
+    HX_REQUIRE(chat);
     hx_tokens encoded = {0};
     if (!HX_RESERVE(encoded.ids, encoded.capacity, 1))
         return hx_no_memory();

@@ -1,4 +1,5 @@
 #include "api/tensors.h"
+#include "base/arguments.h"
 #include "formats/onnx.h"
 
 typedef struct named_tensor {
@@ -29,8 +30,9 @@ static hearth_error *parse(hx_arena *arena, const void *data, size_t size, heart
 }
 
 hearth_error *hearth_tensor_parse(const void *data, size_t size, hearth_tensor **tensor) {
+    HX_OUTPUT(tensor);
+    HX_REQUIRE_ARRAY(data, size);
     hx_arena arena = {0};
-    *tensor = NULL;
     hearth_error *error = parse(&arena, data, size, tensor);
     hx_arena_free(&arena);
     return error;

@@ -1,4 +1,5 @@
 #include "api/tokenizer.h"
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "text/tokenizer/detokenizer.h"
 
@@ -10,10 +11,8 @@ struct hearth_text_stream {
 };
 
 hearth_error *hearth_text_stream_create(hearth_tokenizer *tokenizer, uint32_t flags, hearth_text_stream **stream) {
-    if (stream)
-        *stream = NULL;
-    if (!tokenizer || !stream)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_text_stream_create needs a tokenizer and a place for the stream");
+    HX_OUTPUT(stream);
+    HX_REQUIRE(tokenizer);
     HX_TRY(hx_tokenizer_check_flags(flags));
     *stream = hx_alloc(1, sizeof **stream);
     if (!*stream)
@@ -42,12 +41,9 @@ static hearth_error *advance(hearth_text_stream *stream, int32_t token) {
 }
 
 hearth_error *hearth_text_stream_push(hearth_text_stream *stream, int32_t token, const char **text, size_t *size) {
-    if (text)
-        *text = NULL;
-    if (size)
-        *size = 0;
-    if (!stream || !text)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_text_stream_push needs a stream and a place for the text");
+    HX_CLEAR(size);
+    HX_OUTPUT(text);
+    HX_REQUIRE(stream);
     if (token != HEARTH_NO_TOKEN)
         HX_TRY(hx_tokenizer_check_token(stream->tokenizer, token));
     HX_TRY(advance(stream, token));

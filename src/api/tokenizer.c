@@ -1,5 +1,6 @@
 #include "api/tokenizer.h"
 
+#include "base/arguments.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/options.h"
@@ -129,10 +130,8 @@ hearth_error *hx_check_tokenizer_size(const hearth_tokenizer *tokenizer, size_t 
 }
 
 hearth_error *hearth_tokenizer_open(const char *path, const hearth_options *options, hearth_tokenizer **tokenizer) {
-    if (tokenizer)
-        *tokenizer = NULL;
-    if (!path || !tokenizer)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_open needs a path and a place for the tokenizer");
+    HX_OUTPUT(tokenizer);
+    HX_REQUIRE(path);
     return load(NULL, path, options, tokenizer);
 }
 
@@ -166,13 +165,10 @@ hearth_error *hx_tokenizer_check_token(const hearth_tokenizer *tokenizer, int32_
 
 hearth_error *hearth_tokenizer_encode(const hearth_tokenizer *tokenizer, const char *text, size_t size, uint32_t flags,
                                       int32_t **tokens, size_t *count) {
-    if (tokens)
-        *tokens = NULL;
-    if (count)
-        *count = 0;
-    if (!tokenizer || (!text && size > 0) || !tokens || !count)
-        return hx_error(HEARTH_INVALID_INPUT,
-                        "hearth_tokenizer_encode needs a tokenizer, a text and places for the tokens and their count");
+    HX_OUTPUT(tokens);
+    HX_OUTPUT(count);
+    HX_REQUIRE(tokenizer);
+    HX_REQUIRE_ARRAY(text, size);
     HX_TRY(hx_tokenizer_check_flags(flags));
     hx_tokens encoded = {0};
     if (!HX_RESERVE(encoded.ids, encoded.capacity, 1))
@@ -187,19 +183,12 @@ hearth_error *hearth_tokenizer_encode(const hearth_tokenizer *tokenizer, const c
     return NULL;
 }
 
-static void clear_size(size_t *size) {
-    if (size)
-        *size = 0;
-}
-
 hearth_error *hearth_tokenizer_decode(const hearth_tokenizer *tokenizer, const int32_t *tokens, size_t count,
                                       uint32_t flags, char **text, size_t *size) {
-    if (text)
-        *text = NULL;
-    clear_size(size);
-    if (!tokenizer || (!tokens && count > 0) || !text)
-        return hx_error(HEARTH_INVALID_INPUT,
-                        "hearth_tokenizer_decode needs a tokenizer, tokens and a place for the text");
+    HX_CLEAR(size);
+    HX_OUTPUT(text);
+    HX_REQUIRE(tokenizer);
+    HX_REQUIRE_ARRAY(tokens, count);
     HX_TRY(hx_tokenizer_check_flags(flags));
     for (size_t i = 0; i < count; i++)
         HX_TRY(hx_tokenizer_check_token(tokenizer, tokens[i]));
@@ -214,11 +203,9 @@ hearth_error *hearth_tokenizer_decode(const hearth_tokenizer *tokenizer, const i
 
 hearth_error *hearth_tokenizer_piece(const hearth_tokenizer *tokenizer, int32_t token, const char **bytes,
                                      size_t *size) {
-    if (bytes)
-        *bytes = NULL;
-    clear_size(size);
-    if (!tokenizer || !bytes)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_piece needs a tokenizer and a place for the bytes");
+    HX_CLEAR(size);
+    HX_OUTPUT(bytes);
+    HX_REQUIRE(tokenizer);
     HX_TRY(hx_tokenizer_check_token(tokenizer, token));
     hx_string piece = hx_tokenizer_piece(tokenizer->core, token);
     *bytes = piece.data;
@@ -260,10 +247,8 @@ static hearth_error *put_description(hx_json_writer *out, const hx_tokenizer *co
 }
 
 hearth_error *hearth_tokenizer_describe(const hearth_tokenizer *tokenizer, char **json) {
-    if (json)
-        *json = NULL;
-    if (!tokenizer || !json)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_tokenizer_describe needs a tokenizer and a place for the text");
+    HX_OUTPUT(json);
+    HX_REQUIRE(tokenizer);
     hx_json_writer out = {0};
     hearth_error *error = put_description(&out, tokenizer->core);
     if (!error)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/option_table.h"
@@ -55,13 +56,8 @@ static hearth_error *replace(setting *target, setting *fresh, hearth_error *erro
     return error;
 }
 
-static hearth_error *null_argument(const char *name) {
-    return hx_error(HEARTH_INVALID_INPUT, "the argument \"%s\" is NULL", name);
-}
-
 hearth_error *hearth_options_create(hearth_options **options) {
-    if (!options)
-        return null_argument("options");
+    HX_REQUIRE(options);
     *options = hx_alloc(1, sizeof **options);
     return *options ? NULL : hx_no_memory();
 }
@@ -73,8 +69,8 @@ void hearth_options_free(hearth_options *options) {
 }
 
 hearth_error *hearth_options_set(hearth_options *options, const char *name, const char *value) {
-    if (!options || !name)
-        return null_argument(options ? "name" : "options");
+    HX_REQUIRE(options);
+    HX_REQUIRE(name);
     hx_option option;
     HX_TRY(hx_option_find(hx_string_of(name), &option));
     setting *target = &options->settings[option], fresh = {0};
@@ -150,8 +146,8 @@ static hearth_error *set_members(hearth_options *options, hx_arena *arena, const
 }
 
 hearth_error *hearth_options_set_json(hearth_options *options, const char *json) {
-    if (!options || !json)
-        return null_argument(options ? "json" : "options");
+    HX_REQUIRE(options);
+    HX_REQUIRE(json);
     hearth_options draft = {0};
     hx_arena arena = {0};
     hearth_error *error = hx_options_overlay(&draft, options);

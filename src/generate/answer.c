@@ -143,6 +143,7 @@ const hearth_answer *hx_answer_show(hx_answer *answer, const hx_search *search) 
         .score = hx_answer_score(answer, search),
         .logprobs = answer->logprobs,
         .logprobs_per_token = search->logprobs_per_token,
+        .end_token = answer->end_token,
     };
     if (search->logprobs_per_token && answer->choices > new_tokens(answer))
         answer->shown.end_logprobs = answer->logprobs + new_tokens(answer) * search->logprobs_per_token;

@@ -95,9 +95,10 @@ void hx_tier_release(hx_tier *tier, hx_sequence *sequence);
 /* Takes NULL. */
 void hx_tier_free(hx_tier *tier);
 
+size_t hx_common_tokens(const int32_t *a, const int32_t *b, size_t most);
+
 /* ---- For the tiers ---- */
 
-size_t hx_common_tokens(const int32_t *a, const int32_t *b, size_t most);
 /* How many of the sequence's first positions hold what the request needs and does not want logits for. */
 size_t hx_reusable(const hx_sequence *sequence, const hx_request *request);
 /* Records that the request's sequence, whose `tokens` have room, now holds its first `end` tokens. */

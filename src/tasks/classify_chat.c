@@ -6,6 +6,7 @@
 #include "base/json_writer.h"
 #include "base/options.h"
 #include "base/utf8.h"
+#include "generate/sampler.h"
 #include "tasks/tasks.h"
 #include "text/chat/chat.h"
 
@@ -36,10 +37,7 @@ static void write_question(judge *j, const char *aspect, const hx_labels *labels
 }
 
 static size_t common_start(const hx_tokens *a, const hx_tokens *b) {
-    size_t count = 0;
-    while (count < a->count && count < b->count && a->ids[count] == b->ids[count])
-        count++;
-    return count;
+    return hx_common_tokens(a->ids, b->ids, HX_MIN(a->count, b->count));
 }
 
 static hearth_error *encode_answer(judge *j, const char *aspect, const char *label, hx_tokens *tokens) {
@@ -134,28 +132,21 @@ static hearth_error *compute(judge *j, const hx_tokens *answer, size_t first, si
                                                         .adapter = j->model->adapter});
 }
 
-static double log_of_total(const float *logits, size_t count) {
-    float largest = logits[0];
-    double sum = 0;
-    for (size_t i = 1; i < count; i++)
-        largest = HX_MAX(largest, logits[i]);
-    for (size_t i = 0; i < count; i++)
-        sum += expf(logits[i] - largest);
-    return largest + log(sum);
-}
-
 static hearth_error *score_labels(judge *j) {
     size_t vocabulary = j->model->decoder->vocabulary, first = j->opening.count, shared = j->tokens.count + first;
+    float normaliser;
     HX_TRY(compute(j, &j->answers[0], shared - 1, shared));
+    HX_TRY(hx_log_normaliser(j->logits, vocabulary, &normaliser));
     for (size_t i = 0; i < j->batch->width; i++)
-        j->logs[i] = j->logits[j->answers[i].ids[first]]; /* their common divisor cancels */
+        j->logs[i] = (double)j->logits[j->answers[i].ids[first]] - normaliser;
     for (size_t i = 0; i < j->batch->width; i++) {
         size_t more = j->answers[i].count - first - 1;
         if (more)
             HX_TRY(compute(j, &j->answers[i], shared, shared + more));
         for (size_t row = 0; row < more; row++) {
             const float *logits = j->logits + row * vocabulary;
-            j->logs[i] += logits[j->answers[i].ids[first + 1 + row]] - log_of_total(logits, vocabulary);
+            HX_TRY(hx_log_normaliser(logits, vocabulary, &normaliser));
+            j->logs[i] += (double)logits[j->answers[i].ids[first + 1 + row]] - normaliser;
         }
     }
     return NULL;

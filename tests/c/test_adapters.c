@@ -142,7 +142,7 @@ static void runs_or_is_refused(hx_string damaged) {
     if (error)
         assert_non_null(strstr(hearth_error_message(error), "adapter a: "));
     else
-        assert_ok(hearth_score(model, tokens, 2, ignore_logits, NULL));
+        assert_ok(hearth_score(model, tokens, 2, NULL, ignore_logits, NULL));
     hearth_error_free(error);
     hearth_model_free(model);
     hearth_options_free(options);

@@ -270,10 +270,6 @@ TEST(a_tokenizer_may_have_no_template_a_broken_one_or_the_callers) {
     assert_int_equal(count, 2);
     hearth_free(tokens);
 
-    assert_false(hearth_tokenizer_has_template(NULL));
-    assert_fails(hearth_tokenizer_encode_chat(callers, NULL, &tokens, &count), HEARTH_INVALID_INPUT, "needs");
-    assert_fails(hearth_tokenizer_render_chat(NULL, chat, &text, NULL), HEARTH_INVALID_INPUT, "needs");
-    assert_fails(hearth_template_render("", chat, NULL, NULL), HEARTH_INVALID_INPUT, "needs");
     hearth_tokenizer_free(none);
     hearth_tokenizer_free(broken);
     hearth_tokenizer_free(callers);

@@ -163,7 +163,8 @@ TEST(only_a_decoder_generates) {
     hearth_generator *generator;
     hearth_tokenizer *tokenizer;
     assert_fails(hearth_generator_create(model, NULL, &generator), HEARTH_UNSUPPORTED, "run it with a session");
-    assert_fails(hearth_score(model, (int32_t[]){0}, 1, ignore_logits, NULL), HEARTH_UNSUPPORTED, "not generate text");
+    assert_fails(hearth_score(model, (int32_t[]){0}, 1, NULL, ignore_logits, NULL), HEARTH_UNSUPPORTED,
+                 "not generate text");
     assert_fails(hearth_model_tokenizer(model, &tokenizer), HEARTH_UNSUPPORTED, "not generate text");
     hearth_model_free(model);
 

@@ -140,10 +140,10 @@ TEST(no_texts_tell_the_labels_and_wrong_calls_are_refused) {
     assert_true(rows->count == 0 && rows->width == 2);
     assert_string_equal(rows->labels[1], "LABEL_1");
     hearth_free(rows);
-    assert_fails(hearth_classify(model, NULL, 1, NULL, &rows), HEARTH_INVALID_INPUT, "its inputs");
+    assert_fails(hearth_classify(model, NULL, 1, NULL, &rows), HEARTH_INVALID_INPUT, "\"inputs\" is NULL");
     assert_null(rows);
-    assert_fails(hearth_embed(NULL, many, 1, NULL, &rows), HEARTH_INVALID_INPUT, "a model");
-    assert_fails(hearth_classify(model, many, 1, NULL, NULL), HEARTH_INVALID_INPUT, "a place");
+    assert_fails(hearth_embed(NULL, many, 1, NULL, &rows), HEARTH_INVALID_INPUT, "\"model\" is NULL");
+    assert_fails(hearth_classify(model, many, 1, NULL, NULL), HEARTH_INVALID_INPUT, "\"rows\" is NULL");
     hearth_session *session;
     assert_fails(hearth_session_create(model, NULL, &session), HEARTH_UNSUPPORTED, "use hearth classify");
     hearth_model_free(model);

@@ -31,7 +31,7 @@ static void open_and_chat(const job *given) {
     if (given->options && strstr(given->options, "memory")) /* or else it tells how much is free */
         NOTE_TEXT(json);
     hearth_free(json);
-    STEP(hearth_score(model, (int32_t[]){2, 3, 4}, HX_COUNT(logits), hash_logits, logits));
+    STEP(hearth_score(model, (int32_t[]){2, 3, 4}, HX_COUNT(logits), NULL, hash_logits, logits));
     NOTE(logits, sizeof logits);
     STEP((text = 0, hearth_chat(model, &(hearth_message){"user", "ab ab"}, 1, NULL, hash_piece, &text)));
     NOTE(&text, sizeof text);

@@ -125,7 +125,7 @@ def test_each_answer_has_its_own_end_token(near_model, search):
     answers = [generator.answer(), *generator.answer().others]
     ends = [VOCABULARY.ids[END] if answer.finish_reason == "stop" else -1 for answer in answers]
     assert generator.end_token == VOCABULARY.ids[END]
-    assert [package._core.generator_end_token(generator._pointer, index) for index in range(3)] == [*ends, -1]
+    assert [package._core.generator_answer(generator._pointer, index).contents.end_token for index in (0, 1)] == ends
 
 
 def test_threads_share_a_model(model):

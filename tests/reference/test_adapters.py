@@ -19,9 +19,12 @@ from tests.reference.families import as_gguf, as_transformers_saves, random_chec
 from tests.reference.features import FEATURES
 from tests.reference.oracles import FLOAT_BOUND, INT8_BOUND, forward, llama_cpp_logits, transformers_model
 from tests.reference.test_genai_models import FAMILIES
+from tests.support.library import HearthError
 from tests.support.logits import mean_kl, score
+from tests.support.package import hearth as package
 from tests.support.refusal import refusal
-from tests.support.session import HearthError, Session
+from tests.support.server import Server
+from tests.support.session import Session
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EXACT = ["--kv-type", "f32", "--activations", "f32"]
@@ -180,6 +183,18 @@ def base(tmp_path_factory):
 def adapter(tmp_path):
     trained(transformers_model(random_model(LLAMA)), tmp_path / "peft")
     return tmp_path / "peft"
+
+
+def test_a_score_takes_its_calls_adapter(hearth, base, adapter):
+    expected = score(hearth, base, TOKENS, *using(adapter))
+    model = package.Model(base, adapter={"mine": str(adapter)})
+    assert model.logits(TOKENS, use_adapter="mine").tobytes() == expected.tobytes()
+    assert model.logits(TOKENS).tobytes() == score(hearth, base, TOKENS).tobytes()
+    with Server(hearth, base, *using(adapter)[:2]) as server:
+        asked = {"prompt": list(map(int, TOKENS)), "echo": True, "logprobs": 0, "max_tokens": 0, "use_adapter": "mine"}
+        rows = server.post("/v1/completions", asked).json["choices"][0]["logprobs"]["token_logprobs"]
+    logprobs = torch.from_numpy(expected).log_softmax(1)
+    assert rows[1:] == pytest.approx([logprobs[i, token].item() for i, token in enumerate(TOKENS[1:])], abs=1e-4)
 
 
 def test_the_choice(hearth, libhearth, base, adapter):

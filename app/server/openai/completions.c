@@ -220,10 +220,8 @@ static hearth_error *read_request(completion *self, const hx_field *body) {
     HX_TRY(hx_field_integer(body, "logprobs", 0, HX_MOST_TOP_LOGPROBS, &alternatives));
     self->width = (size_t)(alternatives + 1);
     HX_TRY(self->width ? hx_search_set_count(body->exchange, "logprobs", alternatives) : NULL);
-    if (self->echoes && self->width) {
-        HX_TRY(hx_field_forbid(body, "use_adapter", "an echoed prompt is scored without it; drop echo or logprobs"));
+    if (self->echoes && self->width)
         HX_TRY(hx_field_forbid(body, "truncate", "an echoed prompt is scored whole; drop echo or logprobs"));
-    }
     if (!mentions(body->value, "max_tokens") && !hx_json_get(body->value, "max_length"))
         HX_TRY(hx_search_set_count(body->exchange, "max_tokens", DEFAULT_MAX_TOKENS));
     HX_TRY(hx_openai_take_options(body, "max_tokens"));

@@ -54,5 +54,6 @@ hearth_error *hx_score_prompt(hx_exchange *exchange, const hx_ask *ask, size_t w
     HX_TRY(hx_model_borrow(exchange, ask->model, &model));
     rows[0].token = ask->tokens[0];
     scoring job = {exchange, ask, width, rows};
-    return hx_blame(exchange, ask->field, hearth_score(model, ask->tokens, ask->token_count, fill_row, &job));
+    return hx_blame(exchange, ask->field,
+                    hearth_score(model, ask->tokens, ask->token_count, exchange->options, fill_row, &job));
 }

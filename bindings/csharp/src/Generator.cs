@@ -170,7 +170,8 @@ public sealed unsafe class Generator : IDisposable
     internal int? EndToken(int index = 0)
     {
         using var generator = handle.Lock();
-        return Native.hearth_generator_end_token(generator, (nuint)index) is >= 0 and int token ? token : null;
+        CAnswer* answer = Native.hearth_generator_answer(generator, (nuint)index);
+        return answer != null && answer->EndToken >= 0 ? answer->EndToken : null;
     }
 
     private static Span<float> ComputeLogits(nint locked, CancellationToken cancellationToken)

@@ -129,7 +129,7 @@ class Generator(Handle):
     def end_token(self) -> int | None:
         """The one that finished the first answer, if any did."""
         with self._lock:
-            token: int = core.generator_end_token(self._pointer, 0)
+            token: int = core.generator_answer(self._pointer, 0).contents.end_token
         return token if token >= 0 else None
 
     def sequence(self, index: int = 0) -> NDArray[np.int32]:

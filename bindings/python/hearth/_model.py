@@ -92,12 +92,12 @@ class Model(Handle):
         """The whole answer. It takes what `stream` takes."""
         return self.stream(prompt, **arguments).answer()
 
-    def logits(self, tokens: Tokens) -> NDArray[np.float32]:
+    def logits(self, tokens: Tokens, **options: Any) -> NDArray[np.float32]:
         """[tokens, vocabulary]: row i predicts token i + 1."""
-        model, ids = self._pointer, token_array(tokens)
+        model, ids, chosen = self._pointer, token_array(tokens), call_options(options)
         logits = np.empty((ids.size, self.describe()["vocabulary_size"] or 0), np.float32)
         listener = Listener(LogitsCallback, lambda at, row, _: memmove(logits[at].ctypes.data, row, logits[at].nbytes))
-        listener.during(lambda: core.score(model, ids.ctypes.data, ids.size, listener.callback, None))
+        listener.during(lambda: core.score(model, ids.ctypes.data, ids.size, chosen, listener.callback, None))
         return logits
 
     def _run_task(

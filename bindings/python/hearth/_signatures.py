@@ -55,10 +55,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "generator_set_logits": (ERROR, P, P, c_size_t),
     "generator_cancel": (None, P),
     "generator_answer": (POINTER(AnswerStruct), P, c_size_t),
-    "generator_end_token": (c_int32, P, c_size_t),
     "generator_result": (None, P, P),
     "generator_free": (None, P),
-    "score": (ERROR, P, P, c_size_t, P, P),
+    "score": (ERROR, P, P, c_size_t, P, P, P),
     "session_create": (ERROR, P, P, P),
     "session_input": (POINTER(PortStruct), P, c_size_t),
     "session_output": (POINTER(PortStruct), P, c_size_t),
@@ -121,7 +120,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 # These return at once, so they keep the GIL: winning it back from a busy thread would take milliseconds.
 KEEP_THE_GIL = frozenset(
     (
-        *("generator_is_done", "generator_text", "generator_sequence", "generator_answer", "generator_end_token"),
+        *("generator_is_done", "generator_text", "generator_sequence", "generator_answer"),
         *("generator_cancel", "tokenizer_piece", "text_stream_push", "array_keep", "array_check", "array_tensor"),
     )
 )

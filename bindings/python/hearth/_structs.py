@@ -56,6 +56,7 @@ class AnswerStruct(Structure):
         ("reasoning", StringStruct),
         ("tool_calls", POINTER(ToolCallStruct)),
         ("tool_call_count", c_size_t),
+        ("end_token", c_int32),
     )
 
 

@@ -243,6 +243,6 @@ static bool keep_logits(size_t position, const float *logits, size_t count, void
 float *all_logits(hearth_model *model, const int32_t *tokens, size_t count) {
     float *logits = hx_alloc(count, TINY_VOCABULARY * sizeof *logits);
     assert_non_null(logits);
-    assert_ok(hearth_score(model, tokens, count, keep_logits, logits));
+    assert_ok(hearth_score(model, tokens, count, NULL, keep_logits, logits));
     return logits;
 }

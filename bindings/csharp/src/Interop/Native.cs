@@ -67,7 +67,6 @@ internal static unsafe class Native
         nint generator, float* logits, nuint count);
     [DllImport(Library)] public static extern void hearth_generator_cancel(nint generator);
     [DllImport(Library)] public static extern CAnswer* hearth_generator_answer(nint generator, nuint index);
-    [DllImport(Library)] public static extern int hearth_generator_end_token(nint generator, nuint index);
     [DllImport(Library)] public static extern void hearth_generator_result(nint generator, CResult* result);
     [DllImport(Library)] public static extern void hearth_generator_free(nint generator);
 

@@ -41,6 +41,7 @@ internal unsafe struct CAnswer
     public CString Reasoning;
     public CToolCall* ToolCalls;
     public nuint ToolCallCount;
+    public int EndToken;
 }
 
 internal unsafe struct CResult()

@@ -188,13 +188,13 @@ class Generator:
 
     def get_output(self, name: str) -> NDArray[np.float32]:
         """Only "logits": [1, tokens, vocabulary] for the tokens that were last appended, which are computed again."""
-        if name != "logits" or (self._last_fed > 1 and (self._pool or self._adapter)):
+        if name != "logits" or (self._last_fed > 1 and self._pool):
             raise hearth.UnsupportedError(
-                'get_output gives only "logits", and those of a prompt without a batch or an adapter; use get_logits'
+                'get_output gives only "logits", and those of a prompt without a batch; use get_logits'
             )
         if self._last_fed <= 1:
             return self.get_logits()
-        return self._opened.logits(self._rows[0].tokens)[np.newaxis, -self._last_fed :]
+        return self._opened.logits(self._rows[0].tokens, use_adapter=self._adapter)[np.newaxis, -self._last_fed :]
 
     def rewind_to(self, length: int) -> None:
         if not 0 <= length <= self._length:
