@@ -19,8 +19,11 @@ target_include_directories(fuzzers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fuzzers PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 target_link_libraries(fuzzers PUBLIC command_parts test_support)
 foreach(function arena_alloc arena_copy arena_strndup pages_alloc pages_free mapping_open mapping_close
-                 execution_run_nodes http_send http_get)
+                 execution_run_nodes http_send hub_wait)
   target_link_options(fuzzers INTERFACE LINKER:--wrap=hx_${function})
+endforeach()
+foreach(function curl_easy_setopt curl_easy_getinfo curl_multi_perform curl_multi_info_read fsync)
+  target_link_options(fuzzers INTERFACE LINKER:--wrap=${function})
 endforeach()
 
 add_executable(fuzz_replay EXCLUDE_FROM_ALL replay.c)

@@ -66,6 +66,12 @@ WRAP(void, hx_mapping_close, (hx_mapping * mapping)) {
     REAL(hx_mapping_close)(mapping);
 }
 
+/* Waiting for the disk would take most of a replay's time. */
+WRAP(int, fsync, (int descriptor)) {
+    (void)descriptor;
+    return 0;
+}
+
 /* The library's own limit is minutes of work under the sanitizers. */
 static size_t iterations;
 
