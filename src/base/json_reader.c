@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/digit.h"
 #include "base/utf8.h"
 
 enum { END_OF_TEXT = -1 };
@@ -79,13 +80,10 @@ static hx_string take_plain(hx_json_reader *reader) {
 static bool read_hex(hx_json_reader *reader, uint32_t *unit) {
     *unit = 0;
     for (int i = 0; i < 4; i++, reader->cursor.offset++) {
-        int byte = peek(reader), letter = byte | 0x20;
-        if (byte >= '0' && byte <= '9')
-            *unit = *unit * 16 + (uint32_t)(byte - '0');
-        else if (letter >= 'a' && letter <= 'f')
-            *unit = *unit * 16 + (uint32_t)(letter - 'a' + 10);
-        else
+        int digit = hx_digit_value(peek(reader));
+        if (digit >= 16)
             return fail(reader, "expected four hexadecimal digits after \\u");
+        *unit = *unit * 16 + (uint32_t)digit;
     }
     return true;
 }

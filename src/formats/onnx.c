@@ -209,17 +209,13 @@ static hearth_error *check_whole(hx_string file) {
 }
 
 hearth_error *hx_onnx_read(hx_arena *arena, const void *data, size_t size, hx_onnx_model *model) {
-    enum { IR_VERSION = 1, PRODUCER, PRODUCER_VERSION, GRAPH = 7, OPSET, METADATA = 14, FUNCTION = 25 };
+    enum { GRAPH = 7, OPSET, FUNCTION = 25 };
     hx_onnx_reader reader = {.arena = arena};
     hx_string bytes = {data, size};
     *model = (hx_onnx_model){0};
     HX_TRY(check_whole(bytes));
-    model->ir_version = int_at(&reader, bytes, IR_VERSION);
-    model->producer = bytes_at(&reader, bytes, PRODUCER);
-    model->producer_version = bytes_at(&reader, bytes, PRODUCER_VERSION);
     read_graph(&reader, bytes_at(&reader, bytes, GRAPH), &model->graph);
     HX_ONNX_LIST(&reader, bytes, OPSET, read_opset, model->opsets, model->opset_count);
-    HX_ONNX_LIST(&reader, bytes, METADATA, hx_onnx_entry_item, model->metadata, model->metadata_count);
     HX_ONNX_LIST(&reader, bytes, FUNCTION, read_function, model->functions, model->function_count);
     limit(&reader, model->opset_count, MOST_OPSETS, "opsets");
     model->external = reader.external;

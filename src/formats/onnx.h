@@ -99,18 +99,11 @@ typedef struct hx_onnx_function {
     size_t default_count, opset_count;
 } hx_onnx_function;
 
-typedef struct hx_onnx_entry {
-    hx_string key, value;
-} hx_onnx_entry;
-
 typedef struct hx_onnx_model {
-    int64_t ir_version;
-    hx_string producer, producer_version;
     hx_onnx_graph graph;
     hx_onnx_opset *opsets;
     hx_onnx_function *functions;
-    hx_onnx_entry *metadata;
-    size_t opset_count, function_count, metadata_count;
+    size_t opset_count, function_count;
     hx_onnx_tensor *external; /* the first of the tensors whose data is in other files */
 } hx_onnx_model;
 

@@ -43,11 +43,6 @@ void hx_onnx_string_item(__attribute__((unused)) hx_onnx_reader *reader, hx_stri
     *(hx_string *)item = bytes;
 }
 
-void hx_onnx_entry_item(hx_onnx_reader *reader, hx_string bytes, void *item) {
-    *(hx_onnx_entry *)item =
-        (hx_onnx_entry){hx_onnx_field(reader, bytes, 1).bytes, hx_onnx_field(reader, bytes, 2).bytes};
-}
-
 void *hx_onnx_list(hx_onnx_reader *reader, hx_string message, uint32_t number, hx_onnx_item_reader *read,
                    size_t item_size, size_t *count) {
     hx_field field;

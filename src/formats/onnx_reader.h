@@ -22,7 +22,7 @@ bool hx_onnx_next(hx_onnx_reader *reader, hx_string *rest, uint32_t number, hx_f
 hx_field hx_onnx_field(hx_onnx_reader *reader, hx_string message, uint32_t number);
 
 typedef void hx_onnx_item_reader(hx_onnx_reader *reader, hx_string bytes, void *item);
-hx_onnx_item_reader hx_onnx_string_item, hx_onnx_entry_item, hx_onnx_tensor_item;
+hx_onnx_item_reader hx_onnx_string_item, hx_onnx_tensor_item;
 
 /* The items of a repeated field. After a failure the count is 0. */
 void *hx_onnx_list(hx_onnx_reader *reader, hx_string message, uint32_t number, hx_onnx_item_reader *read,

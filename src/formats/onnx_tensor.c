@@ -82,17 +82,18 @@ static void read_shape(hx_onnx_reader *reader, hx_string message, hx_onnx_tensor
 }
 
 static void read_location(hx_onnx_reader *reader, hx_string message, hx_onnx_tensor *tensor) {
+    enum { KEY = 1, VALUE };
     uint64_t length = tensor->size;
     bool sound = tensor->type != HX_STRING;
     for (hx_field field; hx_onnx_next(reader, &message, EXTERNAL_DATA, &field);) {
-        hx_onnx_entry entry;
-        hx_onnx_entry_item(reader, field.bytes, &entry);
-        if (hx_string_is(entry.key, "location"))
-            tensor->location = entry.value;
-        else if (hx_string_is(entry.key, "offset"))
-            sound &= hx_parse_uint(entry.value, &tensor->offset);
-        else if (hx_string_is(entry.key, "length"))
-            sound &= hx_parse_uint(entry.value, &length);
+        hx_string key = hx_onnx_field(reader, field.bytes, KEY).bytes;
+        hx_string value = hx_onnx_field(reader, field.bytes, VALUE).bytes;
+        if (hx_string_is(key, "location"))
+            tensor->location = value;
+        else if (hx_string_is(key, "offset"))
+            sound &= hx_parse_uint(value, &tensor->offset);
+        else if (hx_string_is(key, "length"))
+            sound &= hx_parse_uint(value, &length);
     }
     if (!sound || !tensor->location.size || length != tensor->size)
         refuse(reader, tensor, "describes its external data wrongly");

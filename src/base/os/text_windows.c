@@ -91,7 +91,7 @@ static const struct known_failure *find_known(DWORD code) {
     return NULL;
 }
 
-void hx_windows_reason(DWORD code, hx_buffer *reason) {
+static void append_reason(DWORD code, hx_buffer *reason) {
     const struct known_failure *known = find_known(code);
     if (known) {
         hx_buffer_append_text(reason, known->reason);
@@ -113,7 +113,7 @@ void hx_windows_reason(DWORD code, hx_buffer *reason) {
 hearth_error *hx_windows_error(DWORD code, const char *action, const char *subject) {
     const struct known_failure *known = find_known(code);
     hx_buffer reason = {0};
-    hx_windows_reason(code, &reason);
+    append_reason(code, &reason);
     hearth_error *error = reason.failed ? hx_no_memory()
                                         : hx_error(known ? known->status : HEARTH_SYSTEM, "cannot %s %s: %s", action,
                                                    subject, reason.data);

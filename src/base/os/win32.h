@@ -12,8 +12,6 @@
 
 /* "cannot ACTION SUBJECT: REASON", for a value of GetLastError. */
 HX_NEVER_NULL hearth_error *hx_windows_error(DWORD code, const char *action, const char *subject);
-/* Appends the reason alone. */
-void hx_windows_reason(DWORD code, hx_buffer *reason);
 
 /* These give text for hx_free, or NULL and a value for GetLastError. */
 char *hx_narrow(const wchar_t *text);

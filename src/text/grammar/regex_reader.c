@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/digit.h"
 #include "base/memory.h"
 
 enum { MOST_CATEGORIES = 64 }; /* each is a pass over Unicode */
@@ -34,9 +35,9 @@ static uint32_t read_literal(hx_regex_reader *reader) {
 static uint32_t read_hex(hx_regex_reader *reader, size_t count) {
     uint32_t code = 0;
     for (size_t i = 0; count ? i < count : i == 0 || !hx_regex_take(reader, "}"); i++) {
-        uint32_t digit = read_literal(reader), letter = (digit | 0x20) - 'a';
-        code = code * 16 + (letter < 6 ? letter + 10 : digit - '0');
-        if ((letter >= 6 && digit - '0' >= 10) || code > HX_LAST_CHARACTER)
+        int digit = hx_digit_value((int)read_literal(reader));
+        code = code * 16 + (uint32_t)digit;
+        if (digit >= 16 || code > HX_LAST_CHARACTER)
             return hx_regex_refuse(reader, "a wrong hexadecimal escape");
     }
     return code;

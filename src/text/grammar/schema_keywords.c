@@ -1,7 +1,7 @@
 /* Gathers the schemas that apply to a value, and checks their keywords. */
 #include <math.h>
-#include <string.h>
 
+#include "base/digit.h"
 #include "base/number.h"
 #include "text/grammar/schema_compiler.h"
 
@@ -87,13 +87,11 @@ static uint32_t read_types(hx_schema_compiler *compiler, const hx_json *type) {
 
 /* Undoes the escapes of a URI and of a JSON pointer. */
 static void unescape(hx_string step, hx_buffer *name) {
-    static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < step.size; i++) {
         char byte = step.data[i];
-        const char *high = byte == '%' && i + 2 < step.size ? strchr(digits, step.data[i + 1] | 0x20) : NULL;
-        const char *low = high ? strchr(digits, step.data[i + 2] | 0x20) : NULL;
-        if (low) {
-            byte = (char)((high - digits) * 16 + (low - digits));
+        if (byte == '%' && i + 2 < step.size && hx_digit_value(step.data[i + 1]) < 16 &&
+            hx_digit_value(step.data[i + 2]) < 16) {
+            byte = (char)(hx_digit_value(step.data[i + 1]) * 16 + hx_digit_value(step.data[i + 2]));
             i += 2;
         } else if (byte == '~' && i + 1 < step.size) {
             byte = step.data[++i] == '1' ? '/' : '~';

@@ -68,7 +68,7 @@ void hx_grammar_free(hx_grammar *grammar) {
     hx_free(grammar);
 }
 
-void hx_grammar_push(hx_grammar *grammar, hx_term term) {
+static void push(hx_grammar *grammar, hx_term term) {
     if (grammar->stack_count >= MOST_CHOICES)
         hx_grammar_too_complex(grammar);
     else if (HX_RESERVE(grammar->stack, grammar->stack_capacity, grammar->stack_count + 1))
@@ -176,7 +176,7 @@ hx_term hx_term_then(hx_grammar *grammar, hx_term first, hx_term second) {
     /* Chains lean to the right. A state is then a stack, and a byte changes only its top. */
     size_t mark = grammar->stack_count;
     for (; grammar->nodes[first].kind == HX_TERM_THEN && !grammar->error; first = grammar->nodes[first].b)
-        hx_grammar_push(grammar, grammar->nodes[first].a);
+        push(grammar, grammar->nodes[first].a);
     hx_term chain = hx_term_make(grammar, HX_TERM_THEN, first, second, 0);
     while (grammar->stack_count > mark)
         chain = hx_term_make(grammar, HX_TERM_THEN, grammar->stack[--grammar->stack_count], chain, 0);
@@ -214,9 +214,9 @@ void hx_choice_add(hx_grammar *grammar, hx_term term) {
     hx_term_node node = grammar->nodes[term];
     if (node.kind == HX_TERM_CHOICE)
         for (uint32_t i = 0; i < node.b; i++)
-            hx_grammar_push(grammar, grammar->choices[node.a + i]);
+            push(grammar, grammar->choices[node.a + i]);
     else if (term != HX_NO_TEXT)
-        hx_grammar_push(grammar, term);
+        push(grammar, term);
 }
 
 static int compare_terms(const void *a, const void *b) {

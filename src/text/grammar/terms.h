@@ -56,7 +56,6 @@ struct hx_grammar {
 
 hx_term hx_term_make(hx_grammar *grammar, hx_term_kind kind, uint32_t a, uint32_t b, uint32_t c);
 hx_term hx_grammar_too_complex(hx_grammar *grammar);
-void hx_grammar_push(hx_grammar *grammar, hx_term term);
 hx_term hx_term_derive(hx_grammar *grammar, hx_term term, size_t byte_class);
 
 static inline hx_term hx_term_move(hx_grammar *grammar, hx_term term, size_t byte_class) {

@@ -12,10 +12,9 @@ static jinja_value read_number(hx_jinja *jinja, const hx_json *json) {
     int64_t integer;
     if (hx_parse_int(json->text, &integer))
         return jinja_integer(integer);
-    double number;
-    if (!hx_parse_double(json->text, &number))
-        return jinja_float(json->text.data[0] == 'N' ? NAN : json->text.data[0] == '-' ? -INFINITY : INFINITY);
-    if (strpbrk(json->text.data, ".eE"))
+    double number = 0;
+    hx_json_double(json, &number);
+    if (json->text.data[strspn(json->text.data, "-0123456789")])
         return jinja_float(number);
     jinja_value huge = hx_jinja_string(jinja, json->text, JINJA_FROM_DATA);
     huge.kind = JINJA_HUGE_INTEGER;

@@ -3,20 +3,16 @@
 
 #include <string.h>
 
+#include "base/digit.h"
 #include "base/number.h"
 #include "text/jinja/strings.h"
-
-enum { NO_DIGIT = 99 };
 
 static char byte_at(hx_string source, size_t offset) {
     return (char)(offset < source.size ? source.data[offset] : '\0');
 }
 
 static int digit_at(hx_string source, size_t offset) {
-    char byte = byte_at(source, offset), letter = (char)(byte | 0x20);
-    if (byte >= '0' && byte <= '9')
-        return byte - '0';
-    return letter >= 'a' && letter <= 'z' ? letter - 'a' + 10 : NO_DIGIT;
+    return hx_digit_value(byte_at(source, offset));
 }
 
 static uint32_t read_code(hx_jinja *jinja, hx_string source, size_t *offset, int base, int fewest, int most) {

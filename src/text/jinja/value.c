@@ -99,17 +99,17 @@ jinja_value hx_jinja_dict_view(hx_jinja *jinja, jinja_value dict, jinja_kind kin
     return view;
 }
 
-bool hx_jinja_is_hashable(hx_jinja *jinja, jinja_value value) {
+static bool is_hashable(hx_jinja *jinja, jinja_value value) {
     if (value.kind != JINJA_TUPLE)
         return !jinja_is_collection(value) || value.kind == JINJA_RANGE || value.kind == JINJA_DICT_VALUES;
     for (size_t i = 0; i < value.size; i++)
-        if (!jinja_descend(jinja) || !hx_jinja_is_hashable(jinja, jinja_item(value, i)))
+        if (!jinja_descend(jinja) || !is_hashable(jinja, jinja_item(value, i)))
             return false;
     return true;
 }
 
 bool hx_jinja_require_hashable(hx_jinja *jinja, jinja_value value) {
-    if (!hx_jinja_is_hashable(jinja, value))
+    if (!is_hashable(jinja, value))
         hx_jinja_cannot(jinja, "make a key of", value);
     return jinja_ok(jinja);
 }

@@ -86,7 +86,6 @@ jinja_value *hx_jinja_find_name(hx_jinja *jinja, jinja_value dict, hx_string nam
 /* Overwrites in place, so the dict must be one that nothing else holds. */
 void hx_jinja_put(hx_jinja *jinja, jinja_value *dict, jinja_value key, jinja_value value);
 jinja_value hx_jinja_dict_view(hx_jinja *jinja, jinja_value dict, jinja_kind kind);
-bool hx_jinja_is_hashable(hx_jinja *jinja, jinja_value value);
 bool hx_jinja_require_hashable(hx_jinja *jinja, jinja_value value);
 
 bool hx_jinja_is_true(jinja_value value);

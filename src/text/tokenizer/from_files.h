@@ -34,8 +34,6 @@ hearth_error *hx_read_added_tokens(hx_tokenizer *tokenizer, const hx_json *list)
 
 /* Sets `config` and `older_map`. */
 hearth_error *hx_open_tokenizer_config(hx_tokenizer_folder *folder);
-/* `root` is NULL if the folder has no such file. */
-hearth_error *hx_read_json_beside(const hx_tokenizer_folder *folder, const char *name, const hx_json **root);
 bool hx_tokenizer_setting(const hx_tokenizer_folder *folder, const char *key, bool otherwise);
 /* Which of the `families`, a list that ends in NULL, the tokenizer's class or the model's type starts with; "" is for a
  * folder that names neither. Any other is HEARTH_UNSUPPORTED. */

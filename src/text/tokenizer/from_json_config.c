@@ -25,7 +25,8 @@ static hearth_error *locate(const hx_tokenizer_folder *r, const char *name, hx_p
     return NULL;
 }
 
-hearth_error *hx_read_json_beside(const hx_tokenizer_folder *r, const char *name, const hx_json **root) {
+/* `root` is NULL if the folder has no such file. */
+static hearth_error *read_json_beside(const hx_tokenizer_folder *r, const char *name, const hx_json **root) {
     const char *path;
     *root = NULL;
     HX_TRY(locate(r, name, HX_PATH_FILE, &path));
@@ -131,11 +132,11 @@ static hearth_error *add_named_end_tokens(hx_tokenizer *tokenizer) {
 }
 
 hearth_error *hx_open_tokenizer_config(hx_tokenizer_folder *r) {
-    HX_TRY(hx_read_json_beside(r, CONFIG_FILE, &r->config));
+    HX_TRY(read_json_beside(r, CONFIG_FILE, &r->config));
     /* A configuration that lists the added tokens has superseded the older file. */
     return hx_json_get(r->config, "added_tokens_decoder")
                ? NULL
-               : hx_read_json_beside(r, "special_tokens_map.json", &r->older_map);
+               : read_json_beside(r, "special_tokens_map.json", &r->older_map);
 }
 
 bool hx_tokenizer_setting(const hx_tokenizer_folder *r, const char *key, bool otherwise) {
@@ -146,7 +147,7 @@ hearth_error *hx_find_tokenizer_family(const hx_tokenizer_folder *r, const char 
     const char *name = hx_json_text(hx_json_get(r->config, "tokenizer_class"));
     if (!name || hx_string_starts_with(hx_string_of(name), "PreTrained") || strcmp(name, "TokenizersBackend") == 0) {
         const hx_json *model;
-        HX_TRY(hx_read_json_beside(r, "config.json", &model));
+        HX_TRY(read_json_beside(r, "config.json", &model));
         name = hx_json_text(hx_json_get(model, "model_type"));
     }
     hx_string given = hx_string_of(name ? name : "");
@@ -177,7 +178,7 @@ hearth_error *hx_read_older_added_tokens(const hx_tokenizer_folder *r) {
     for (size_t i = 0; hx_json_is(by_id, HX_JSON_OBJECT) && i < by_id->count; i++)
         HX_TRY(put_numbered(r->tokenizer, token_text(&by_id->items[i]), by_id->items[i].key));
     if (!by_id)
-        HX_TRY(hx_read_json_beside(r, "added_tokens.json", &by_text));
+        HX_TRY(read_json_beside(r, "added_tokens.json", &by_text));
     for (size_t i = 0; by_text && i < by_text->count; i++) {
         hx_json text = {.kind = HX_JSON_STRING, .text = by_text->items[i].key};
         HX_TRY(put_numbered(r->tokenizer, &text, by_text->items[i].text));
@@ -219,6 +220,6 @@ hearth_error *hx_read_tokenizer_config(const hx_tokenizer_folder *r) {
     if (tokenizer->templates.count == 0)
         HX_TRY(hx_error_context(read_templates(tokenizer, r->config), "%s/" CONFIG_FILE, r->path));
     if (tokenizer->templates.count == 0)
-        HX_TRY(hx_read_json_beside(r, PROCESSOR_FILE, &processor));
+        HX_TRY(read_json_beside(r, PROCESSOR_FILE, &processor));
     return hx_error_context(read_templates(tokenizer, processor), "%s/" PROCESSOR_FILE, r->path);
 }

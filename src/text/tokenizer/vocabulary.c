@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/digit.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -87,17 +88,11 @@ void hx_vocabulary_free(hx_vocabulary *vocabulary) {
     hx_buffer_free(&vocabulary->spellings);
 }
 
-static int hexadecimal_digit(char digit) {
-    if (digit >= '0' && digit <= '9')
-        return digit - '0';
-    return (digit | ' ') >= 'a' && (digit | ' ') <= 'f' ? (digit | ' ') - 'a' + 10 : -1;
-}
-
 int hx_spelled_byte(hx_string spelling) {
     if (spelling.size != 6 || memcmp(spelling.data, "<0x", 3) != 0 || spelling.data[5] != '>')
         return -1;
-    int high = hexadecimal_digit(spelling.data[3]), low = hexadecimal_digit(spelling.data[4]);
-    return high < 0 || low < 0 ? -1 : high * 16 + low;
+    int high = hx_digit_value(spelling.data[3]), low = hx_digit_value(spelling.data[4]);
+    return high < 16 && low < 16 ? high * 16 + low : -1;
 }
 
 hearth_error *hx_tokens_append(hx_tokens *tokens, int32_t id) {
