@@ -4,12 +4,12 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <time.h>
 #ifdef __APPLE__
 #include <pthread/qos.h>
 #endif
 
 #include "base/memory.h"
-#include "base/os/machine.h"
 #include "base/os/posix.h"
 
 struct hx_thread {
@@ -79,12 +79,29 @@ void hx_thread_yield(void) {
     sched_yield();
 }
 
+/* Waits are timed by the steady clock, since the time of day may be set back. Apple's are relative instead. */
+static bool init_condition(pthread_cond_t *condition) {
+    pthread_condattr_t settings;
+    if (pthread_condattr_init(&settings) != 0)
+        return false;
+#ifndef __APPLE__
+    pthread_condattr_setclock(&settings, CLOCK_MONOTONIC);
+#endif
+    int code = pthread_cond_init(condition, &settings);
+    pthread_condattr_destroy(&settings);
+    return code == 0;
+}
+
 hearth_error *hx_lock_create(hx_lock **lock) {
     *lock = hx_alloc(1, sizeof **lock);
     if (!*lock)
         return hx_no_memory();
-    **lock = (hx_lock){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-    return NULL;
+    **lock = (hx_lock){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (init_condition(&(*lock)->condition))
+        return NULL;
+    hx_free(*lock);
+    *lock = NULL;
+    return hx_no_memory();
 }
 
 void hx_lock_acquire(hx_lock *lock) {
@@ -100,9 +117,17 @@ void hx_lock_wait(hx_lock *lock) {
 }
 
 void hx_lock_wait_for(hx_lock *lock, double seconds) {
-    const int64_t second = 1000000000, end = hx_wall_clock_ns() + (int64_t)(seconds * 1e9);
+    const int64_t second = 1000000000;
+    int64_t end = (int64_t)(seconds * 1e9);
+#ifdef __APPLE__
+    pthread_cond_timedwait_relative_np(&lock->condition, &lock->mutex, &(struct timespec){end / second, end % second});
+#else
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    end += (int64_t)now.tv_sec * second + now.tv_nsec;
     /* NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions): callers loop */
     pthread_cond_timedwait(&lock->condition, &lock->mutex, &(struct timespec){end / second, end % second});
+#endif
 }
 
 void hx_lock_wake_all(hx_lock *lock) {
