@@ -62,6 +62,8 @@ TEST(patterns) {
     check("(?=.*\\d)(?!.*ab)[a-c0-9]{3}", "a1b~ba1", "abc~ab1~ccc");
     check("^a$|(^b|c)d", "a~bd~cd", "ad");
     check("a^b", "", "ab");
+    check("[^\\p{C}\\p{M}]", "a~😀", "\U00050000~\U000E0041~\U000E0100~\U000F0000~\U0010FFFF");
+    check("\\p{Co}", "\uE000~\U000FFFFD~\U00100000", "a~\U000EFFFF~\U000FFFFE");
 }
 
 TEST(strings) {

@@ -6,8 +6,7 @@
 
 #include "base/memory.h"
 
-/* Past here are only tags, variation selectors and private use. */
-enum { LAST_CLASSIFIED = 0x3FFFF };
+enum { CATEGORY_WORK = 1 << 16 };
 
 void hx_characters_add(hx_grammar *grammar, hx_characters *set, uint32_t first, uint32_t last) {
     if (set->count > 0 && set->ranges[set->count - 1].last + 1 == first)
@@ -49,13 +48,25 @@ void hx_characters_invert(hx_grammar *grammar, hx_characters *set) {
     *set = others;
 }
 
+/* The last of some characters that have this one's category. The upper planes hold only tags, variation selectors and
+ * private use, so most of them need no look-up. */
+static uint32_t last_alike(uint32_t code) {
+    static const hx_character_range runs[] = {
+        {0x40000, 0xDFFFF}, {0xE1000, 0xEFFFF}, {0xF0000, 0xFFFFD}, {0x100000, 0x10FFFD}};
+    for (size_t i = 0; i < HX_COUNT(runs) && runs[i].first <= code; i++)
+        if (runs[i].first == code)
+            return runs[i].last;
+    return code;
+}
+
 bool hx_characters_add_category(hx_grammar *grammar, hx_characters *set, hx_string name) {
     bool is_known = false;
-    hx_grammar_work(grammar, LAST_CLASSIFIED / 4);
-    for (int32_t code = 0; (name.size == 1 || name.size == 2) && code <= LAST_CLASSIFIED; code++) {
-        const char *category = utf8proc_category_string(code);
+    hx_grammar_work(grammar, CATEGORY_WORK);
+    for (uint32_t code = 0, last; (name.size == 1 || name.size == 2) && code <= HX_LAST_CHARACTER; code = last + 1) {
+        const char *category = utf8proc_category_string((utf8proc_int32_t)code);
+        last = last_alike(code);
         if (category[0] == name.data[0] && (name.size == 1 || category[1] == name.data[1])) {
-            hx_characters_add(grammar, set, (uint32_t)code, (uint32_t)code);
+            hx_characters_add(grammar, set, code, last);
             is_known = true;
         }
     }
