@@ -44,6 +44,10 @@ static const struct {
      "parameter>\n<parameter=b>\nTrue\n"
      "</parameter>\n<parameter=t>\n a\nb\n</parameter>\n<parameter=l>\n[1, 2]\n</parameter>\n</function>\n</tool_call>",
      "||f{'s':'42','n':42,'b':true,'t':' a\\nb','l':[1,2]}", false},
+    {CODER,
+     "<tool_call><function=f><parameter=listed>1</parameter><parameter=referred>None</parameter>"
+     "<parameter=either>1.0</parameter><parameter=either>true</parameter><parameter=endless>1</parameter></function>",
+     "||f{'listed':'1','referred':'None','either':'1.0','either':true,'endless':1}", false},
     {CODER, "<tool_call>\n<function=f>\n<parameter=s>\n42\n</function>\n</tool_call>", NULL, false},
     {LLAMA, "{'name': 'f', 'parameters': {'n': 1}}; {'name': 'g', 'parameters': {}}", "||f{'n':1}g{}", false},
     {LLAMA, "<|python_tag|>{'type': 'function', 'name': 'f', 'parameters': {'n': 1}}", "||f{'n':1}", false},
@@ -74,8 +78,11 @@ static void set_rules(size_t index) {
     rules.thinking = cases[index].is_thinking ? HX_THINKING_BEGUN : HX_THINKING_MAYBE;
     hx_buffer_free(&source);
     const hx_json *chat;
-    char *json = json_from_quoted("{'tools': [{'function': {'name': 'f', 'parameters': {'properties': "
-                                  "{'s': {'type': 'string'}}}}}, {'name': 'g'}]}");
+    char *json = json_from_quoted(
+        "{'tools': [{'function': {'name': 'f', 'parameters': {'properties': "
+        "{'s': {'type': 'string'}, 'listed': {'enum': ['1', '2']}, 'referred': {'$ref': '#/$defs/word'}, "
+        "'either': {'oneOf': [{'const': '1.0'}, {'type': 'boolean'}]}, 'endless': {'$ref': '#/$defs/self'}}, "
+        "'$defs': {'word': {'type': 'string'}, 'self': {'$ref': '#/$defs/self'}}}}}, {'name': 'g'}]}");
     hx_arena_free(&arena);
     assert_ok(hx_json_parse(&arena, json, strlen(json), &chat));
     assert_ok(hx_tools_read(chat, &rules.tools));

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-enum { DEEPEST = 64 };
+enum { DEEPEST = 64, MOST_REFERENCES = 16 };
 #define GEMMA_QUOTE "<|\"|>"
 #define BLANKS " \t\r\n"
 
@@ -138,21 +138,47 @@ static bool read_named(reader *read) {
     return sees(read, "{") && add_call(read, name, take_json(read));
 }
 
-static bool names_type(const hx_json *schema, const char *type) {
-    const hx_json *own = hx_json_get(schema, "type"), *branches = hx_json_get(schema, "anyOf");
-    for (size_t i = 0; own && i < own->count; i++)
-        if (hx_string_is(own->items[i].text, type))
-            return true;
-    for (size_t i = 0; branches && i < branches->count; i++)
-        if (names_type(&branches->items[i], type))
-            return true;
-    return own && hx_string_is(own->text, type);
+/* The target of a "$ref" such as "#/$defs/name", or NULL. */
+static const hx_json *referred(const hx_json *root, const hx_json *schema) {
+    const char *reference = hx_json_text(hx_json_get(schema, "$ref"));
+    const char *slash = reference ? strrchr(reference, '/') : NULL;
+    const hx_json *definitions = hx_json_get(root, "$defs");
+    return slash ? hx_json_get(definitions ? definitions : hx_json_get(root, "definitions"), slash + 1) : NULL;
+}
+
+static unsigned kind_named(hx_string type) {
+    static const char *const names[] = {"null", "boolean", "number", "string", "array", "object"};
+    for (size_t kind = 0; kind < HX_COUNT(names); kind++)
+        if (hx_string_is(type, names[kind]))
+            return 1U << kind;
+    return 0;
+}
+
+/* A bit for each hx_json_kind that the schema names as a type, or has among its values. */
+static unsigned kinds_in(const hx_json *root, const hx_json *schema, unsigned *references_left) {
+    static const char *const combinations[] = {"anyOf", "oneOf", "allOf"};
+    const hx_json *type = hx_json_get(schema, "type"), *values = hx_json_get(schema, "enum");
+    const hx_json *constant = hx_json_get(schema, "const"), *target = referred(root, schema);
+    unsigned kinds = (type ? kind_named(type->text) : 0) | (constant ? 1U << constant->kind : 0);
+    for (size_t i = 0; type && i < type->count; i++)
+        kinds |= kind_named(type->items[i].text);
+    for (size_t i = 0; values && i < values->count; i++)
+        kinds |= 1U << values->items[i].kind;
+    for (size_t i = 0; i < HX_COUNT(combinations); i++) {
+        const hx_json *branches = hx_json_get(schema, combinations[i]);
+        for (size_t j = 0; branches && j < branches->count; j++)
+            kinds |= kinds_in(root, &branches->items[j], references_left);
+    }
+    if (!target || *references_left == 0)
+        return kinds;
+    --*references_left;
+    return kinds | kinds_in(root, target, references_left);
 }
 
 /* This form quotes nothing, so the tool's schema says whether 42 is a number or a string. */
-static void put_parameter(reader *read, hx_json_writer *out, const char *key, hx_string text, const hx_json *schema) {
+static void put_parameter(reader *read, hx_json_writer *out, const char *key, hx_string text,
+                          const hx_json *parameters) {
     static const char *const python[][2] = {{"True", "true"}, {"False", "false"}, {"None", "null"}};
-    static const char *const types[] = {"null", "boolean", "number", "string", "array", "object"};
     size_t start = hx_string_starts_with(text, "\n");
     text = (hx_string){text.data + start, text.size - start};
     text.size -= hx_string_ends_with(text, "\n");
@@ -160,8 +186,10 @@ static void put_parameter(reader *read, hx_json_writer *out, const char *key, hx
     for (size_t i = 0; i < HX_COUNT(python); i++)
         json = hx_string_is(json, python[i][0]) ? hx_string_of(python[i][1]) : json;
     const hx_json *value = parse(read, json);
-    bool is_typed = value && value->kind != HX_JSON_STRING &&
-                    (!names_type(schema, "string") || names_type(schema, types[value->kind]));
+    const hx_json *schema = hx_json_get(hx_json_get(parameters, "properties"), key);
+    unsigned kinds = value ? kinds_in(parameters, schema, &(unsigned){MOST_REFERENCES}) : 0;
+    bool is_typed =
+        value && value->kind != HX_JSON_STRING && (!(kinds >> HX_JSON_STRING & 1) || kinds >> value->kind & 1);
     if (is_typed)
         hx_json_put_tree(out, key, value);
     else
@@ -176,7 +204,6 @@ static const char *keep(reader *read, hx_string text) {
 
 static bool read_tagged(reader *read) {
     const hx_json *tool = hx_tools_find(read->tools, take_word(read, ">\n"));
-    const hx_json *properties = hx_json_get(hx_tool_member(tool, "parameters"), "properties");
     hx_json_writer out = {0};
     bool is_sound = tool && accept(read, ">");
     hx_json_begin_object(&out, NULL);
@@ -185,7 +212,7 @@ static bool read_tagged(reader *read) {
         hx_string text;
         is_sound = accept(read, ">") && take_until(read, "</parameter>", &text);
         if (is_sound)
-            put_parameter(read, &out, key, text, hx_json_get(properties, key));
+            put_parameter(read, &out, key, text, hx_tool_member(tool, "parameters"));
     }
     hx_json_end_object(&out);
     return add_written(read, tool, &out, is_sound && accept(read, "</function>"));
