@@ -62,9 +62,9 @@ static hearth_error *read_entry(const hx_json *member, hx_arena *names, entry *o
         return hx_error(HEARTH_DAMAGED,
                         "the tensor \"%.*s\" has %zu bytes, which do not fit its shape %s in %s" HX_GET_IT_AGAIN,
                         HX_QUOTE(member->key), tensor.size, hx_format_shape(&tensor.shape).text, tensor.type_name);
-    /* Hearth's block encodings are not safetensors types, whatever a file says. */
+    /* Hearth's block encodings and strings are not safetensors types, whatever a file says. */
     hx_type type = hx_stored_type(type_name);
-    tensor.type = hx_type_info_of(type)->block_values == 1 ? type : HX_NO_TYPE;
+    tensor.type = hx_type_info_of(type)->block_values == 1 && type != HX_STRING ? type : HX_NO_TYPE;
     *out = (entry){member->key, tensor, range[0], range[1]};
     return NULL;
 }

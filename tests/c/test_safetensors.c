@@ -40,11 +40,13 @@ TEST(tensors_are_found_in_any_order_and_unaligned) {
     hx_buffer_free(&file);
 }
 
-TEST(a_block_encoding_is_no_safetensors_type) {
-    hx_buffer file = safetensors_file("{" TENSOR("a", "Q8_0", "32", "0,32") "}", 32);
+TEST(block_encodings_and_strings_are_no_safetensors_types) {
+    hx_buffer file =
+        safetensors_file("{" TENSOR("a", "Q8_0", "32", "0,32") "," TENSOR("b", "STRING", "99", "32,33") "}", 33);
     hx_tensor_index tensors = {0};
     assert_ok(read_bytes((hx_string){file.data, file.size}, &tensors));
     assert_int_equal(hx_tensor_index_find(&tensors, "a")->type, HX_NO_TYPE);
+    assert_int_equal(hx_tensor_index_find(&tensors, "b")->type, HX_NO_TYPE);
     hx_tensor_index_free(&tensors);
     hx_buffer_free(&file);
 }
@@ -108,7 +110,7 @@ TEST(damaged_files_are_refused_or_stay_in_bounds) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tensors_are_found_in_any_order_and_unaligned),
-        cmocka_unit_test(a_block_encoding_is_no_safetensors_type),
+        cmocka_unit_test(block_encodings_and_strings_are_no_safetensors_types),
         cmocka_unit_test(a_header_must_describe_the_data_exactly),
         cmocka_unit_test(damaged_files_are_refused_or_stay_in_bounds),
     };
