@@ -104,6 +104,7 @@ TEST(another_file_in_its_place_is_explained) {
     scratch_text(folder, "tokenizer.json", "");
     assert_fails(try_open(folder, NULL), HEARTH_DAMAGED, "empty");
     assert_fails(try_open(scratch_text(folder, "notes", "hello"), NULL), HEARTH_DAMAGED, "not a model or");
+    assert_fails(try_open(scratch_text(folder, "tokenizer.model", "IQ== 0\n"), NULL), HEARTH_UNSUPPORTED, "tiktoken");
 
     folder = tokenizer_folder(MODEL);
     write_json(folder, "tokenizer_config.json", "'eos_token':");

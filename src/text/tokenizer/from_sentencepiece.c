@@ -147,6 +147,9 @@ hearth_error *hx_read_sentencepiece(const hx_tokenizer_folder *folder, hx_string
     loader l = {
         .tokenizer = folder->tokenizer,
         .rules = {.is_unigram = true, .adds_prefix = true, .collapses_spaces = true, .unknown = HEARTH_NO_TOKEN}};
+    /* Llama 3's and GLM's files have the same name, and start with the token "!" in Base64. */
+    if (hx_string_starts_with(content, "IQ== "))
+        return hx_error(HEARTH_UNSUPPORTED, "it is a tiktoken vocabulary, which does not say how to split a text");
     family kind;
     HX_TRY(find_family(folder, &kind));
     HX_TRY(kind == XLM_ROBERTA ? read_shifted(&l, content) : read_message(&l, content));
