@@ -23,9 +23,13 @@ TOOLS = [
         "function": {
             "name": "add",
             "description": "Adds",
-            "parameters": {"type": "object", "properties": {"y": {"type": "number"}, "x": {"type": "string"}}},
+            "parameters": {
+                "type": "object",
+                "properties": {"y": {"type": "number"}, "x": {"items": {"type": "string"}}},
+            },
         },
-    }
+    },
+    {"type": "function", "function": {"name": "now"}},
 ]
 TOOL_CHAT = [
     *QUESTION,
@@ -59,11 +63,11 @@ TEMPLATES = {
     ),
     "tools": (
         """{{ range .Tools }}{{ .Function.Name }}({{ range $name, $p := .Function.Parameters.Properties }}
-{{- $name }}:{{ json $name }},{{ end }}){{ end }}
+{{- $name }}:{{ json $name }}{{ if $p.Items }}[]{{ end }},{{ end }}){{ end }}
 {{- range .Messages }}{{ .Content }}{{ range .ToolCalls }} {{ .Function.Name }}{{ .Function.Arguments }} {{ end }}
 {{- end }}""",
         TOOL_CHAT,
-        'add(x:"x",y:"y",)a add{"x":"1"} 2',
+        'add(x:"x"[],y:"y",)now()a add{"x":"1"} 2',
     ),
 }
 

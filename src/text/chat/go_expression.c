@@ -32,25 +32,36 @@ static const char *read_string(go_translator *t) {
     return GO_TEXT(t, "%.*s", (int)literal.size, literal.data);
 }
 
+static void append_key(hx_buffer *path, hx_string field) {
+    hx_buffer_append_text(path, "['");
+    for (size_t i = 0; i < field.size; i++) {
+        bool is_capital = go_is_capital(field.data[i]);
+        hx_buffer_append_text(path, i && is_capital && !go_is_capital(field.data[i - 1]) ? "_" : "");
+        hx_buffer_append_byte(path, (char)(is_capital ? field.data[i] | 0x20 : field.data[i]));
+    }
+    hx_buffer_append_text(path, "']");
+}
+
+/* What a chat leaves out is an empty struct to Ollama, so its fields are empty too. */
 static const char *read_fields(go_translator *t, const char *subject) {
-    hx_buffer path = {0};
+    hx_buffer brackets = {0}, path = {0};
     while (hx_go_peek(t) == '.') {
         hx_go_advance(t, 1);
         hx_string name = hx_go_take_word(t);
+        if (!name.size)
+            continue;
         t->saw_messages |= hx_string_is(name, "Messages");
         t->saw_response |= hx_string_is(name, "Response");
         t->saw_tools |= hx_string_is(name, "Tools");
-        for (size_t i = 0; i < name.size; i++) {
-            bool starts_word = i && go_is_capital(name.data[i]) && !go_is_capital(name.data[i - 1]);
-            hx_buffer_format(&path, "%s%c%s",
-                             !i            ? "['"
-                             : starts_word ? "_"
-                                           : "",
-                             go_is_capital(name.data[i]) ? name.data[i] | 0x20 : name.data[i],
-                             i + 1 == name.size ? "']" : "");
-        }
+        hx_buffer_append_byte(&brackets, '(');
+        hx_buffer_append_text(&path, " or {})");
+        /* Without that key, a subscript would find the dict's method. */
+        if (hx_string_is(name, "Items"))
+            hx_buffer_append_text(&path, ".get('items', go.absent)");
+        else
+            append_key(&path, name);
     }
-    return GO_TEXT(t, "%s%s", subject, hx_go_take_buffer(t, &path));
+    return GO_TEXT(t, "%s%s%s", hx_go_take_buffer(t, &brackets), subject, hx_go_take_buffer(t, &path));
 }
 
 static const char *join(go_translator *t, const char *const *items, size_t count, const char *between) {
