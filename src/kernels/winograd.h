@@ -9,13 +9,13 @@
 
 enum { KERNEL_SIDE = 3, VECTOR_FLOATS = sizeof(vector) / sizeof(float) };
 
-static inline vector load_vector(const float *address) {
+static inline vector load_whole(const float *address) {
     vector value;
     memcpy(&value, address, sizeof value);
     return value;
 }
 
-static inline void store_vector(float *address, vector value) {
+static inline void store_whole(float *address, vector value) {
     memcpy(address, &value, sizeof value);
 }
 
@@ -41,14 +41,14 @@ static void spread_patch(const float *const pixels[HX_PATCH_TERMS], size_t chann
         UNROLLED for (size_t y = 0; y < HX_PATCH_SIDE; y++) {
             const float *const *row = pixels + y * HX_PATCH_SIDE;
             UNROLLED for (size_t x = 0; x < HX_PATCH_SIDE; x++) {
-                across[x][y] = pixel_term(x, load_vector(row[0] + i), load_vector(row[1] + i), load_vector(row[2] + i),
-                                          load_vector(row[3] + i));
+                across[x][y] = pixel_term(x, load_whole(row[0] + i), load_whole(row[1] + i), load_whole(row[2] + i),
+                                          load_whole(row[3] + i));
             }
         }
         UNROLLED for (size_t term = 0; term < HX_PATCH_TERMS; term++) {
             const vector *column = across[term % HX_PATCH_SIDE];
-            store_vector(terms + term * term_stride + i,
-                         pixel_term(term / HX_PATCH_SIDE, column[0], column[1], column[2], column[3]));
+            store_whole(terms + term * term_stride + i,
+                        pixel_term(term / HX_PATCH_SIDE, column[0], column[1], column[2], column[3]));
         }
     }
 }
@@ -59,11 +59,11 @@ static inline __attribute__((always_inline)) void spread_row(const float *panel,
         vector down[KERNEL_SIDE];
         UNROLLED for (size_t x = 0; x < KERNEL_SIDE; x++) {
             const float *top = panel + x * tap_floats + i;
-            down[x] = weight_term(row, load_vector(top), load_vector(top + KERNEL_SIDE * tap_floats),
-                                  load_vector(top + KERNEL_SIDE * tap_floats * 2));
+            down[x] = weight_term(row, load_whole(top), load_whole(top + KERNEL_SIDE * tap_floats),
+                                  load_whole(top + KERNEL_SIDE * tap_floats * 2));
         }
         UNROLLED for (size_t x = 0; x < HX_PATCH_SIDE; x++) {
-            store_vector(terms + x * term_stride + i, weight_term(x, down[0], down[1], down[2]));
+            store_whole(terms + x * term_stride + i, weight_term(x, down[0], down[1], down[2]));
         }
     }
 }
@@ -81,14 +81,14 @@ static void join_terms(float *terms, size_t term_stride, size_t count) {
         UNROLLED for (size_t y = 0; y < HX_PATCH_SIDE; y++) {
             const float *row = first + y * HX_PATCH_SIDE * term_stride;
             UNROLLED for (size_t x = 0; x < HX_PATCH_STEP; x++) {
-                across[x][y] = joined(x, load_vector(row), load_vector(row + term_stride),
-                                      load_vector(row + 2 * term_stride), load_vector(row + 3 * term_stride));
+                across[x][y] = joined(x, load_whole(row), load_whole(row + term_stride),
+                                      load_whole(row + 2 * term_stride), load_whole(row + 3 * term_stride));
             }
         }
         UNROLLED for (size_t output = 0; output < HX_PATCH_OUTPUTS; output++) {
             const vector *column = across[output % HX_PATCH_STEP];
-            store_vector(first + output * term_stride,
-                         joined(output / HX_PATCH_STEP, column[0], column[1], column[2], column[3]));
+            store_whole(first + output * term_stride,
+                        joined(output / HX_PATCH_STEP, column[0], column[1], column[2], column[3]));
         }
     }
 }

@@ -11,6 +11,8 @@ typedef float32x4_t vector;
 enum { VECTOR_LANES = 4, QUARTERS = HX_PANEL_ROWS / VECTOR_LANES, PREFETCH_DISTANCE = 512 };
 
 #define V(operation) neon_##operation
+#define load_vector load_part
+#define store_vector store_part
 #define neon_add vaddq_f32
 #define neon_sub vsubq_f32
 #define neon_mul vmulq_f32

@@ -5,8 +5,6 @@
 #include "tensor/half.h"
 
 enum { MOST_ROWS = 3 };
-#define load_vector load_part
-#define store_vector store_part
 
 INLINE vector load_stored(hx_type type, const uint8_t *array, size_t index, __attribute__((unused)) size_t width) {
     return type == HX_I8 ? vcvtq_f32_s32(load_widened(array + index, true)) : load_floats(type, array, index);

@@ -1,8 +1,6 @@
 /* Steps on one row, four values at a time. */
 #include "kernels/arm/neon.h"
 
-#define load_vector load_part
-#define store_vector store_part
 #define vector_sum vaddvq_f32
 
 INLINE vector first_of(vector x, size_t count) {

@@ -100,31 +100,7 @@ static inline void mix(hx_type type, const hx_tile_job *job) {
         }
 }
 
-static void score_f16(const hx_tile_job *job) {
-    score(HX_F16, job);
-}
-
-static void score_f32(const hx_tile_job *job) {
-    score(HX_F32, job);
-}
-
-static void score_i8(const hx_tile_job *job) {
-    score(HX_I8, job);
-    scale_scores(job);
-}
-
-static void mix_i8(const hx_tile_job *job) {
-    scale_scores(job);
-    mix(HX_I8, job);
-}
-
-static void mix_f16(const hx_tile_job *job) {
-    mix(HX_F16, job);
-}
-
-static void mix_f32(const hx_tile_job *job) {
-    mix(HX_F32, job);
-}
+#include "kernels/tile_products.h"
 
 static float exponentiate(float *scores, size_t count, float *max) {
     float largest = -INFINITY, sum = 0;
@@ -139,8 +115,10 @@ static float exponentiate(float *scores, size_t count, float *max) {
 }
 
 void hx_install_c_attention(hx_kernels *kernels) {
-    kernels->cache[HX_F16] = (hx_cache_kernels){store_f16, score_f16, mix_f16, NULL};
-    kernels->cache[HX_F32] = (hx_cache_kernels){store_f32, score_f32, mix_f32, NULL};
-    kernels->cache[HX_I8] = (hx_cache_kernels){store_i8, score_i8, mix_i8, spread};
+    install_tile_products(kernels);
+    kernels->cache[HX_F16].store = store_f16;
+    kernels->cache[HX_F32].store = store_f32;
+    kernels->cache[HX_I8].store = store_i8;
+    kernels->cache[HX_I8].spread = spread;
     kernels->exponentiate = exponentiate;
 }

@@ -85,19 +85,10 @@ static void delta_step(const hx_delta_step *step) {
     }
 }
 
+#include "kernels/row_steps.h"
+
 void hx_install_c_elementwise(hx_kernels *kernels) {
+    install_row_steps(kernels);
     kernels->delta_step = delta_step;
-    kernels->add = add;
-    kernels->blend = blend;
-    kernels->activate[HX_NO_ACTIVATION] = identity;
-    kernels->activate[HX_RELU] = relu;
-    kernels->activate[HX_SIGMOID] = sigmoid;
-    kernels->activate[HX_TANH] = hyperbolic_tangent;
-    kernels->activate[HX_SILU] = silu;
-    kernels->activate[HX_GELU] = gelu;
-    kernels->activate[HX_GELU_TANH] = gelu_tanh;
-    kernels->rms_norm = rms_norm;
-    kernels->layer_norm = layer_norm;
-    kernels->scale = scale_by;
     kernels->rotate = rotate;
 }

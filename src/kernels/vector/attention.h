@@ -1,5 +1,5 @@
 /* Attention over one tile, in which up to MOST_ROWS query rows share each read of the keys and values. The file that
- * includes this first defines that, `vector`, VECTOR_LANES, V, load_vector, store_vector and load_stored. */
+ * includes this first defines that, and load_stored. */
 #ifndef HX_KERNELS_VECTOR_ATTENTION_H
 #define HX_KERNELS_VECTOR_ATTENTION_H
 
@@ -106,14 +106,6 @@ INLINE void mix(hx_type type, const hx_tile_job *job) {
     }
 }
 
-static void score_f16(const hx_tile_job *job) {
-    score(HX_F16, job);
-}
-
-static void score_f32(const hx_tile_job *job) {
-    score(HX_F32, job);
-}
-
 INLINE void scale_scores(const hx_tile_job *job) {
     const float *scales = hx_tile_scales(job->tile, job->head_size);
     for (size_t row = 0; row < job->rows; row++) {
@@ -126,31 +118,6 @@ INLINE void scale_scores(const hx_tile_job *job) {
         prefetch(job->upcoming[i], HX_TILE_POSITIONS / HX_TILE_STREAMS * job->head_size, 1);
 }
 
-static void score_i8(const hx_tile_job *job) {
-    score(HX_I8, job);
-    scale_scores(job);
-}
-
-static void mix_i8(const hx_tile_job *job) {
-    scale_scores(job);
-    mix(HX_I8, job);
-}
-
-static void mix_f16(const hx_tile_job *job) {
-    mix(HX_F16, job);
-}
-
-static void mix_f32(const hx_tile_job *job) {
-    mix(HX_F32, job);
-}
-
-static void install_tile_products(hx_kernels *kernels) {
-    kernels->cache[HX_F16].score = score_f16;
-    kernels->cache[HX_F16].mix = mix_f16;
-    kernels->cache[HX_F32].score = score_f32;
-    kernels->cache[HX_F32].mix = mix_f32;
-    kernels->cache[HX_I8].score = score_i8;
-    kernels->cache[HX_I8].mix = mix_i8;
-}
+#include "kernels/tile_products.h"
 
 #endif

@@ -1,4 +1,5 @@
-/* What the kernels of every instruction set use. */
+/* What the kernels of every instruction set use. Whoever includes another header of this folder first defines `vector`,
+ * VECTOR_LANES, V(operation), and load_vector and store_vector, which are told how many elements remain. */
 #ifndef HX_KERNELS_VECTOR_COMMON_H
 #define HX_KERNELS_VECTOR_COMMON_H
 

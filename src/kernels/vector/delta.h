@@ -1,5 +1,4 @@
-/* The delta rule, for vectors of any width. The file that includes this first defines `vector`, VECTOR_LANES,
- * V(operation), load_part and store_part. */
+/* The delta rule, for vectors of any width. */
 #ifndef HX_KERNELS_VECTOR_DELTA_H
 #define HX_KERNELS_VECTOR_DELTA_H
 
@@ -14,22 +13,22 @@ INLINE void step_columns(const hx_delta_step *step, size_t first, size_t vectors
     UNROLL for (size_t v = 0; v < vectors; v++) changes[v] = answers[v] = V(setzero)();
     for (size_t i = 0; i < keys; i++) {
         UNROLL for (size_t v = 0; v < vectors; v++) changes[v] =
-            V(fmadd)(load_part(before + i * stride + v * VECTOR_LANES, left), V(set1)(key[i]), changes[v]);
+            V(fmadd)(load_vector(before + i * stride + v * VECTOR_LANES, left), V(set1)(key[i]), changes[v]);
     }
     UNROLL for (size_t v = 0; v < vectors; v++) {
-        vector missed = V(fnmadd)(changes[v], decay, load_part(step->value + first + v * VECTOR_LANES, left));
+        vector missed = V(fnmadd)(changes[v], decay, load_vector(step->value + first + v * VECTOR_LANES, left));
         changes[v] = V(mul)(missed, V(set1)(step->strength));
     }
     for (size_t i = 0; i < keys; i++) {
         vector key_part = V(set1)(key[i]), query_part = V(set1)(query[i]);
         UNROLL for (size_t v = 0; v < vectors; v++) {
-            vector kept = V(mul)(load_part(before + i * stride + v * VECTOR_LANES, left), decay);
+            vector kept = V(mul)(load_vector(before + i * stride + v * VECTOR_LANES, left), decay);
             vector state = V(fmadd)(key_part, changes[v], kept);
-            store_part(after + i * stride + v * VECTOR_LANES, left, state);
+            store_vector(after + i * stride + v * VECTOR_LANES, left, state);
             answers[v] = V(fmadd)(state, query_part, answers[v]);
         }
     }
-    UNROLL for (size_t v = 0; v < vectors; v++) store_part(step->answer + first + v * VECTOR_LANES, left, answers[v]);
+    UNROLL for (size_t v = 0; v < vectors; v++) store_vector(step->answer + first + v * VECTOR_LANES, left, answers[v]);
 }
 
 static void delta_step(const hx_delta_step *step) {

@@ -1,6 +1,6 @@
 /* Steps on one row, for vectors of any width. The last, partial vector takes the same instructions as the others, so an
- * element's bits do not depend on where a row is cut. The file that includes this first defines `vector`, VECTOR_LANES,
- * V(operation), load_vector, store_vector, first_of, where_less, and vector_sum, _polynomial and _exponential. */
+ * element's bits do not depend on where a row is cut. The file that includes this first defines first_of,
+ * where_less, and vector_sum, _polynomial and _exponential. */
 #ifndef HX_KERNELS_VECTOR_ROWS_H
 #define HX_KERNELS_VECTOR_ROWS_H
 
@@ -105,19 +105,6 @@ static void rms_norm(const float *row, const float *weight, size_t count, float 
     }
 }
 
-static void install_row_steps(hx_kernels *kernels) {
-    kernels->add = add;
-    kernels->blend = blend;
-    kernels->activate[HX_NO_ACTIVATION] = identity;
-    kernels->activate[HX_RELU] = relu;
-    kernels->activate[HX_SIGMOID] = sigmoid;
-    kernels->activate[HX_TANH] = hyperbolic_tangent;
-    kernels->activate[HX_SILU] = silu;
-    kernels->activate[HX_GELU] = gelu;
-    kernels->activate[HX_GELU_TANH] = gelu_tanh;
-    kernels->rms_norm = rms_norm;
-    kernels->layer_norm = layer_norm;
-    kernels->scale = scale_by;
-}
+#include "kernels/row_steps.h"
 
 #endif

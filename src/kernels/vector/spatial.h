@@ -1,35 +1,34 @@
-/* Convolution and pooling for any width of vector. Whoever includes this first defines `vector`, SIMD(name) for its
- * intrinsics, and load_lanes and store_lanes, which take the number of elements that remain. */
+/* Convolution and pooling, for vectors of any width. */
 #ifndef HX_KERNELS_VECTOR_SPATIAL_H
 #define HX_KERNELS_VECTOR_SPATIAL_H
 
 #include "kernels/winograd.h"
 
-enum { WIDTH = sizeof(vector) / sizeof(float), PAIR = 2 * WIDTH, TILE_PIXELS = 4, POOL_VECTORS = 4 };
+enum { PAIR = 2 * VECTOR_LANES, TILE_PIXELS = 4, POOL_VECTORS = 4 };
 
-/* `left` counts the channels that remain; a constant of WIDTH or more makes the loads plain ones. */
+/* `left` counts the channels that remain; a constant of VECTOR_LANES or more makes the loads plain ones. */
 INLINE vector scaled(vector x, const hx_finish *how, size_t channel, size_t left) {
-    x = how->scales ? SIMD(mul)(x, load_lanes(how->scales + channel, left)) : x;
-    return how->biases ? SIMD(add)(x, load_lanes(how->biases + channel, left)) : x;
+    x = how->scales ? V(mul)(x, load_vector(how->scales + channel, left)) : x;
+    return how->biases ? V(add)(x, load_vector(how->biases + channel, left)) : x;
 }
 
 INLINE vector clamp(vector x, float lowest, float highest) {
-    return SIMD(min)(SIMD(set1)(highest), SIMD(max)(SIMD(set1)(lowest), x));
+    return V(min)(V(set1)(highest), V(max)(V(set1)(lowest), x));
 }
 
 INLINE vector limited(vector x, const hx_finish *how, bool is_gated) {
     if (is_gated) {
-        vector gate = SIMD(fmadd)(x, SIMD(set1)(how->gate_slope), SIMD(set1)(how->gate_offset));
-        x = SIMD(mul)(x, clamp(gate, 0, 1));
+        vector gate = V(fmadd)(x, V(set1)(how->gate_slope), V(set1)(how->gate_offset));
+        x = V(mul)(x, clamp(gate, 0, 1));
     }
     return clamp(x, how->lowest, how->highest);
 }
 
 INLINE void finish_vector(const hx_pixel_rows *row, const hx_finish *how, bool is_gated, size_t channel, size_t left) {
-    vector x = scaled(load_lanes(row->sums + channel, left), how, channel, left);
+    vector x = scaled(load_vector(row->sums + channel, left), how, channel, left);
     if (row->residual)
-        x = SIMD(add)(x, load_lanes(row->residual + channel, left));
-    store_lanes(row->output + channel, left, limited(x, how, is_gated));
+        x = V(add)(x, load_vector(row->residual + channel, left));
+    store_vector(row->output + channel, left, limited(x, how, is_gated));
 }
 
 /* Copies of the arguments stay in registers, which the stores might otherwise change. */
@@ -40,10 +39,10 @@ INLINE void finish_rows(hx_pixel_rows rows, hx_finish how, bool is_gated) {
                              .output = rows.output + pixel * rows.stride};
         size_t channel = 0;
         for (; channel + PAIR <= rows.channels; channel += PAIR) {
-            finish_vector(&row, &how, is_gated, channel, WIDTH);
-            finish_vector(&row, &how, is_gated, channel + WIDTH, WIDTH);
+            finish_vector(&row, &how, is_gated, channel, VECTOR_LANES);
+            finish_vector(&row, &how, is_gated, channel + VECTOR_LANES, VECTOR_LANES);
         }
-        for (; channel < rows.channels; channel += WIDTH)
+        for (; channel < rows.channels; channel += VECTOR_LANES)
             finish_vector(&row, &how, is_gated, channel, rows.channels - channel);
     }
 }
@@ -59,29 +58,29 @@ INLINE void depthwise_tile(const hx_depthwise_run *run, const hx_finish *how, si
                            size_t channel, size_t vectors, size_t left) {
     const float *input = run->input + pixel * run->step + channel;
     const float *weights = run->weights + channel / HX_PANEL_ROWS * run->panel_floats + channel % HX_PANEL_ROWS;
-    size_t weight_step = (int)WIDTH < HX_PANEL_ROWS ? WIDTH : run->panel_floats;
+    size_t weight_step = (int)VECTOR_LANES < HX_PANEL_ROWS ? VECTOR_LANES : run->panel_floats;
     vector sums[2][TILE_PIXELS] = {0};
     for (const hx_tap *tap = run->taps; tap < run->taps + run->tap_count; tap++) {
         UNROLL for (size_t v = 0; v < vectors; v++) {
-            vector weight = SIMD(loadu)(weights + tap->weight + v * weight_step);
+            vector weight = V(loadu)(weights + tap->weight + v * weight_step);
             UNROLL for (size_t i = 0; i < pixels; i++) {
-                vector x = load_lanes(input + tap->input + i * run->step + v * WIDTH, left);
-                sums[v][i] = SIMD(fmadd)(x, weight, sums[v][i]);
+                vector x = load_vector(input + tap->input + i * run->step + v * VECTOR_LANES, left);
+                sums[v][i] = V(fmadd)(x, weight, sums[v][i]);
             }
         }
     }
     UNROLL for (size_t i = 0; i < pixels * vectors; i++) {
-        size_t at = channel + i % vectors * WIDTH;
+        size_t at = channel + i % vectors * VECTOR_LANES;
         vector x = limited(scaled(sums[i % vectors][i / vectors], how, at, left), how, how->gate_slope != 0);
-        store_lanes(run->output + (pixel + i / vectors) * run->channels + at, left, x);
+        store_vector(run->output + (pixel + i / vectors) * run->channels + at, left, x);
     }
 }
 
 INLINE void depthwise_pixels(const hx_depthwise_run *run, const hx_finish *how, size_t pixel, size_t pixels) {
     size_t channel = 0;
     for (; channel + PAIR <= run->channels; channel += PAIR)
-        depthwise_tile(run, how, pixel, pixels, channel, 2, WIDTH);
-    for (; channel < run->channels; channel += WIDTH)
+        depthwise_tile(run, how, pixel, pixels, channel, 2, VECTOR_LANES);
+    for (; channel < run->channels; channel += VECTOR_LANES)
         depthwise_tile(run, how, pixel, pixels, channel, 1, run->channels - channel);
 }
 
@@ -99,25 +98,25 @@ INLINE void pool_vectors(bool adds, const float *first, size_t stride, size_t co
                          float *result) {
     vector kept[POOL_VECTORS];
     UNROLL for (size_t v = 0; v < vectors; v++) {
-        kept[v] = load_lanes(result + v * WIDTH, left);
+        kept[v] = load_vector(result + v * VECTOR_LANES, left);
     }
     for (size_t pixel = 0; pixel < count; pixel++) {
         UNROLL for (size_t v = 0; v < vectors; v++) {
-            vector x = load_lanes(first + pixel * stride + v * WIDTH, left);
-            kept[v] = adds ? SIMD(add)(x, kept[v]) : SIMD(max)(x, kept[v]);
+            vector x = load_vector(first + pixel * stride + v * VECTOR_LANES, left);
+            kept[v] = adds ? V(add)(x, kept[v]) : V(max)(x, kept[v]);
         }
     }
     UNROLL for (size_t v = 0; v < vectors; v++) {
-        store_lanes(result + v * WIDTH, left, kept[v]);
+        store_vector(result + v * VECTOR_LANES, left, kept[v]);
     }
 }
 
 INLINE void pool(bool adds, const float *first, size_t stride, size_t count, size_t channels, float *result) {
-    enum { STEP = POOL_VECTORS * WIDTH };
+    enum { STEP = POOL_VECTORS * VECTOR_LANES };
     size_t done = 0;
     for (; done + STEP <= channels; done += STEP)
-        pool_vectors(adds, first + done, stride, count, POOL_VECTORS, WIDTH, result + done);
-    for (; done < channels; done += WIDTH)
+        pool_vectors(adds, first + done, stride, count, POOL_VECTORS, VECTOR_LANES, result + done);
+    for (; done < channels; done += VECTOR_LANES)
         pool_vectors(adds, first + done, stride, count, 1, channels - done, result + done);
 }
 

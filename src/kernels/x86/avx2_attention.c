@@ -1,14 +1,10 @@
 /* Attention over one tile. */
 #include <math.h>
 
-#include "kernels/x86/avx2.h"
+#include "kernels/x86/avx2_vector.h"
 #include "tensor/half.h"
 
-typedef __m256 vector;
-enum { VECTOR_LANES = LANES, MOST_ROWS = 3 };
-#define V(operation) _mm256_##operation##_ps
-#define load_vector load_part
-#define store_vector store_part
+enum { MOST_ROWS = 3 };
 
 INLINE __m256 load_stored(hx_type type, const uint8_t *array, size_t index, __attribute__((unused)) size_t width) {
     return type == HX_I8 ? _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)(array + index))))

@@ -1,8 +1,4 @@
-#include "kernels/x86/avx2.h"
-
-typedef __m256 vector;
-enum { VECTOR_LANES = LANES };
-#define V(operation) _mm256_##operation##_ps
+#include "kernels/x86/avx2_vector.h"
 
 #include "kernels/vector/delta.h"
 

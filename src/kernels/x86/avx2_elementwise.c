@@ -1,11 +1,6 @@
 /* Steps on one row, eight values at a time. */
-#include "kernels/x86/avx2.h"
+#include "kernels/x86/avx2_vector.h"
 
-typedef __m256 vector;
-enum { VECTOR_LANES = LANES };
-#define V(operation) _mm256_##operation##_ps
-#define load_vector load_part
-#define store_vector store_part
 #define vector_sum sum_of_lanes
 #define vector_polynomial polynomial
 #define vector_exponential exponential

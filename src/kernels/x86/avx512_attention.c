@@ -1,11 +1,7 @@
 /* Attention over one tile. */
-#include "kernels/x86/avx512.h"
+#include "kernels/x86/avx512_vector.h"
 
-typedef __m512 vector;
-enum { VECTOR_LANES = WIDE_LANES, MOST_ROWS = 8 };
-#define V(operation) _mm512_##operation##_ps
-#define load_vector load_wide_part
-#define store_vector store_wide_part
+enum { MOST_ROWS = 8 };
 
 INLINE vector load_stored(hx_type type, const uint8_t *array, size_t index, size_t width) {
     __mmask16 lanes = first_wide_lanes(width);

@@ -1,11 +1,6 @@
 /* Steps on one row, sixteen values at a time. */
-#include "kernels/x86/avx512.h"
+#include "kernels/x86/avx512_vector.h"
 
-typedef __m512 vector;
-enum { VECTOR_LANES = WIDE_LANES };
-#define V(operation) _mm512_##operation##_ps
-#define load_vector load_wide_part
-#define store_vector store_wide_part
 #define vector_sum _mm512_reduce_add_ps
 #define vector_polynomial wide_polynomial
 #define vector_exponential wide_exponential
