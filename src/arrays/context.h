@@ -14,8 +14,6 @@ struct hearth_array_context {
     hx_provider *provider; /* the CPU's, which serves no graph itself */
     hx_gpu *gpu;           /* NULL unless one was chosen */
     bool has_told_fallback;
-    /* Gives a new plan a prepared provider, which is the plan's after a failure too. */
-    hearth_error *(*provide)(hearth_array_context *context, hx_array_plan *plan);
 
     hx_array_plan *plans; /* the last used first */
     atomic_bool has_lost_weights;

@@ -4,7 +4,6 @@
 
 #include "arrays/context.h"
 #include "base/memory.h"
-#include "passes/passes.h"
 
 static void drop(hx_array_plan **link) {
     hx_array_plan *plan = *link;
@@ -21,28 +20,6 @@ static void drop(hx_array_plan **link) {
     hx_free(plan);
 }
 
-static hearth_error *make(hearth_array_context *context, const hx_walk *walk, hx_array_plan *plan) {
-    hx_walk_build_graph(walk, &plan->graph);
-    HX_TRY(hx_fuse(&plan->graph));
-    plan->weights = (hx_array_weights **)hx_alloc(plan->graph.value_count, sizeof(hx_array_weights *));
-    if (!plan->weights)
-        return hx_no_memory();
-    plan->weights_length = plan->graph.value_count;
-    for (size_t i = 0; i < walk->arrays.count; i++) {
-        plan->weights[i] = walk->arrays.items[i]->weights;
-        if (plan->weights[i])
-            atomic_fetch_add(&plan->weights[i]->references, 1);
-    }
-    HX_TRY(context->provide(context, plan));
-    /* A device reads the operands again for each plan. */
-    for (size_t i = 0; !context->gpu && i < walk->arrays.count; i++)
-        if (plan->weights[i] && plan->weights[i]->packed)
-            hx_array_drop_operands(walk->arrays.items[i]);
-    HX_TRY(hx_plan_create(&plan->graph, plan->provider, &plan->places));
-    plan->places.borrows_inputs = true;
-    return NULL;
-}
-
 /* Takes it out of the list. */
 static hx_array_plan *take(hearth_array_context *context, const hx_buffer *key) {
     for (hx_array_plan **link = &context->plans; *link; link = &(*link)->next) {
@@ -55,28 +32,19 @@ static hx_array_plan *take(hearth_array_context *context, const hx_buffer *key) 
     return NULL;
 }
 
-hearth_error *hx_array_plan_of(hearth_array_context *context, const hx_walk *walk, hx_array_plan **plan) {
+hx_array_plan *hx_array_plan_of(hearth_array_context *context, const hx_array_walk *walk) {
     hx_buffer key = {0};
-    hx_walk_write_key(walk, &key);
-    hx_array_plan *known = key.failed ? NULL : take(context, &key);
-    *plan = known || key.failed ? known : hx_alloc(1, sizeof **plan);
-    if (known || !*plan)
-        hx_buffer_free(&key);
-    if (!*plan)
-        return hx_no_memory();
-    (*plan)->next = context->plans;
-    context->plans = *plan;
-    if (known) {
-        context->plans_reused++;
-        return NULL;
-    }
-    (*plan)->key = key;
-    hearth_error *error = make(context, walk, *plan);
-    if (error)
-        drop(&context->plans);
+    hx_array_walk_write_key(walk, &key);
+    hx_array_plan *plan = key.failed ? NULL : take(context, &key);
+    if (!plan && !key.failed && (plan = hx_alloc(1, sizeof *plan)))
+        plan->key = key;
     else
-        context->plans_made++;
-    return error;
+        hx_buffer_free(&key);
+    if (plan) {
+        plan->next = context->plans;
+        context->plans = plan;
+    }
+    return plan;
 }
 
 static bool has_lost_weights(const hx_array_plan *plan) {

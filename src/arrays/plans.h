@@ -21,8 +21,8 @@ typedef struct hx_array_plan {
     hx_plan places;
 } hx_array_plan;
 
-/* Finds or makes the plan of a walk, which the context keeps. */
-hearth_error *hx_array_plan_of(hearth_array_context *context, const hx_walk *walk, hx_array_plan **plan);
+/* The plan of a walk, which the context keeps as the last used. A new one has only its key. NULL without memory. */
+hx_array_plan *hx_array_plan_of(hearth_array_context *context, const hx_array_walk *walk);
 /* Drops the plans whose weights are gone, and the least recently used ones beyond the limits. */
 void hx_array_plans_trim(hearth_array_context *context);
 /* Drops the last used plan. */

@@ -8,7 +8,7 @@
 enum { RECENT_TABLES = 16 };
 
 typedef struct walker {
-    hx_walk *walk;
+    hx_array_walk *walk;
     uint64_t number;
     hx_array_list path;
     const hearth_array *tables[RECENT_TABLES];
@@ -71,9 +71,9 @@ static bool visit(walker *at, hearth_array *wanted) {
     return fits;
 }
 
-hearth_error *hx_walk_arrays(hearth_array *const *wanted, size_t count, hx_walk *walk) {
+hearth_error *hx_array_walk_from(hearth_array *const *wanted, size_t count, hx_array_walk *walk) {
     hearth_array_context *context = wanted[0]->context;
-    *walk = (hx_walk){0};
+    *walk = (hx_array_walk){0};
     bool fits = true;
     uint64_t listing = ++context->walks;
     for (size_t i = 0; fits && i < count; i++)
@@ -103,7 +103,7 @@ static void put_list(hx_buffer *key, hearth_array *const *arrays, size_t count) 
         put_word(key, (uint64_t)value_of(arrays[i]));
 }
 
-void hx_walk_write_key(const hx_walk *walk, hx_buffer *key) {
+void hx_array_walk_write_key(const hx_array_walk *walk, hx_buffer *key) {
     put_list(key, walk->outputs.items, walk->outputs.count);
     for (size_t i = 0; i < walk->arrays.count; i++) {
         const hearth_array *array = walk->arrays.items[i];
@@ -140,7 +140,7 @@ static void add_node(hx_graph *graph, const hearth_array *array) {
     hx_graph_apply(graph, array->step.op, inputs, array->operand_count, hx_step_attributes(&array->step));
 }
 
-void hx_walk_build_graph(const hx_walk *walk, hx_graph *graph) {
+void hx_array_walk_build_graph(const hx_array_walk *walk, hx_graph *graph) {
     for (size_t i = 0; i < walk->arrays.count; i++) {
         const hearth_array *array = walk->arrays.items[i];
         if (hx_array_is_step(array))
@@ -154,7 +154,7 @@ void hx_walk_build_graph(const hx_walk *walk, hx_graph *graph) {
         hx_graph_add_output(graph, value_of(walk->outputs.items[i]), "result");
 }
 
-void hx_walk_free(hx_walk *walk) {
+void hx_array_walk_free(hx_array_walk *walk) {
     hx_free((void *)walk->arrays.items);
     hx_free((void *)walk->outputs.items);
 }

@@ -1,5 +1,5 @@
 /* Computes arrays: one walk, one plan, and one run of all its nodes. */
-#include "arrays/context.h"
+#include "api/array_plan.h"
 #include "base/memory.h"
 #include "exec/profile.h"
 
@@ -16,7 +16,7 @@ static hearth_error *fill_table(hearth_array *array) {
     return NULL;
 }
 
-static hearth_error *bind_inputs(const hx_walk *walk, hx_plan *places) {
+static hearth_error *bind_inputs(const hx_array_walk *walk, hx_plan *places) {
     const hx_graph *graph = places->graph;
     for (size_t i = 0; i < graph->input_count; i++) {
         hearth_array *input = walk->arrays.items[graph->inputs[i]];
@@ -28,7 +28,7 @@ static hearth_error *bind_inputs(const hx_walk *walk, hx_plan *places) {
     return hx_plan_bind(places);
 }
 
-static hearth_error *run_plan(const hx_walk *walk, hx_array_plan *plan, void **results) {
+static hearth_error *run_plan(const hx_array_walk *walk, hx_array_plan *plan, void **results) {
     const hx_graph *graph = &plan->graph;
     hx_tensor *tensors = plan->places.tensors;
     HX_TRY(bind_inputs(walk, &plan->places));
@@ -40,13 +40,17 @@ static hearth_error *run_plan(const hx_walk *walk, hx_array_plan *plan, void **r
     return NULL;
 }
 
-static hearth_error *compute_into(hearth_array_context *context, const hx_walk *walk, void **results) {
+static hearth_error *compute_into(hearth_array_context *context, const hx_array_walk *walk, void **results) {
     for (size_t i = 0; i < walk->outputs.count; i++)
         if (!(results[i] = allocate_data(walk->outputs.items[i])))
             return hx_no_memory();
-    hx_array_plan *plan;
-    HX_TRY(hx_array_plan_of(context, walk, &plan));
-    hearth_error *error = run_plan(walk, plan, results);
+    hx_array_plan *plan = hx_array_plan_of(context, walk);
+    if (!plan)
+        return hx_no_memory();
+    context->plans_reused += plan->provider != NULL;
+    hearth_error *error = plan->provider ? NULL : hx_array_plan_make(context, walk, plan);
+    if (!error)
+        error = run_plan(walk, plan, results);
     /* Its places never shrink, so a plan that was too large would fail for small arrays too. */
     if (error)
         hx_array_plans_drop_last(context);
@@ -56,7 +60,7 @@ static hearth_error *compute_into(hearth_array_context *context, const hx_walk *
 }
 
 /* Either all of the outputs get their data, or none. */
-static hearth_error *compute(hearth_array_context *context, const hx_walk *walk) {
+static hearth_error *compute(hearth_array_context *context, const hx_array_walk *walk) {
     if (!walk->outputs.count)
         return NULL;
     void **results = (void **)hx_alloc(walk->outputs.count, sizeof(void *));
@@ -74,17 +78,17 @@ static hearth_error *compute(hearth_array_context *context, const hx_walk *walk)
 }
 
 static hearth_error *walk_and_compute(hearth_array *const *wanted, size_t count) {
-    hx_walk walk;
-    hearth_error *error = hx_walk_arrays(wanted, count, &walk);
+    hx_array_walk walk;
+    hearth_error *error = hx_array_walk_from(wanted, count, &walk);
     if (!error)
         error = compute(wanted[0]->context, &walk);
-    hx_walk_free(&walk);
+    hx_array_walk_free(&walk);
     return error;
 }
 
 /* Weights are packed before a run, so what they are made from needs a run of its own. Leaves only those weights in the
  * walk. Its order puts any that they need before them, so each stays alive until its turn. */
-static size_t list_waiting_weights(hx_walk *walk) {
+static size_t list_waiting_weights(hx_array_walk *walk) {
     size_t count = 0;
     for (size_t i = 0; i < walk->arrays.count; i++)
         if (hx_array_weights_wait(walk->arrays.items[i]))
@@ -92,8 +96,8 @@ static size_t list_waiting_weights(hx_walk *walk) {
     return count;
 }
 
-static hearth_error *evaluate(hearth_array *const *wanted, size_t count, hx_walk *walk) {
-    HX_TRY(hx_walk_arrays(wanted, count, walk));
+static hearth_error *evaluate(hearth_array *const *wanted, size_t count, hx_array_walk *walk) {
+    HX_TRY(hx_array_walk_from(wanted, count, walk));
     size_t waiting = list_waiting_weights(walk);
     if (!waiting)
         return compute(wanted[0]->context, walk);
@@ -112,10 +116,10 @@ hearth_error *hearth_array_eval(hearth_array *const *arrays, size_t count) {
         if (arrays[i]->context != arrays[0]->context)
             return hx_error(HEARTH_INVALID_INPUT, "the arrays belong to different contexts; evaluate them separately");
     }
-    hx_walk walk;
+    hx_array_walk walk;
     hx_array_plans_trim(arrays[0]->context);
     hearth_error *error = evaluate(arrays, count, &walk);
-    hx_walk_free(&walk);
+    hx_array_walk_free(&walk);
     hx_array_plans_trim(arrays[0]->context);
     return error;
 }

@@ -1,8 +1,7 @@
-/* Gives a context of lazy arrays its provider, and each of its plans an instance of that. */
-#include "api/drivers.h"
+#include "api/array_plan.h"
+
 #include "api/providers.h"
-#include "arrays/context.h"
-#include "base/options.h"
+#include "passes/passes.h"
 #include "providers/cpu/provider.h"
 
 /* All plans share one pool of threads, and each array of weights is packed once. */
@@ -55,46 +54,25 @@ static hearth_error *provide(hearth_array_context *context, hx_array_plan *plan)
     return NULL;
 }
 
-typedef struct chooser {
-    hearth_array_context *context;
-    hx_provider_choice choice;
-} chooser;
-
-/* auto keeps to the CPU, since the sizes to come are unknown. */
-static hearth_error *try_entry(void *context, hx_string entry) {
-    chooser *self = context;
-    if (hx_string_is(entry, "auto"))
-        return NULL;
-    hearth_error *reason = hx_is_gpu_entry(entry) ? hx_open_gpu(entry, &self->context->gpu)
-                                                  : hx_error(HEARTH_UNSUPPORTED, HX_ONLY_ONNX_IS_DELEGATED);
-    if (reason)
-        return hx_skip_entry(&self->choice, entry, HX_ASKED_BY_CALLER, reason);
-    self->choice.name = self->context->gpu->driver->name;
-    return NULL;
-}
-
-static hearth_error *open_provider(hearth_array_context *context) {
-    chooser self = {context, {.options = context->options}};
-    hearth_error *error = hx_choose_provider(&self.choice, try_entry, &self);
-    if (!error)
-        hx_announce_choice(&self.choice, context->gpu);
-    hx_arena_free(&self.choice.texts);
-    HX_TRY(error);
-    context->provide = provide;
-    return hx_cpu_provider.create(context->options, &context->provider);
-}
-
-hearth_error *hearth_array_context_create(const hearth_options *options, hearth_array_context **context) {
-    *context = hx_alloc(1, sizeof **context);
-    if (!*context)
+hearth_error *hx_array_plan_make(hearth_array_context *context, const hx_array_walk *walk, hx_array_plan *plan) {
+    hx_array_walk_build_graph(walk, &plan->graph);
+    HX_TRY(hx_fuse(&plan->graph));
+    plan->weights = (hx_array_weights **)hx_alloc(plan->graph.value_count, sizeof(hx_array_weights *));
+    if (!plan->weights)
         return hx_no_memory();
-    atomic_init(&(*context)->references, 1);
-    hearth_error *error = hx_options_copy(options, &(*context)->options);
-    if (!error)
-        error = open_provider(*context);
-    if (error) {
-        hearth_array_context_free(*context);
-        *context = NULL;
+    plan->weights_length = plan->graph.value_count;
+    for (size_t i = 0; i < walk->arrays.count; i++) {
+        plan->weights[i] = walk->arrays.items[i]->weights;
+        if (plan->weights[i])
+            atomic_fetch_add(&plan->weights[i]->references, 1);
     }
-    return error;
+    HX_TRY(provide(context, plan));
+    /* A device reads the operands again for each plan. */
+    for (size_t i = 0; !context->gpu && i < walk->arrays.count; i++)
+        if (plan->weights[i] && plan->weights[i]->packed)
+            hx_array_drop_operands(walk->arrays.items[i]);
+    HX_TRY(hx_plan_create(&plan->graph, plan->provider, &plan->places));
+    plan->places.borrows_inputs = true;
+    context->plans_made++;
+    return NULL;
 }
