@@ -368,7 +368,7 @@ TEST(attends_in_batches_with_biases_and_masks) {
                                                  : HX_NO_VALUE,
                                 round % 3 == 1
                                     ? integers(&trial, SHAPE(2), (int32_t[]){(int32_t)keys / 2, round % 2 ? 0 : -1})
-                                : round % 3 == 2 ? hx_trial_integers(&trial, SHAPE(2, keys), 0, 1, 3)
+                                : round % 3 == 2 ? hx_trial_integers(&trial, SHAPE(2, keys), (size_t)-1, 1, 3)
                                                  : HX_NO_VALUE};
         hx_attributes attributes = {.batch_attention = {round % 5 ? 0 : 0.9F, round < 12 ? -3 : -INFINITY, true}};
         hx_trial_apply(&trial, HX_OP_BATCH_ATTENTION, inputs, HX_COUNT(inputs), attributes);

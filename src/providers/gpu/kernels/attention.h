@@ -96,7 +96,7 @@ FUNCTION float bias_of(hx_attention_arguments job, query_run run, uint row, uint
         return sum;
     bool is_counts = (job.traits & HX_GPU_MASK_IS_COUNTS) != 0U;
     uint entry = load_word(mask, is_counts ? run.owner : run.owner * job.pages.width + key);
-    bool is_padding = is_counts ? entry <= key || entry >= 0x80000000U : entry == 0U;
+    bool is_padding = entry <= (is_counts ? key : 0U) || entry >= 0x80000000U;
     return is_padding ? sum + job.padding_score : sum;
 }
 
