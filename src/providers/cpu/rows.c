@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/tensor_geometry.h"
 #include "providers/cpu/cpu.h"
 #include "tensor/encoding.h"
 
@@ -13,20 +14,14 @@ static const float *input_row(const hx_cpu_call *call, size_t index, size_t row)
     return (const float *)input->data + row * hx_columns(input);
 }
 
-static int64_t integer_at(const hx_tensor *integers, size_t index) {
-    return integers->type == HX_I32 ? ((const int32_t *)integers->data)[index]
-                                    : ((const int64_t *)integers->data)[index];
-}
-
 static size_t index_at(const hx_cpu_call *call, size_t index, size_t row) {
-    return (size_t)integer_at(hx_cpu_input(call, index), row);
+    return (size_t)hx_index_at(hx_cpu_input(call, index), row);
 }
 
 /* Reads the packed table, which a tied output layer shares, or else the one in the model's file. */
 static void embed(const hx_cpu_call *call, size_t row, size_t width, float *output) {
     hx_type type = hx_cpu_input(call, 0)->type;
-    int64_t id = integer_at(hx_cpu_input(call, 1), row);
-    size_t token = (size_t)id + (id < 0 ? hx_rows(hx_cpu_input(call, 0)) : 0);
+    size_t token = hx_place_of(hx_index_at(hx_cpu_input(call, 1), row), hx_rows(hx_cpu_input(call, 0)));
     hx_value_id table = call->node->inputs[0];
     if (!hx_cpu_panels(call->cpu, table)) {
         const hx_value *weight = &call->cpu->graph->values[table];
@@ -158,8 +153,8 @@ hearth_error *hx_cpu_embed(const hx_cpu_call *call) {
     const hx_tensor *ids = hx_cpu_input(call, 1);
     int64_t vocabulary = (int64_t)hx_rows(hx_cpu_input(call, 0));
     for (size_t i = 0, count = hx_shape_count(&ids->shape); i < count; i++)
-        if (integer_at(ids, i) < -vocabulary || integer_at(ids, i) >= vocabulary)
+        if (hx_index_at(ids, i) < -vocabulary || hx_index_at(ids, i) >= vocabulary)
             return hx_error(HEARTH_INVALID_INPUT, "index %" PRId64 " is outside a table of %" PRId64 " rows",
-                            integer_at(ids, i), vocabulary);
+                            hx_index_at(ids, i), vocabulary);
     return hx_cpu_row_by_row(call);
 }

@@ -1,6 +1,7 @@
 /* Turns a node into launches. */
 #include <inttypes.h>
 
+#include "graph/tensor_geometry.h"
 #include "providers/gpu/gpu.h"
 
 /* Up to so many tokens, reading the weights again for each beats filling a tile with mostly nothing. */
@@ -20,23 +21,20 @@ static uint32_t count_of(const hx_tensor *tensor) {
 
 /* How many elements lie in the dimensions from `axis` on. */
 static uint32_t count_from(const hx_tensor *tensor, int64_t axis) {
-    size_t count = 1;
-    for (size_t i = (size_t)(axis < 0 ? axis + (int64_t)tensor->shape.rank : axis); i < tensor->shape.rank; i++)
-        count *= tensor->shape.dims[i];
-    return (uint32_t)count;
+    return (uint32_t)hx_dims_product(&tensor->shape, hx_place_of(axis, tensor->shape.rank), tensor->shape.rank);
 }
 
 /* ---- Weights ---- */
 
-static const hx_gpu_value *weight_of(const hx_gpu_call *call, size_t index) {
+static const hx_gpu_value *value_of(const hx_gpu_call *call, size_t index) {
     return &call->self->values[call->node->inputs[index]];
 }
 
 /* Ids that the device has made are a selection of those that an earlier look-up has checked. */
 static hearth_error *check_ids(const hx_gpu_call *call, int64_t rows) {
     const hx_tensor *ids = hx_gpu_operand(call, 1);
-    for (size_t i = 0, count = weight_of(call, 1)->made_on_device ? 0 : count_of(ids); i < count; i++) {
-        int64_t id = ids->type == HX_I32 ? ((const int32_t *)ids->data)[i] : ((const int64_t *)ids->data)[i];
+    for (size_t i = 0, count = value_of(call, 1)->made_on_device ? 0 : count_of(ids); i < count; i++) {
+        int64_t id = hx_index_at(ids, i);
         if (id < -rows || id >= rows)
             return hx_error(HEARTH_INVALID_INPUT, "index %" PRId64 " is outside a table of %" PRId64 " rows", id, rows);
     }
@@ -44,7 +42,7 @@ static hearth_error *check_ids(const hx_gpu_call *call, int64_t rows) {
 }
 
 static hearth_error *embed(const hx_gpu_call *call) {
-    const hx_gpu_value *table = weight_of(call, 0);
+    const hx_gpu_value *table = value_of(call, 0);
     const hx_tensor *ids = hx_gpu_operand(call, 1);
     HX_TRY(check_ids(call, table->matrix.rows));
     hx_embed_arguments job = {table->matrix, hx_gpu_from(call, 1), hx_gpu_to(call, 0), count_of(ids),
@@ -59,7 +57,7 @@ static void linear(const hx_gpu_call *call) {
     bool gated = call->node->attributes.linear.gated;
     size_t count = hx_linear_weight_count(call->node), tokens = hx_rows(hx_gpu_output(call));
     for (size_t i = 0; i < count; i++) {
-        const hx_gpu_value *weight = weight_of(call, HX_LINEAR_WEIGHT + 2 * i);
+        const hx_gpu_value *weight = value_of(call, HX_LINEAR_WEIGHT + 2 * i);
         hx_product_arguments job = {
             .weight = weight->matrix,
             .x = hx_gpu_from(call, HX_LINEAR_INPUT),

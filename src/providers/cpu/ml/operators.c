@@ -1,3 +1,4 @@
+#include "providers/cpu/tensor/operators.h"
 #include "providers/cpu/ml/ml.h"
 
 typedef struct row_job {
@@ -37,16 +38,9 @@ hearth_error *hx_cpu_work_on_rows(const hx_cpu_call *call, hx_row_work work) {
     return NULL;
 }
 
-static hearth_error *as_rows(const hx_cpu_call *call) {
-    const hx_tensor *x = hx_cpu_input(call, 0), *y = hx_cpu_output(call, 0);
-    if (y->data != x->data)
-        memcpy(y->data, x->data, hx_tensor_bytes(x));
-    return NULL;
-}
-
 hx_cpu_operator *const hx_cpu_ml_operators[HX_OP_COUNT] = {
     [HX_OP_TREE_ENSEMBLE] = hx_cpu_tree_ensemble,     [HX_OP_LINEAR_MODEL] = hx_cpu_linear_model,
-    [HX_OP_SUPPORT_VECTORS] = hx_cpu_support_vectors, [HX_OP_AS_ROWS] = as_rows,
+    [HX_OP_SUPPORT_VECTORS] = hx_cpu_support_vectors, [HX_OP_AS_ROWS] = hx_cpu_view,
     [HX_OP_NORMALIZE_ROWS] = hx_cpu_normalize_rows,   [HX_OP_DISTANCES] = hx_cpu_distances,
     [HX_OP_JOIN_FEATURES] = hx_cpu_join_features,     [HX_OP_LOOK_UP] = hx_cpu_look_up,
     [HX_OP_MARK_CATEGORY] = hx_cpu_mark_category,     [HX_OP_NORMALIZE_TEXT] = hx_cpu_normalize_text,

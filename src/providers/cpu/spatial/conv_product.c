@@ -94,8 +94,8 @@ static void gather_run(const product_job *job, const uint8_t *input, const hx_wi
 }
 
 static void gather(const product_job *job, const band *at, uint8_t *rows) {
-    hx_window_walk walk = hx_walk_from(&job->geometry, at->first);
-    for (size_t done = 0, pixels; done < at->pixels; done += pixels, hx_walk_on(&walk)) {
+    hx_window_walk walk = hx_window_at(&job->geometry, at->first);
+    for (size_t done = 0, pixels; done < at->pixels; done += pixels, hx_next_window(&walk)) {
         pixels = HX_MIN(hx_run_length(&walk), at->pixels - done);
         walk.image = job->repeats_image ? 0 : walk.image;
         gather_run(job, group_input(job, at->group), &walk, pixels, rows + done * job->row_stride * job->element_bytes);

@@ -33,7 +33,7 @@ static void run_task(const void *context, size_t task, size_t thread) {
     float *spare = hx_cpu_thread_scratch(call->cpu, thread);
     size_t channels = conv->geometry.channels, pixel = hx_part_start(job->pixels, job->tasks, task);
     size_t end = hx_part_start(job->pixels, job->tasks, task + 1);
-    for (hx_window_walk walk = hx_walk_from(&conv->geometry, pixel); pixel < end; hx_walk_on(&walk)) {
+    for (hx_window_walk walk = hx_window_at(&conv->geometry, pixel); pixel < end; hx_next_window(&walk)) {
         hx_depthwise_run run = {
             .input = (const float *)conv->input,
             .step = (size_t)conv->geometry.axes[HX_WIDTH].stride * channels,

@@ -30,8 +30,8 @@ static void add_windows(const void *context, size_t task, __attribute__((unused)
     size_t start = HX_PANEL_ROWS * hx_part_start(hx_panel_count(outputs), job->parts, task % job->parts);
     size_t end = HX_PANEL_ROWS * hx_part_start(hx_panel_count(outputs), job->parts, task % job->parts + 1);
     end = HX_MIN(end, outputs);
-    hx_window_walk walk = hx_walk_from(&job->geometry, first);
-    for (size_t index = first; index < first + windows; index++, hx_walk_on(&walk))
+    hx_window_walk walk = hx_window_at(&job->geometry, first);
+    for (size_t index = first; index < first + windows; index++, hx_next_window(&walk))
         for (size_t channel = start, count; channel < end; channel += count) {
             count = HX_MIN(end - channel, per_group - channel % per_group);
             add_window(job, &walk, (const float *)x->data + index * job->geometry.channels, channel, count);

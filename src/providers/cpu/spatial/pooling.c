@@ -76,7 +76,7 @@ static void pool_windows(const void *context, size_t task, __attribute__((unused
     float *results = hx_cpu_output(job->call, 0)->data;
     int64_t *indices = job->call->node->output_count > 1 ? hx_cpu_output(job->call, 1)->data : NULL;
     size_t pixel = hx_part_start(job->pixels, job->tasks, task), end = hx_part_start(job->pixels, job->tasks, task + 1);
-    for (hx_window_walk walk = hx_walk_from(&job->geometry, pixel); pixel < end; pixel++, hx_walk_on(&walk)) {
+    for (hx_window_walk walk = hx_window_at(&job->geometry, pixel); pixel < end; pixel++, hx_next_window(&walk)) {
         size_t offset = pixel * job->geometry.channels;
         pool_window(job, &walk, results + offset, indices ? indices + offset : NULL);
     }

@@ -33,7 +33,7 @@ typedef struct hx_window_walk {
 } hx_window_walk;
 
 /* `index` counts the windows of all images. */
-static inline hx_window_walk hx_walk_from(const hx_geometry *geometry, size_t index) {
+static inline hx_window_walk hx_window_at(const hx_geometry *geometry, size_t index) {
     hx_window_walk walk = {.geometry = geometry};
     for (size_t i = HX_SPATIAL_AXES; i--; index /= (size_t)geometry->axes[i].windows) {
         walk.at[i] = (int64_t)(index % (size_t)geometry->axes[i].windows);
@@ -43,7 +43,7 @@ static inline hx_window_walk hx_walk_from(const hx_geometry *geometry, size_t in
     return walk;
 }
 
-static inline void hx_walk_on(hx_window_walk *walk) {
+static inline void hx_next_window(hx_window_walk *walk) {
     for (size_t i = HX_SPATIAL_AXES; i--;) {
         const hx_slide *axis = &walk->geometry->axes[i];
         walk->at[i] = walk->at[i] + 1 < axis->windows ? walk->at[i] + 1 : 0;
