@@ -364,7 +364,7 @@ static hearth_error *attend(const hx_cpu_call *call) {
     size_t blocks_bytes = hx_round_up(job.block_count * sizeof(block), CACHE_LINE);
     size_t results_bytes = by_segment ? segment_tasks * partial_floats(&job) * sizeof(float) : 0;
     size_t counters = by_segment ? block_tasks : 0;
-    HX_TRY(hx_cpu_reserve_scratch(cpu, blocks_bytes + results_bytes + counters * sizeof(atomic_size_t),
+    HX_TRY(hx_cpu_reserve_scratch(call, blocks_bytes + results_bytes + counters * sizeof(atomic_size_t),
                                   workspace_bytes(&job)));
     job.blocks = (block *)cpu->scratch;
     job.segment_results = (float *)(cpu->scratch + blocks_bytes);

@@ -47,8 +47,9 @@ typedef hearth_error *hx_cpu_operator(const hx_cpu_call *call);
 hx_cpu_operator hx_cpu_linear, hx_cpu_low_rank, hx_cpu_attention, hx_cpu_text_attention, hx_cpu_batch_attention,
     hx_cpu_embed, hx_cpu_experts, hx_cpu_causal_conv, hx_cpu_delta_rule, hx_cpu_row_by_row;
 /* Each group of operators fills in its own rows. */
-extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT], *const hx_cpu_ml_operators[HX_OP_COUNT],
-                                                                        *const hx_cpu_exported_operators[HX_OP_COUNT];
+extern hx_cpu_operator *const hx_cpu_tensor_operators[HX_OP_COUNT];
+extern hx_cpu_operator *const hx_cpu_ml_operators[HX_OP_COUNT];
+extern hx_cpu_operator *const hx_cpu_exported_operators[HX_OP_COUNT];
 extern hx_cpu_operator *const hx_cpu_quantised_operators[HX_OP_COUNT];
 extern hx_cpu_operator *const hx_cpu_spatial_operators[HX_OP_COUNT];
 
@@ -58,16 +59,21 @@ void hx_cpu_cap(const hx_cpu *cpu, float cap, float *values, size_t count);
 hearth_error *hx_cpu_check_offsets(const hx_cpu_call *call, const hx_tensor *offsets, size_t rows);
 /* For an operator without a shape rule. */
 hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type type, hx_shape shape);
-/* Runs an operator that uses the scratch memory, which serves one at a time. */
-hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run);
 
 hearth_error *hx_cpu_pack_weights(hx_cpu *cpu, const hx_weight_source *source);
 hearth_error *hx_cpu_pack_alone(hx_cpu *cpu, const hx_value *weight, void **pages, size_t *size);
 void hx_cpu_free_weights(hx_cpu *cpu);
 
+/* Runs an operator that uses the scratch memory, which serves one at a time. */
+hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run);
 /* Makes room for one job: a part that all threads share, at `scratch`, and one for each. Both are aligned to 64 bytes.
  */
-hearth_error *hx_cpu_reserve_scratch(hx_cpu *cpu, size_t shared_size, size_t thread_size);
+hearth_error *hx_cpu_reserve_scratch(const hx_cpu_call *call, size_t shared_size, size_t thread_size);
+/* Likewise outside a run, and so outside its budget. */
+hearth_error *hx_cpu_grow_scratch(hx_cpu *cpu, size_t shared_size, size_t thread_size);
+void hx_cpu_free_scratch(hx_cpu *cpu);
+/* Before an operator takes working memory from the heap: refuses what the budget or the system has no room for. */
+hearth_error *hx_cpu_check_room(const hx_cpu_call *call, size_t count, size_t item_size);
 
 static inline void *hx_cpu_thread_scratch(const hx_cpu *cpu, size_t thread) {
     return cpu->scratch + cpu->shared_scratch_size + thread * cpu->thread_scratch_size;

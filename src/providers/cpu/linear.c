@@ -189,7 +189,7 @@ static hearth_error *round_input(linear_job *job, const bool wanted[HX_INPUT_FOR
         offsets[form] = size;
         size += wanted[form] ? hx_round_up(job->rows * input_row_bytes(form, job->columns), 64) : 0;
     }
-    HX_TRY(hx_cpu_reserve_scratch(cpu, size, sizeof(float) * 2 * TILE_FLOATS));
+    HX_TRY(hx_cpu_reserve_scratch(job->call, size, sizeof(float) * 2 * TILE_FLOATS));
     for (hx_input_form form = HX_INPUT_I8; form < HX_INPUT_FORM_COUNT; form++)
         job->inputs[form] = wanted[form] ? cpu->scratch + offsets[form] : NULL;
     job->rounding_tasks = hx_cpu_light_tasks(cpu, hx_divide_up(job->rows, HX_INPUT_GROUP), job->rows * job->columns);

@@ -88,7 +88,7 @@ static hearth_error *adapt_all(const hx_cpu_call *call) {
     const hx_low_rank_attributes *sizes = &call->node->attributes.low_rank;
     low_rank_job job = {call, hx_rows(hx_cpu_output(call, 0)), 0};
     job.tasks = hx_cpu_light_tasks(call->cpu, job.rows, job.rows * (sizes->outputs + sizes->columns));
-    HX_TRY(hx_cpu_reserve_scratch(call->cpu, 0, sizeof(float) * (TILE_FLOATS + BAND_ROWS * padded(sizes->most_rank))));
+    HX_TRY(hx_cpu_reserve_scratch(call, 0, sizeof(float) * (TILE_FLOATS + BAND_ROWS * padded(sizes->most_rank))));
     hx_pool_run(call->cpu->pool, adapt_rows, &job, job.tasks);
     return NULL;
 }

@@ -8,8 +8,6 @@
 #include "graph/operator_info.h"
 #include "providers/cpu/cpu.h"
 
-enum { CACHE_LINE = 64 };
-
 size_t hx_cpu_thread_count(const hearth_options *options) {
     return hx_option_is_set(options, HX_OPTION_THREADS) ? (size_t)hx_option_uint(options, HX_OPTION_THREADS)
                                                         : hx_usable_cores();
@@ -32,35 +30,6 @@ static hearth_error *copy(__attribute__((unused)) hx_provider *provider, void *t
     return NULL;
 }
 
-static void release_scratch(hx_cpu *cpu) {
-    if (cpu->scratch)
-        release(&cpu->provider, cpu->scratch, cpu->scratch_size);
-    cpu->scratch = NULL;
-    cpu->scratch_size = 0;
-}
-
-hearth_error *hx_cpu_reserve_scratch(hx_cpu *cpu, size_t shared_size, size_t thread_size) {
-    /* Neither part shrinks, so each thread keeps its addresses, and they stay in its cache. */
-    cpu->shared_scratch_size = HX_MAX(cpu->shared_scratch_size, hx_round_up(shared_size + 1, 65536));
-    cpu->thread_scratch_size = HX_MAX(cpu->thread_scratch_size, hx_round_up(thread_size, CACHE_LINE));
-    size_t size = cpu->shared_scratch_size + cpu->threads * cpu->thread_scratch_size;
-    if (size <= cpu->scratch_size)
-        return NULL;
-    release_scratch(cpu);
-    cpu->scratch = allocate(&cpu->provider, size);
-    if (!cpu->scratch)
-        return hx_no_memory();
-    cpu->scratch_size = size;
-    return NULL;
-}
-
-hearth_error *hx_cpu_with_scratch(const hx_cpu_call *call, hx_cpu_operator *run) {
-    hx_lock_acquire(call->cpu->scratch_lock);
-    hearth_error *error = run(call);
-    hx_lock_release(call->cpu->scratch_lock);
-    return error;
-}
-
 hearth_error *hx_cpu_make_output(const hx_cpu_call *call, size_t index, hx_type type, hx_shape shape) {
     call->tensors[call->node->outputs[index]] = (hx_tensor){type, shape, NULL};
     return call->run->allocate(call->run, call->node->outputs[index]);
@@ -70,7 +39,7 @@ static void destroy(hx_provider *provider) {
     hx_cpu *cpu = (hx_cpu *)provider;
     hx_pool_free(cpu->pool);
     hx_cpu_free_weights(cpu);
-    release_scratch(cpu);
+    hx_cpu_free_scratch(cpu);
     hx_lock_free(cpu->scratch_lock);
     hx_free(cpu);
 }

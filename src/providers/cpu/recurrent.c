@@ -132,7 +132,7 @@ static void follow_head(const void *context, size_t task, size_t thread) {
 
 static hearth_error *follow_heads(const hx_cpu_call *call) {
     const hx_recurrent_attributes *sizes = &call->node->attributes.recurrent;
-    HX_TRY(hx_cpu_reserve_scratch(call->cpu, 0, 4 * sizes->key_size * sizeof(float)));
+    HX_TRY(hx_cpu_reserve_scratch(call, 0, 4 * sizes->key_size * sizeof(float)));
     hx_pool_run(call->cpu->pool, follow_head, call, sequence_count(call) * sizes->value_heads);
     return NULL;
 }

@@ -155,7 +155,7 @@ static void attend_in_turn(const void *context, size_t task, size_t thread) {
 static hearth_error *run_heads(attention_job *job, size_t texts) {
     job->head_count = texts * job->heads;
     job->tasks = HX_MIN(job->head_count, TASKS_PER_THREAD * job->call->cpu->threads);
-    HX_TRY(hx_cpu_reserve_scratch(job->call->cpu, 0, scratch_floats(job) * sizeof(float)));
+    HX_TRY(hx_cpu_reserve_scratch(job->call, 0, scratch_floats(job) * sizeof(float)));
     hx_pool_run(job->call->cpu->pool, attend_in_turn, job, job->tasks);
     return NULL;
 }

@@ -131,7 +131,7 @@ static size_t batch_panels_of(const hx_value *weight) {
 
 static hearth_error *pack_weight(hx_cpu *cpu, const hx_value *weight, const hx_weight_source *source, sink *out) {
     size_t rows = hx_rows(&weight->tensor), panels = hx_panel_count(rows), panel_bytes = panel_bytes_of(weight);
-    HX_TRY(hx_cpu_reserve_scratch(cpu, 0, (1 + HX_PANEL_ROWS) * row_floats_bytes(weight) + panel_bytes));
+    HX_TRY(hx_cpu_grow_scratch(cpu, 0, (1 + HX_PANEL_ROWS) * row_floats_bytes(weight) + panel_bytes));
     for (size_t first = 0, count; first < panels; first += count) {
         count = HX_MIN(batch_panels_of(weight), panels - first);
         hx_pool_run_shares(cpu->pool, pack_one_panel, &(batch){cpu, weight, first, out->buffer + out->filled}, count);

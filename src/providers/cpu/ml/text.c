@@ -9,7 +9,9 @@ typedef struct string_list {
     size_t count, capacity;
 } string_list;
 
-static hearth_error *push(string_list *list, hx_string item) {
+static hearth_error *push(const hx_cpu_call *call, string_list *list, hx_string item) {
+    if (list->count == list->capacity)
+        HX_TRY(hx_cpu_check_room(call, list->count, 2 * sizeof item));
     if (!HX_RESERVE(list->items, list->capacity, list->count + 1))
         return hx_no_memory();
     list->items[list->count++] = item;
@@ -37,15 +39,26 @@ static hearth_error *normalize_one(const hx_cpu_call *call, hx_string text, hx_b
     HX_TRY(change_case(&text, normalizer->letter_case, buffer));
     if (normalizer->letter_case != HX_CASE_KEPT)
         text.data = hx_arena_strndup(call->run->strings, text.data, text.size);
-    return text.data || !text.size ? push(kept, text) : hx_no_memory();
+    return text.data || !text.size ? push(call, kept, text) : hx_no_memory();
+}
+
+/* Many elements may share one string's bytes, and each gets a copy of its own. */
+static hearth_error *check_room_for_copies(const hx_cpu_call *call, const hx_tensor *x) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < hx_columns(x); i++)
+        if (!hx_add(bytes, ((const hx_string *)x->data)[i].size, &bytes))
+            return hx_no_memory();
+    return hx_cpu_check_room(call, bytes, 1);
 }
 
 static hearth_error *normalize_all(const hx_cpu_call *call, hx_buffer *buffer, string_list *kept) {
     const hx_tensor *x = hx_cpu_input(call, 0);
+    if (call->node->attributes.ml.text_normalizer->letter_case != HX_CASE_KEPT)
+        HX_TRY(check_room_for_copies(call, x));
     for (size_t i = 0; i < hx_columns(x); i++)
         HX_TRY(normalize_one(call, ((const hx_string *)x->data)[i], buffer, kept));
     if (kept->count == 0 && hx_columns(x) > 0)
-        HX_TRY(push(kept, hx_string_of("")));
+        HX_TRY(push(call, kept, hx_string_of("")));
     hx_shape shape = x->shape;
     shape.dims[shape.rank - 1] = kept->count;
     HX_TRY(hx_cpu_make_output(call, 0, HX_STRING, shape));
@@ -67,6 +80,7 @@ hearth_error *hx_cpu_normalize_text(const hx_cpu_call *call) {
 }
 
 typedef struct splitting {
+    const hx_cpu_call *call;
     const hx_text_splitter *splitter;
     hx_word_finder *finder;
     string_list tokens;
@@ -77,8 +91,9 @@ static hearth_error *keep_token(splitting *work, const char *start, const char *
     size_t characters = 0;
     for (const char *at = start; at < end && characters < work->splitter->shortest; at++)
         characters += ((uint8_t)*at & 0xC0) != 0x80;
-    return characters < work->splitter->shortest ? NULL
-                                                 : push(&work->tokens, (hx_string){start, (size_t)(end - start)});
+    return characters < work->splitter->shortest
+               ? NULL
+               : push(work->call, &work->tokens, (hx_string){start, (size_t)(end - start)});
 }
 
 static hearth_error *split_by(splitting *work, const hx_word_pattern *pattern, hx_string text) {
@@ -99,7 +114,7 @@ static hearth_error *split_one(splitting *work, hx_string text) {
         return hx_error(HEARTH_INVALID_INPUT, "the text \"%.*s\" is not UTF-8; convert it first", HX_QUOTE(text));
     string_list *tokens = &work->tokens;
     size_t first = tokens->count;
-    HX_TRY(push(tokens, text));
+    HX_TRY(push(work->call, tokens, text));
     for (size_t pattern = 0; pattern < work->splitter->pattern_count; pattern++) {
         size_t end = tokens->count;
         for (size_t i = first; i < end; i++)
@@ -122,7 +137,8 @@ static void write_tokens(const splitting *work, size_t start, size_t end, hx_str
         row[at++] = work->splitter->padding;
 }
 
-static hearth_error *split_all(const hx_cpu_call *call, splitting *work) {
+static hearth_error *split_all(splitting *work) {
+    const hx_cpu_call *call = work->call;
     const hx_tensor *x = hx_cpu_input(call, 0);
     size_t texts = hx_shape_count(&x->shape), width = 0;
     work->ends = hx_alloc(texts + 1, sizeof *work->ends);
@@ -151,8 +167,8 @@ hearth_error *hx_cpu_split_text(const hx_cpu_call *call) {
     const hx_tensor *x = hx_cpu_input(call, 0);
     if (x->type != HX_STRING || x->shape.rank == HX_MAX_RANK)
         return hx_node_refuse(call->node, call->tensors, "it needs a vector or matrix of strings");
-    splitting work = {.splitter = call->node->attributes.ml.text_splitter};
-    hearth_error *error = split_all(call, &work);
+    splitting work = {call, .splitter = call->node->attributes.ml.text_splitter};
+    hearth_error *error = split_all(&work);
     hx_word_finder_free(work.finder);
     hx_free(work.tokens.items);
     hx_free(work.ends);

@@ -87,7 +87,7 @@ static hearth_error *convolve(const hx_cpu_call *call) {
     size_t panels = hx_panel_count(geometry->outputs);
     size_t packed_bytes = weight->data ? hx_round_up(panels * conv.panel_bytes, ALIGNMENT) : 0;
     size_t thread_bytes = chosen.scratch(&conv);
-    HX_TRY(hx_cpu_reserve_scratch(cpu, packed_bytes + coding_bytes(&conv),
+    HX_TRY(hx_cpu_reserve_scratch(call, packed_bytes + coding_bytes(&conv),
                                   HX_MAX(thread_bytes, weight->data ? conv.panel_bytes : 0)));
     if (weight->data)
         pack_weight(&conv, cpu->scratch);

@@ -10,7 +10,7 @@ typedef struct complex_number {
 } complex_number;
 
 enum { REAL, IMAGINARY };
-enum { LARGEST_FACTOR = 256 };
+enum { LARGEST_FACTOR = 256, LINE_ARRAYS = 3 /* the values, the result and a spare */ };
 
 typedef struct transform {
     size_t length, padded, axis;
@@ -137,8 +137,9 @@ hearth_error *hx_cpu_fourier(const hx_cpu_call *call) {
     const hx_shape *shape = &hx_cpu_input(call, 0)->shape;
     size_t axis = hx_place_of(hx_index_at(hx_cpu_input(call, 2), 0), shape->rank);
     size_t length = hx_fourier_length(call->node, call->tensors, shape->dims[axis]);
-    size_t padded = padded_length(length);
-    transform plan = {length, padded, axis, .roots = hx_alloc(padded, (padded == length ? 1 : 5) * sizeof *plan.roots)};
+    size_t padded = padded_length(length), arrays = padded == length ? 1 : 5;
+    HX_TRY(hx_cpu_check_room(call, padded, (arrays + LINE_ARRAYS) * sizeof(complex_number)));
+    transform plan = {length, padded, axis, .roots = hx_alloc(padded, arrays * sizeof *plan.roots)};
     if (!plan.roots)
         return hx_no_memory();
     double circle = (hx_tensor_attributes_of(call)->fourier.inverse ? 2 : -2) * acos(-1);
@@ -148,7 +149,8 @@ hearth_error *hx_cpu_fourier(const hx_cpu_call *call) {
         prepare_convolution(&plan, circle / (double)length);
     size_t inner = hx_dims_product(shape, axis + 1, shape->rank - 1);
     hx_lines lines = {call, hx_dims_product(shape, 0, axis) * inner, length, inner, &plan};
-    hearth_error *error = hx_lines_run(&lines, 3 * padded * sizeof *plan.roots / sizeof(double), transform_line);
+    hearth_error *error =
+        hx_lines_run(&lines, LINE_ARRAYS * padded * sizeof *plan.roots / sizeof(double), transform_line);
     hx_free(plan.roots);
     return error;
 }

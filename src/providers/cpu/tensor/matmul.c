@@ -58,7 +58,8 @@ static void pack_strip(const float *strip, size_t columns, const hx_matmul_sizes
 static void multiply_tiles(const void *context, size_t task, size_t thread) {
     const float_job *job = context;
     const hx_matmul_sizes *sizes = &job->sizes;
-    float *sums = hx_cpu_thread_scratch(job->call->cpu, thread), *panels = sums + TILE_FLOATS;
+    float *sums = job->tasks == 1 ? (void *)job->call->cpu->scratch : hx_cpu_thread_scratch(job->call->cpu, thread);
+    float *panels = sums + TILE_FLOATS;
     size_t first = hx_part_start(job->tiles, job->tasks, task), end = hx_part_start(job->tiles, job->tasks, task + 1);
     for (size_t tile = first; tile < end; tile++) {
         size_t row = tile % job->bands * BAND_ROWS, column = tile / job->bands % job->strips * STRIP_COLUMNS;
@@ -90,8 +91,9 @@ static hearth_error *multiply_floats(const hx_cpu_call *call) {
     size_t products = hx_shape_count(&hx_cpu_output(call, 0)->shape) * job.sizes.depth;
     job.tasks = hx_cpu_light_tasks(call->cpu, job.tiles, products / PRODUCTS_PER_FLOAT);
     size_t panels = hx_panel_count(HX_MIN(STRIP_COLUMNS, job.sizes.columns));
-    HX_TRY(hx_cpu_reserve_scratch(call->cpu, 0,
-                                  sizeof(float) * TILE_FLOATS + panels * hx_panel_bytes(HX_F32, job.sizes.depth)));
+    size_t size = sizeof(float) * TILE_FLOATS + panels * hx_panel_bytes(HX_F32, job.sizes.depth);
+    /* A lone task, such as the product of two long vectors, needs its panel once and not for each thread. */
+    HX_TRY(job.tasks == 1 ? hx_cpu_reserve_scratch(call, size, 0) : hx_cpu_reserve_scratch(call, 0, size));
     hx_pool_run(call->cpu->pool, multiply_tiles, &job, job.tasks);
     return NULL;
 }

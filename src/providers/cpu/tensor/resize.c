@@ -79,10 +79,11 @@ static void weigh(const pass *job, double source, tap *taps) {
         taps[i].weight = (float)(taps[i].weight / total);
 }
 
-static hearth_error *make_taps(pass *job) {
+static hearth_error *make_taps(const hx_cpu_call *call, pass *job) {
     hx_interpolation interpolation = job->attributes->interpolation;
     size_t reach = (size_t)ceil((interpolation == HX_CUBIC ? 2 : 1) / narrowing(job));
     job->tap_count = interpolation == HX_NEAREST ? 1 : 2 * reach;
+    HX_TRY(hx_cpu_check_room(call, job->to_size, job->tap_count * sizeof *job->taps));
     job->taps = hx_alloc(job->to_size, job->tap_count * sizeof *job->taps);
     if (!job->taps)
         return hx_no_memory();
@@ -144,7 +145,7 @@ static hearth_error *resize_axis(const hx_cpu_call *call, const hx_resizing *res
                 hx_dims_product(&to.shape, axis + 1, to.shape.rank),
                 from,
                 .to = to};
-    HX_TRY(make_taps(&job));
+    HX_TRY(make_taps(call, &job));
     job.tasks = hx_cpu_light_tasks(call->cpu, job.outer * job.to_size, hx_shape_count(&to.shape) * job.tap_count);
     hx_pool_run(call->cpu->pool, resize_part, &job, job.tasks);
     hx_free(job.taps);

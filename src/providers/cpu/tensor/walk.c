@@ -172,8 +172,10 @@ hearth_error *hx_lines_run(const hx_lines *lines, size_t spare_words, hx_line_vi
     lines_job job = {lines, visit, .spare_words = spare_words + CACHE_LINE_WORDS};
     job.tasks = hx_cpu_light_tasks(cpu, lines->count, lines->count * lines->length);
     job.spare_by_task = job.tasks < cpu->threads;
+    size_t word_bytes = HX_MIN(job.tasks, cpu->threads) * sizeof *job.spare;
+    HX_TRY(hx_cpu_check_room(lines->call, job.spare_words, word_bytes));
     /* From the heap, since callers on other threads would have to queue for the provider's scratch memory. */
-    job.spare = hx_alloc(job.spare_words, HX_MIN(job.tasks, cpu->threads) * sizeof *job.spare);
+    job.spare = hx_alloc(job.spare_words, word_bytes);
     if (!job.spare)
         return hx_no_memory();
     hx_pool_run(cpu->pool, visit_lines, &job, job.tasks);
