@@ -205,11 +205,16 @@ def test_inspect_gives_the_parameters(store):
 
 
 def test_a_tuned_sampler_samples_with_ollamas_defaults(store):
-    store.add(params={"temperature": 50, "seed": 7, "num_predict": 20, "repeat_penalty": 1.5})
-    flags = ["--temperature=50", "--seed=7", "--max-tokens=20", "--repetition-penalty=1.5", "--top-k=40", "--top-p=0.9"]
+    def with_flags(*flags):
+        return store("run", store.root / "model.gguf", "hi", *flags).json["tokens"]
+
+    parameters = {"temperature": 1, "seed": 7, "num_predict": 20, "repeat_penalty": 1e3}
+    flags = ["--temperature=1", "--seed=7", "--max-tokens=20", "--repetition-penalty=1e3", "--top-k=40", "--top-p=0.9"]
+    store.add(params=parameters)
     tokens = store("run", "ollama:tiny", "hi").json["tokens"]
-    assert tokens == store("run", store.root / "model.gguf", "hi", *flags).json["tokens"]
-    assert tokens != store("run", store.root / "model.gguf", "hi").json["tokens"]
+    assert with_flags(*flags, "--repetition-window=64") == tokens != with_flags()
+    store.add(params=parameters | {"repeat_last_n": 2})
+    assert with_flags(*flags, "--repetition-window=2") == store("run", "ollama:tiny", "hi").json["tokens"] != tokens
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
