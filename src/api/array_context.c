@@ -2,6 +2,7 @@
 #include "api/drivers.h"
 #include "api/providers.h"
 #include "arrays/context.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "providers/cpu/provider.h"
 
@@ -34,6 +35,7 @@ static hearth_error *open_provider(hearth_array_context *context) {
 }
 
 hearth_error *hearth_array_context_create(const hearth_options *options, hearth_array_context **context) {
+    HX_OUTPUT(context);
     *context = hx_alloc(1, sizeof **context);
     if (!*context)
         return hx_no_memory();

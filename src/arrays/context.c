@@ -1,5 +1,6 @@
 #include "arrays/context.h"
 
+#include "base/arguments.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 
@@ -21,9 +22,8 @@ void hearth_array_context_sweep(hearth_array_context *context) {
 }
 
 hearth_error *hearth_array_context_describe(const hearth_array_context *context, char **json) {
-    *json = NULL;
-    if (!context)
-        return hearth_array_check(&hx_array_without_context);
+    HX_OUTPUT(json);
+    HX_REQUIRE(context);
     size_t plans_held = 0;
     for (const hx_array_plan *plan = context->plans; plan; plan = plan->next)
         plans_held++;

@@ -353,6 +353,40 @@ TEST(bad_layers_are_refused) {
     assert_refused(hearth_array_attention(queries, keys, keys, NULL, INFINITY, false), "finite");
 }
 
+TEST(no_null_argument_crashes) {
+    char *json;
+    hearth_array *x = floats(SHAPE(2));
+    assert_fails(hearth_array_context_create(NULL, NULL), HEARTH_INVALID_INPUT, "\"context\" is NULL");
+    assert_fails(hearth_array_context_describe(NULL, &json), HEARTH_INVALID_INPUT, "\"context\" is NULL");
+    assert_fails(hearth_array_context_describe(context, NULL), HEARTH_INVALID_INPUT, "\"json\" is NULL");
+    assert_fails(hearth_array_eval(NULL, 1), HEARTH_INVALID_INPUT, "is NULL");
+    hearth_array_context_sweep(NULL);
+    hearth_array_free(hearth_array_keep(NULL));
+    assert_int_equal(hearth_array_tensor(NULL)->type, 0);
+    hearth_array *refused[] = {hearth_array_borrow(NULL, NULL, NULL, NULL),
+                               hearth_array_rope_frequencies(NULL, 2, 1),
+                               hearth_array_weights(NULL, NULL),
+                               hearth_array_affine_weights(x, x, NULL, 4),
+                               hearth_array_binary(HEARTH_ADD, x, NULL),
+                               hearth_array_where(NULL, x, x),
+                               hearth_array_cast(NULL, HEARTH_INT32),
+                               hearth_array_reduce(HEARTH_SUM, NULL, 0, false),
+                               hearth_array_softmax(NULL, 0),
+                               hearth_array_reshape(x, NULL, 1),
+                               hearth_array_transpose(x, NULL, 1),
+                               hearth_array_slice(NULL, 0, 0, 1, 1),
+                               hearth_array_concatenate(NULL, 1, 0),
+                               hearth_array_take(x, NULL, 0),
+                               hearth_array_matmul(x, NULL),
+                               hearth_array_linear(x, NULL, NULL),
+                               hearth_array_layer_norm(NULL, x, x, 0),
+                               hearth_array_rms_norm(NULL, x, 0),
+                               hearth_array_rope(x, NULL, 0, false),
+                               hearth_array_attention(x, x, NULL, NULL, 0, false)};
+    for (size_t i = 0; i < HX_COUNT(refused); i++)
+        assert_refused(refused[i], "");
+}
+
 static void count_notice(const char *message, void *count) {
     assert_non_null(strstr(message, "running on cpu"));
     count_call(count);
@@ -390,6 +424,7 @@ int main(void) {
         IN_A_CONTEXT(bad_sources_are_refused),
         IN_A_CONTEXT(bad_operations_are_refused),
         IN_A_CONTEXT(bad_layers_are_refused),
+        IN_A_CONTEXT(no_null_argument_crashes),
         IN_A_CONTEXT(a_fallback_is_told_once_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
