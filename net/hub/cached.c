@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arguments.h"
 #include "hub/ollama.h"
 #include "words.h"
 
@@ -79,8 +80,7 @@ static hearth_error *list(hx_hub *hub, hearth_hub_model_callback *callback, void
 }
 
 hearth_error *hearth_hub_list(const hearth_hub_settings *settings, hearth_hub_model_callback *callback, void *user) {
-    if (!callback)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_hub_list needs a callback");
+    HX_REQUIRE(callback);
     hx_hub hub;
     hearth_error *error = hx_hub_start(&hub, settings);
     if (!error)

@@ -1,6 +1,7 @@
 /* From a name to a path: a local file, else the cache, else the hub. */
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "hub/cached.h"
@@ -173,9 +174,7 @@ static hearth_error *resolve(hx_hub *hub, const char *text, uint32_t flags, hear
 
 hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_hub_settings *settings,
                                  hearth_hub_model **model) {
-    if (!model)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_hub_resolve needs a place for its result");
-    *model = NULL;
+    HX_OUTPUT(model);
     if (flags & ~(uint32_t)KNOWN_FLAGS)
         return hx_error(HEARTH_INVALID_INPUT, "this release does not know the flags %#x", (unsigned)flags);
     hx_hub hub;
@@ -190,9 +189,8 @@ hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_
 
 hearth_error *hearth_hub_inspect(const char *name, const hearth_hub_settings *settings, const hearth_options *options,
                                  const char *format, char **text) {
-    if (!text)
-        return hx_error(HEARTH_INVALID_INPUT, "hearth_hub_inspect needs a place for its result");
-    *text = NULL;
+    HX_OUTPUT(text);
+    HX_REQUIRE(format);
     hx_hub hub;
     hearth_hub_model found = {0};
     hearth_error *error = hx_hub_start(&hub, settings);

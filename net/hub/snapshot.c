@@ -74,8 +74,14 @@ static int compare_files(const void *a, const void *b) {
 }
 
 void hx_hub_sort_files(hx_hub_files *files) {
-    if (files->count)
-        qsort(files->items, files->count, sizeof *files->items, compare_files);
+    if (!files->count)
+        return;
+    qsort(files->items, files->count, sizeof *files->items, compare_files);
+    size_t count = 1;
+    for (size_t i = 1; i < files->count; i++)
+        if (compare_files(&files->items[count - 1], &files->items[i]) != 0)
+            files->items[count++] = files->items[i];
+    files->count = count;
 }
 
 const hx_hub_file *hx_hub_find_file(const hx_hub_files *files, const char *path) {

@@ -49,6 +49,7 @@ const char *hx_hub_ref_path(hx_hub *hub, const char *repo, const char *revision)
 /* False, with a size of 0, unless the path leads to a file. */
 bool hx_hub_size_of(hx_hub *hub, const char *path, uint64_t *size);
 void hx_hub_add_file(hx_hub *hub, hx_hub_files *files, hx_hub_file file);
+/* Keeps one file of each path. */
 void hx_hub_sort_files(hx_hub_files *files);
 /* Lists what a folder and its sub-folders hold, without entering links. A link's digest is the blob that it names. */
 hx_hub_files hx_hub_walk(hx_hub *hub, const char *folder);

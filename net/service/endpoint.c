@@ -77,25 +77,21 @@ void hx_endpoint_free(hx_endpoint *endpoint) {
     hx_free(endpoint);
 }
 
-/* Clients come and go under the lock, since an older libcurl counts them without one. */
 hearth_error *hx_endpoint_take(hx_endpoint *endpoint, hx_http **http) {
     hx_lock_acquire(endpoint->lock);
-    hearth_error *error = NULL;
-    if (endpoint->idle_count)
-        *http = endpoint->idle[--endpoint->idle_count];
-    else
-        error = create_client(endpoint, http);
+    *http = endpoint->idle_count ? endpoint->idle[--endpoint->idle_count] : NULL;
     hx_lock_release(endpoint->lock);
-    return error;
+    return *http ? NULL : create_client(endpoint, http);
 }
 
 void hx_endpoint_give_back(hx_endpoint *endpoint, hx_http *http) {
     hx_lock_acquire(endpoint->lock);
-    if (endpoint->idle_count < HX_IDLE_CLIENTS)
+    bool is_kept = endpoint->idle_count < HX_IDLE_CLIENTS;
+    if (is_kept)
         endpoint->idle[endpoint->idle_count++] = http;
-    else
-        hx_http_free(http);
     hx_lock_release(endpoint->lock);
+    if (!is_kept)
+        hx_http_free(http);
 }
 
 static void extend(hx_endpoint *endpoint, double *until, double seconds) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "service/endpoint.h"
@@ -19,7 +20,8 @@ static hearth_error *fill(hearth_request *request, const hearth_request_settings
 
 hearth_error *hearth_request_create(hearth_service *service, const hearth_request_settings *settings,
                                     hearth_request **request) {
-    *request = NULL;
+    HX_OUTPUT(request);
+    HX_REQUIRE(service);
     hearth_request *created = hx_alloc(1, sizeof *created);
     if (!created)
         return hx_no_memory();
@@ -44,6 +46,8 @@ void hearth_request_free(hearth_request *request) {
 }
 
 void hearth_request_cancel(hearth_request *request) {
+    if (!request)
+        return;
     request->cancelled = true;
     request->cancellers++;
     hearth_generator *generator = request->generator;
@@ -112,6 +116,7 @@ static hearth_error *fall_back(hearth_request *request, hearth_error *failure, c
 }
 
 static hearth_error *answer(hearth_request *request, const hx_prompt *prompt) {
+    HX_REQUIRE(request);
     const hx_route *route = request->service->route;
     request->has_begun = request->is_ended = false;
     hx_buffer_cut(&request->complaint, 0);
@@ -123,32 +128,35 @@ static hearth_error *answer(hearth_request *request, const hx_prompt *prompt) {
 }
 
 hearth_error *hearth_request_chat(hearth_request *request, const char *chat) {
-    return answer(request, &(hx_prompt){HX_PROMPT_CHAT, .text = hx_string_of(chat ? chat : "")});
+    HX_REQUIRE(chat);
+    return answer(request, &(hx_prompt){HX_PROMPT_CHAT, .text = hx_string_of(chat)});
 }
 
 hearth_error *hearth_request_complete(hearth_request *request, const char *text, size_t size) {
-    return answer(request, &(hx_prompt){HX_PROMPT_TEXT, .text = {text ? text : "", text ? size : 0}});
+    HX_REQUIRE_ARRAY(text, size);
+    return answer(request, &(hx_prompt){HX_PROMPT_TEXT, .text = {text ? text : "", size}});
 }
 
 hearth_error *hearth_request_complete_tokens(hearth_request *request, const int32_t *tokens, size_t count) {
+    HX_REQUIRE_ARRAY(tokens, count);
     return answer(request, &(hx_prompt){HX_PROMPT_TOKENS, .tokens = tokens, .token_count = count});
 }
 
 const char *hearth_request_source(const hearth_request *request) {
-    return request->has_begun ? side_names[request->side] : NULL;
+    return request && request->has_begun ? side_names[request->side] : NULL;
 }
 
 const hearth_answer *hearth_request_answer(const hearth_request *request, size_t index) {
-    if (!request->has_begun)
+    if (!request || !request->has_begun)
         return NULL;
     return request->side == HX_SIDE_LOCAL ? hearth_generator_answer(request->generator, index)
                                           : hx_remote_answers_at(&request->remote, index);
 }
 
 hearth_error *hearth_request_piece(const hearth_request *request, int32_t token, const char **bytes, size_t *size) {
-    *bytes = NULL;
-    if (size)
-        *size = 0;
+    HX_CLEAR(size);
+    HX_OUTPUT(bytes);
+    HX_REQUIRE(request);
     if (request->has_begun && request->side == HX_SIDE_REMOTE)
         return hx_remote_answers_piece(&request->remote, token, bytes, size);
     if (!request->has_begun || !request->tokenizer)
@@ -157,10 +165,13 @@ hearth_error *hearth_request_piece(const hearth_request *request, int32_t token,
 }
 
 void hearth_request_result(const hearth_request *request, hearth_result *result) {
+    if (!result)
+        return;
     hearth_result known = {.size = sizeof known};
-    if (request->has_begun && request->side == HX_SIDE_LOCAL)
+    bool has_begun = request && request->has_begun;
+    if (has_begun && request->side == HX_SIDE_LOCAL)
         hx_local_result(request, &known);
-    else if (request->has_begun)
+    else if (has_begun)
         known = request->remote.result;
     known.size = result->size;
     memcpy(result, &known, HX_MIN(result->size, sizeof known));

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/arguments.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "service/endpoint.h"
@@ -30,7 +31,7 @@ static hearth_error *fill(hearth_service *service, const hearth_service_settings
 }
 
 hearth_error *hearth_service_create(const hearth_service_settings *settings, hearth_service **service) {
-    *service = NULL;
+    HX_OUTPUT(service);
     hearth_service_settings known = {0};
     if (settings && settings->size < sizeof known)
         return hx_error(HEARTH_INVALID_INPUT, "set the settings' size to sizeof(hearth_service_settings)");
@@ -54,7 +55,7 @@ hearth_service *hx_service_retain(hearth_service *service) {
 }
 
 double hearth_service_retry_after(const hearth_service *service) {
-    return service->endpoint ? hx_endpoint_hold_left(service->endpoint) : 0;
+    return service && service->endpoint ? hx_endpoint_hold_left(service->endpoint) : 0;
 }
 
 void hearth_service_free(hearth_service *service) {

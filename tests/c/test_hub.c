@@ -94,7 +94,9 @@ TEST(settings_and_arguments_are_checked) {
     hearth_free(model);
     assert_fails(hearth_hub_resolve("acme/tiny", 1U << 20, settings, &model), HEARTH_INVALID_INPUT, "flags");
     assert_fails(hearth_hub_resolve(NULL, 0, settings, &model), HEARTH_INVALID_INPUT, "empty");
-    assert_fails(hearth_hub_resolve("acme/tiny", 0, settings, NULL), HEARTH_INVALID_INPUT, "result");
+    assert_fails(hearth_hub_resolve("acme/tiny", 0, settings, NULL), HEARTH_INVALID_INPUT, "\"model\" is NULL");
+    assert_fails(hearth_hub_inspect("acme/tiny", settings, NULL, "json", NULL), HEARTH_INVALID_INPUT,
+                 "\"text\" is NULL");
     assert_fails(hearth_hub_remove(NULL, settings, &model), HEARTH_INVALID_INPUT, "empty");
     assert_fails(hearth_hub_list(settings, NULL, NULL), HEARTH_INVALID_INPUT, "callback");
     settings->size = 0;

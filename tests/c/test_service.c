@@ -153,6 +153,35 @@ TEST(wrong_settings_are_named) {
     hearth_request_free(l.request);
 }
 
+TEST(null_arguments_are_refused) {
+    hearth_service *service;
+    hearth_request *request;
+    const char *piece = "";
+    hearth_result result = {.size = sizeof result, .new_tokens = 1};
+    assert_fails(hearth_service_create(NULL, NULL), HEARTH_INVALID_INPUT, "\"service\" is NULL");
+    assert_fails(hearth_request_create(NULL, NULL, &request), HEARTH_INVALID_INPUT, "\"service\" is NULL");
+    assert_fails(hearth_request_chat(request, chat), HEARTH_INVALID_INPUT, "\"request\" is NULL");
+    assert_fails(hearth_request_piece(request, 0, &piece, NULL), HEARTH_INVALID_INPUT, "\"request\" is NULL");
+    assert_null(piece);
+    assert_null(hearth_request_source(request));
+    assert_null(hearth_request_answer(request, 0));
+    assert_true(hearth_service_retry_after(NULL) == 0);
+    hearth_request_cancel(request);
+    hearth_request_result(request, &result);
+    assert_int_equal(result.new_tokens, 0);
+
+    assert_ok(hearth_service_create(NULL, &service));
+    assert_fails(hearth_request_create(service, NULL, NULL), HEARTH_INVALID_INPUT, "\"request\" is NULL");
+    assert_ok(hearth_request_create(service, NULL, &request));
+    assert_fails(hearth_request_chat(request, NULL), HEARTH_INVALID_INPUT, "\"chat\" is NULL");
+    assert_fails(hearth_request_complete(request, NULL, 1), HEARTH_INVALID_INPUT, "\"text\" is NULL");
+    assert_fails(hearth_request_complete_tokens(request, NULL, 1), HEARTH_INVALID_INPUT, "\"tokens\" is NULL");
+    assert_fails(hearth_request_piece(request, 0, NULL, NULL), HEARTH_INVALID_INPUT, "\"bytes\" is NULL");
+    hearth_request_result(request, NULL);
+    hearth_request_free(request);
+    hearth_service_free(service);
+}
+
 TEST(events_do_not_depend_on_how_their_bytes_arrive) {
     static const char stream[] = "\xEF\xBB\xBF"
                                  "data: one\n\n: comment\n\nevent: x\r\ndata:two\r\nid: 1\r\ndata:  3\r\n\r\n"
@@ -179,6 +208,7 @@ int main(void) {
         cmocka_unit_test(the_callback_can_end_the_answers),
         cmocka_unit_test(a_cancellation_strikes_in_the_prompt_and_lasts),
         cmocka_unit_test(wrong_settings_are_named),
+        cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(events_do_not_depend_on_how_their_bytes_arrive),
     };
     path = tiny_file((tiny_spec){0});

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import json
 import os
 import resource
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.python.hub_site import INDEX, REPO, SETTINGS, SHARDS, SIZE, files, wait_until
-from tests.python.mock_hub import MockHub, cut_after, digest, end_quietly_after, refuse, send
+from tests.python.mock_hub import MockHub, cut_after, digest, end_quietly_after, refuse, send, tree_entry
 
 FILE = "tiny-Q4_0.gguf"
 ONE = files(FILE)
@@ -68,6 +69,14 @@ def test_a_mirror_is_asked_for_the_pages_that_it_links_elsewhere(site, hub, clos
     hub.faults["tree"] = [lambda handler, content: handler.answer(200, b"[]", {"Link": link})]
     site.pull()
     assert site.snapshot(commit) == ONE
+
+
+def test_pages_may_overlap(site, hub):
+    commit = hub.publish(REPO, ONE)
+    link = f'<{hub.url}/api/models/{REPO}/tree/{commit}?recursive=true&cursor=0>; rel="next"'
+    page = json.dumps([tree_entry(FILE, ONE[FILE])]).encode()
+    hub.faults["tree"] = [lambda handler, content: handler.answer(200, page, {"Link": link})]
+    assert site.pull(f"{REPO}:Q4_0")["name"] == f"{REPO}:Q4_0"
 
 
 def test_a_token_is_withheld_when_asked_or_malformed(site, hub):
