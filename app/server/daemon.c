@@ -67,6 +67,10 @@ static hearth_error *allow_preflight(http_request *request, struct MHD_Connectio
 static hearth_error *check_route(http_request *request, const char *path, const char *method) {
     hx_exchange *exchange = &request->exchange;
     const hx_route *route = request->route;
+    if (!route && exchange->dialect == HX_DIALECT_OLLAMA)
+        return hx_refuse(exchange, 404, NULL,
+                         "there is no route %.*s; models are not managed over HTTP, so give them to hearth serve",
+                         HX_QUOTE(hx_string_of(path)));
     if (!route)
         return hx_refuse(exchange, 404, NULL, "there is no route %.*s; OpenAI's are under /v1, and Ollama's under /api",
                          HX_QUOTE(hx_string_of(path)));

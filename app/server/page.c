@@ -27,7 +27,6 @@ static hearth_error *send_file(hx_exchange *exchange, const char *name) {
         return hx_refuse(exchange, 404, NULL, "the chat page has no such file");
     hx_exchange_header(exchange, "Content-Security-Policy", policy);
     hx_exchange_header(exchange, "Referrer-Policy", "no-referrer");
-    hx_exchange_header(exchange, "X-Content-Type-Options", "nosniff");
     hx_exchange_header(exchange, "Cache-Control", "no-cache");
     return hx_exchange_reply(exchange, type_of(name), (hx_string){file->data, file->size});
 }

@@ -14,7 +14,7 @@ hearth_error *hx_search_reset(hx_exchange *exchange) {
     static const char neutral[] = "{\"top_k\": 0, \"top_p\": 1, \"min_p\": 0, \"repetition_penalty\": 1,"
                                   "\"presence_penalty\": 0, \"frequency_penalty\": 0, \"no_repeat_ngram_size\": 0,"
                                   "\"num_beams\": 1, \"num_return_sequences\": 1, \"min_length\": 0,"
-                                  "\"max_length\": 9223372036854775807}";
+                                  "\"repetition_window\": 0, \"max_length\": 9223372036854775807}";
     return hearth_options_set_json(exchange->options, neutral);
 }
 

@@ -333,6 +333,8 @@ def test_models_are_listed_and_shown(hearth, served, server, client):
         assert server.post("/api/show", body).json["details"] == listed[0][1]
     with pytest.raises(ollama.ResponseError, match="'absent' not found.*404"):
         client.show("absent")
+    with pytest.raises(ollama.ResponseError, match="not managed over HTTP.*404"):
+        client.pull("absent")
     assert server.get("/api/version").json["hearth_version"] in hearth("--version").stdout
 
 
@@ -350,6 +352,7 @@ CHAT, GENERATE = {"messages": QUESTION}, {"prompt": PROMPT}
         ("chat", {"messages": [{"role": "assistant", "tool_calls": [{}]}]}, "messages[0].tool_calls[0].function"),
         ("chat", {"messages": [*QUESTION, {"role": "assistant", "content": "a"}], "tools": [{}]}, "without tools"),
         ("chat", {"messages": [*QUESTION, {"role": "assistant", "content": "a", "images": ["AA=="]}]}, "[1].images"),
+        ("chat", {"messages": [{"role": "assistant", "tool_calls": [{}] * 1025}]}, "tool_calls has 1025 calls"),
         ("chat", {**CHAT, "tools": [{}]}, "tools"),
         ("chat", {**CHAT, "think": True}, "does not support thinking"),
         ("chat", {**CHAT, "think": "hard"}, "think"),

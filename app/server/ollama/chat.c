@@ -3,6 +3,9 @@
 #include "server/ollama/call.h"
 #include "server/ollama/routes.h"
 
+/* Each result is sought among them. */
+enum { MOST_CALLS = 1024 };
+
 typedef struct open_call {
     hx_string name, id;
 } open_call;
@@ -53,6 +56,8 @@ static hearth_error *put_calls(translation *chat, const hx_field *message) {
     HX_TRY(hx_field_optional(message, "tool_calls", HX_JSON_ARRAY, &calls));
     if (!hx_field_count(&calls))
         return NULL;
+    if (hx_field_count(&calls) > MOST_CALLS)
+        return hx_field_refuse(&calls, "has %zu calls; give at most %d", hx_field_count(&calls), MOST_CALLS);
     chat->open_count = 0;
     if (!(chat->calls = hx_arena_alloc(&message->exchange->arena, calls.value->count, sizeof *chat->calls)))
         return hx_no_memory();
