@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "cli/input.h"
+#include "cli/listing.h"
+#include "cli/output.h"
 #include "cli/spelling.h"
 
 const hx_flag hx_common_flags[] = {{"json", NULL, "Make stdout one JSON value, on failure too"},
@@ -188,6 +190,13 @@ static hearth_error *check_operands(const hx_call *call) {
     return NULL;
 }
 
+/* A server lists no call options, but takes any as a default or a limit for its requests. */
+static void note_idle_options(const hx_command *command, const typed_flag *flags) {
+    for (const typed_flag *flag = flags; flag->name && command != &hx_command_serve; flag++)
+        if (!flag->own && flag->option->scope == HEARTH_SCOPE_CALL && !hx_command_lists(command, flag->option))
+            hx_note("--%s is not for %s; 'hearth help %s' lists what is", flag->name, command->name, command->name);
+}
+
 hearth_error *hx_arguments_parse(char *const *words, size_t count, hx_call *call) {
     typed_flag *flags = hx_arena_alloc(&call->arena, count + 1, sizeof *flags);
     call->flags = hx_arena_alloc(&call->arena, count + 1, sizeof *call->flags);
@@ -212,5 +221,9 @@ hearth_error *hx_arguments_parse(char *const *words, size_t count, hx_call *call
         return error;
     }
     HX_TRY(unknown_command);
-    return call->command && !hx_flag_text(call, "help") && !hx_flag_text(call, "version") ? check_operands(call) : NULL;
+    if (!call->command || hx_flag_text(call, "help") || hx_flag_text(call, "version"))
+        return NULL;
+    HX_TRY(check_operands(call));
+    note_idle_options(call->command, flags);
+    return NULL;
 }

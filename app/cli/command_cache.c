@@ -11,20 +11,9 @@ typedef struct tally {
     uint64_t bytes;
 } tally;
 
-/* The folder may be one that the user keeps other files in. */
-static bool is_pack(const char *name) {
-    return hx_string_ends_with(hx_string_of(name), ".pack") ||
-           hx_string_ends_with(hx_string_of(name), HX_UNFINISHED_SUFFIX);
-}
-
-static bool is_prompt_page(const char *name) {
-    return hx_is_cache_file(name, HX_PROMPT_STORE_SUFFIX);
-}
-
 typedef struct cache_kind {
     hx_option folder;
-    bool (*holds)(const char *name);
-    const char *title;
+    const char *suffix, *title;
 } cache_kind;
 
 static hearth_error *visit_file(const char *path, bool removes, tally *found) {
@@ -53,7 +42,7 @@ static hearth_error *visit_files(hx_arena *arena, const char *folder, cache_kind
         const char *path = hx_path_join(arena, folder, names[i]);
         if (!path)
             return hx_no_memory();
-        if (kind.holds(names[i]) && hx_path_kind_of(path) == HX_PATH_FILE)
+        if (hx_is_cache_file(names[i], kind.suffix) && hx_path_kind_of(path) == HX_PATH_FILE)
             HX_TRY(visit_file(path, removes, found));
     }
     return NULL;
@@ -89,10 +78,10 @@ static hearth_error *cache(hx_call *call) {
         return hx_error(HEARTH_INVALID_INPUT, "unknown action '%s'; use 'hearth cache' or 'hearth cache clear'",
                         call->operands[0]);
     hx_json_begin_object(&call->result, NULL);
-    HX_TRY(report(call, (cache_kind){HX_OPTION_PACK_CACHE, is_pack, "Packed weights take"}, clears));
+    HX_TRY(report(call, (cache_kind){HX_OPTION_PACK_CACHE, HX_PACK_SUFFIX, "Packed weights take"}, clears));
     if (hx_option_text(call->options, HX_OPTION_PROMPT_CACHE)) {
         hx_json_begin_object(&call->result, "prompts");
-        HX_TRY(report(call, (cache_kind){HX_OPTION_PROMPT_CACHE, is_prompt_page, "Prompts take"}, clears));
+        HX_TRY(report(call, (cache_kind){HX_OPTION_PROMPT_CACHE, HX_PROMPT_STORE_SUFFIX, "Prompts take"}, clears));
         hx_json_end_object(&call->result);
     }
     hx_json_end_object(&call->result);

@@ -124,7 +124,7 @@ static hearth_error *classify(hx_call *call) {
 
 static const hx_flag flags[] = {
     {"image", "FILE", "A JPEG or PNG file to label. Repeatable"}, HX_ROWS_FLAGS, HX_TRACE_FLAG, {0}};
-static const char *const options[] = {"label", "aspect", "prefix", "truncate", NULL};
+static const char *const options[] = {"label", "aspect", "pooling", "prefix", "dimensions", "truncate", NULL};
 
 const hx_command hx_command_classify = {
     .name = "classify",

@@ -25,15 +25,8 @@ static hearth_error *print_vector(const hearth_rows *results, size_t index) {
 }
 
 static hearth_error *save(const char *path, const hearth_rows *results) {
-    hx_new_file *file;
-    HX_TRY(hx_new_file_create(path, &file));
-    hearth_error *error = hx_npy_write_header(file, results->count, results->width);
-    if (!error)
-        error = hx_new_file_write(file, results->values, results->count * results->width * sizeof *results->values);
-    if (!error)
-        return hx_new_file_commit(file);
-    hx_new_file_discard(file);
-    return error;
+    const int64_t shape[] = {(int64_t)results->count, (int64_t)results->width};
+    return hx_npy_save(path, &(hearth_tensor){NULL, HEARTH_FLOAT32, 2, shape, results->values});
 }
 
 static hearth_error *show(hx_call *call, __attribute__((unused)) const hearth_string *texts,

@@ -18,14 +18,13 @@ static const char introduction[] = "Hearth runs AI models on this device.\n"
                                    "\n"
                                    "Commands:\n";
 
-static const char closing[] =
-    "\n"
-    "A MODEL is a GGUF file, a Hugging Face folder, or a hub name (owner/repo[@revision][:choice]),\n"
-    "which is downloaded once. To start a chat:\n"
-    "\n"
-    "  hearth run HuggingFaceTB/SmolLM2-135M-Instruct\n"
-    "\n"
-    "'hearth help COMMAND' shows a command's flags and options.\n";
+static const char closing[] = "\n"
+                              "A MODEL is a GGUF or ONNX file, a model's folder, ollama:name[:tag], or a hub name\n"
+                              "(owner/repo[@revision][:choice]), which is downloaded once. To start a chat:\n"
+                              "\n"
+                              "  hearth run HuggingFaceTB/SmolLM2-135M-Instruct\n"
+                              "\n"
+                              "'hearth help COMMAND' shows a command's flags and options.\n";
 
 /* Ends the line that began at `line_start` with `text` in the second column, wrapped between words. */
 static void append_description(hx_buffer *page, size_t line_start, const char *text) {
@@ -88,10 +87,10 @@ static void append_command(hx_buffer *page, const hx_command *command) {
                      command->details ? command->details : "");
     append_flags(page, command->flags);
     append_flags(page, hx_common_flags);
-    if (command->lists_call_options || command->task_options)
-        append_options(page, command, command->task_options ? "Options" : "Generation options", HEARTH_SCOPE_CALL);
-    if (command->lists_model_options)
-        append_options(page, command, "Model options", HEARTH_SCOPE_MODEL);
+    if (!command->lists_model_options)
+        return;
+    append_options(page, command, command->lists_call_options ? "Generation options" : "Options", HEARTH_SCOPE_CALL);
+    append_options(page, command, "Model options", HEARTH_SCOPE_MODEL);
 }
 
 /* Frees the page. */

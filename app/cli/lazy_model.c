@@ -3,16 +3,13 @@
 #include "base/options.h"
 #include "cli/locate.h"
 #include "cli/output.h"
-#include "cli/profile.h"
 
 hearth_error *hx_lazy_model_create(hx_call *call, hx_lazy_model **lazy) {
     if (!(*lazy = hx_arena_alloc(&call->arena, 1, sizeof **lazy)))
         return hx_no_memory();
     (*lazy)->call = *call;
     (*lazy)->call.arena = (hx_arena){0};
-    HX_TRY(hx_lock_create(&(*lazy)->lock));
-    /* Found only on opening, a wrong --trace would count as the model's failure, and send the prompt away. */
-    return hx_prepare_profile(call);
+    return hx_lock_create(&(*lazy)->lock);
 }
 
 static hearth_error *open_model(hx_lazy_model *lazy) {

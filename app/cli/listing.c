@@ -18,8 +18,9 @@ void hx_append_option_help(hx_buffer *page, const hearth_option_info *option) {
     /* The one default that the command changes. */
     const char *default_value = strcmp(option->name, "pack_cache") == 0 ? "$HEARTH_CACHE/packs" : option->default_value;
     hx_buffer text = {0}, spelled = {0};
-    hx_buffer_format(&text, "%s (%s%sdefault: %s)", option->help, has_range ? option->range : "", has_range ? "; " : "",
-                     default_value);
+    hx_buffer_format(&text, "%s (%s%s%sdefault: %s)", option->help,
+                     strcmp(option->type, "list") == 0 ? "repeatable; " : "", has_range ? option->range : "",
+                     has_range ? "; " : "", default_value);
     hx_buffer_append_text(page, hx_spell_flags(hx_buffer_text(&text), &spelled));
     page->failed |= text.failed;
     hx_buffer_free(&text);
@@ -34,7 +35,8 @@ static bool is_task_option(const hx_command *command, const char *name) {
 }
 
 bool hx_command_lists(const hx_command *command, const hearth_option_info *option) {
-    if (option->scope == HEARTH_SCOPE_MODEL)
+    /* Whatever loads an adapter can apply it. */
+    if (option->scope == HEARTH_SCOPE_MODEL || strcmp(option->name, "use_adapter") == 0)
         return command->lists_model_options;
     if (!command->lists_call_options && !command->task_options)
         return false;

@@ -55,7 +55,6 @@ hearth_error *hx_locate_draft(hearth_options *options) {
 
 hearth_error *hx_open_model(hx_call *call, hearth_model **model, double *seconds) {
     const char *path;
-    HX_TRY(hx_prepare_profile(call));
     HX_TRY(hx_locate_model(call, 0, &path));
     HX_TRY(hx_locate_draft(call->options));
     hx_progress_show("loading the model", 0, 0, HX_PROGRESS_ITEMS);
@@ -84,17 +83,14 @@ hearth_error *hx_open_tokenizer(hx_call *call, hearth_tokenizer **tokenizer) {
 }
 
 hearth_error *hx_model_count(const hearth_model *model, const char *key, size_t *count) {
-    char *json;
-    HX_TRY(hearth_model_describe(model, &json));
     hx_arena arena = {0};
-    const hx_json *description;
+    const hx_json *description = NULL;
     int64_t value = 0;
-    hearth_error *error = hx_json_parse(&arena, json, hx_string_of(json).size, &description);
+    hearth_error *error = hx_describe_model(&arena, model, &description);
     if (!error && !hx_json_int(hx_json_get(description, key), &value))
         error = hx_error(HEARTH_UNSUPPORTED, "this model does not generate text (%s); run it with hearth infer",
                          hx_member_text(description, "tier_reason"));
     *count = (size_t)value;
     hx_arena_free(&arena);
-    hearth_free(json);
     return error;
 }

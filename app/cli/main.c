@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/settings.h"
 #include "cli/spelling.h"
@@ -40,6 +41,7 @@ static hearth_error *dispatch(char *const *words, size_t count, hx_call *call) {
     /* Help must not depend on a sound HEARTH_CONFIG. */
     if (call->command != &hx_command_help)
         HX_TRY(hx_settings_apply(call));
+    HX_TRY(hx_prepare_profile(call));
     return call->command->run(call);
 }
 

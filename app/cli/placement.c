@@ -1,19 +1,14 @@
 #include "cli/placement.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "cli/description.h"
 #include "cli/output.h"
 
 /* NULL if memory has run out. */
 static const hx_json *placement_of(const hearth_model *model, hx_arena *arena) {
-    char *json = NULL;
     const hx_json *description = NULL;
-    bool is_read = hx_error_ignore(hearth_model_describe(model, &json)) &&
-                   hx_error_ignore(hx_json_parse(arena, json, strlen(json), &description));
-    hearth_free(json);
-    return is_read ? hx_json_get(description, "placement") : NULL;
+    return hx_error_ignore(hx_describe_model(arena, model, &description)) ? hx_json_get(description, "placement")
+                                                                          : NULL;
 }
 
 static hx_number_text bytes_of(const hx_json *share, const char *key) {

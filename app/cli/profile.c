@@ -14,21 +14,11 @@ typedef struct totals {
     double calls, seconds, bytes, multiply_adds;
 } totals;
 
-/* `word` may also be NAME=FILE. */
-static bool names_file(const char *word, const char *path) {
-    const char *equals = strchr(word, '=');
-    return strcmp(word, path) == 0 || hx_is_same_file(path, word) || (equals && hx_is_same_file(path, equals + 1));
-}
-
 hearth_error *hx_prepare_profile(hx_call *call) {
     const char *path = hx_flag_text(call, "trace");
     if (!path)
         return NULL;
     HX_TRY(hx_check_output_path(call, "trace", NULL));
-    for (const hx_given_flag *flag = call->flags; flag < call->flags + call->flag_count; flag++)
-        if (strcmp(flag->name, "trace") != 0 && names_file(flag->value, path))
-            return hx_error(HEARTH_INVALID_INPUT, "--trace would overwrite the file of --%s; give another name",
-                            flag->name);
     for (size_t i = 1; i < call->operand_count; i++)
         HX_TRY(hx_check_output_path(call, "trace", call->operands[i]));
     return hearth_options_set(call->options, "profile", "true");

@@ -5,6 +5,7 @@
 
 #include "base/os/file.h"
 
+#define HX_PACK_SUFFIX ".pack"
 #define HX_PROMPT_STORE_SUFFIX ".kv"
 
 typedef struct hx_cache_folder {

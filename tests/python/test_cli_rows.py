@@ -142,6 +142,14 @@ def test_a_wrong_file_is_refused_before_the_model_loads(hearth, tmp_path, name, 
     assert (tmp_path / name).read_bytes() == content
 
 
+def test_output_overwrites_no_other_flags_file(hearth, tmp_path):
+    (tmp_path / "rows").write_text("text\na\n")
+    (tmp_path / "text").write_text("[]")
+    words = "run", "./absent", "--file", "rows", "--column", "text", "--output", "text"
+    assert "the file of --messages" in refusal(hearth, *words, "--messages", "./text", cwd=tmp_path, expect=2)
+    assert "no such file" in refusal(hearth, *words, cwd=tmp_path, expect=3)
+
+
 def test_output_keeps_the_mark_that_excel_needs(run, tmp_path):
     out = tmp_path / "out.csv"
     result = run("body\né\n".encode("cp1252"), "--column", "body", "--output", out, "--json")

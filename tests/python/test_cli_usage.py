@@ -72,6 +72,18 @@ def test_help_lists_every_option(hearth, option_flags):
     assert option_flags - run == {"label", "aspect", "pooling", "normalize", "prefix", "dimensions"}
     assert option_flags <= run | classify | embed
     assert "top-k" not in classify | embed
+    assert "use-adapter" in embed & listed_flags(hearth("help", "score").stdout)
+
+
+def test_a_flag_that_a_command_cannot_use_gets_a_notice(hearth, tmp_path):
+    def said(*words, **how):
+        return hearth(*words, cwd=tmp_path, expect=3, **how).stderr
+
+    assert "--top-k is not for embed" in said("embed", "./absent", "a", "--top-k=3")
+    assert "--label is not for run" in said("run", "./absent", "a", "--label=b")
+    (tmp_path / "config.json").write_text('{"top_k": 3}')
+    assert "not for" not in said("embed", "./absent", "a", "--truncate", env={"HEARTH_CONFIG": "config.json"})
+    assert "not for" not in said("serve", "./absent", "--max-tokens=3")
 
 
 def test_the_manual_names_exactly_the_flags_that_exist(hearth, option_flags):
@@ -203,9 +215,10 @@ def test_where_the_pack_cache_is(hearth, tmp_path):
 
 
 def test_clearing_the_cache_removes_packs_alone(hearth, tmp_path):
-    kept = ["notes.txt", "pack", "folder.pack/inner.pack"]
-    (tmp_path / "folder.pack").mkdir()
-    for name in ["a.pack", "b.pack.0123.unfinished", *kept]:
+    folder = f"{3:016x}.pack"
+    kept = ["notes.txt", "pack", "notes.pack", "thesis.unfinished", f"{folder}/{4:016x}.pack"]
+    (tmp_path / folder).mkdir()
+    for name in [f"{1:016x}.pack", f"{2:016x}.pack.0123.unfinished", *kept]:
         (tmp_path / name).write_bytes(b"x" * 100)
     flags = ["--pack-cache", tmp_path]
     assert hearth("cache", *flags, "--json").json == {"path": str(tmp_path), "files": 2, "bytes": 200}
