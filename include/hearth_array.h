@@ -29,8 +29,7 @@ typedef struct hearth_array hearth_array;
 HEARTH_API hearth_error *hearth_array_context_create(const hearth_options *options, hearth_array_context **context);
 /* Takes back the arrays that were lent. Those that are neither kept nor needed by a kept one are freed. */
 HEARTH_API void hearth_array_context_sweep(hearth_array_context *context);
-/* A JSON object: the `provider`, and the counts `plans_made`, `plans_reused`, `plans_held`, `nodes_run` and
- * `weights_packed`. */
+/* A JSON object: the `provider`, and counts for diagnosis, which may change between releases. */
 HEARTH_API hearth_error *hearth_array_context_describe(const hearth_array_context *context, char **json);
 /* Sweeps it too. Kept arrays can still be evaluated, read and freed; new operations on them fail. */
 HEARTH_API void hearth_array_context_free(hearth_array_context *context);

@@ -30,7 +30,7 @@ LAYERS = {
     "src/providers/cuda": ["src/providers/gpu"],
     "src/providers/vulkan": ["src/providers/gpu"],
     "src/delegate": ["src/exec"],
-    "src/arrays": ["src/providers/gpu", "src/passes", PUBLIC_ARRAY],
+    "src/arrays": ["src/providers/gpu", PUBLIC_ARRAY],
     "src/text": ["src/formats"],
     "src/generate": ["src/exec", "src/text"],
     "src/tasks": ["src/generate"],
