@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/digit.h"
+
 static char lower_case(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
@@ -36,16 +38,12 @@ void hx_net_append_escaped(hx_buffer *buffer, const char *text, const char *kept
     }
 }
 
-static int hex_value(char c) {
-    c = lower_case(c);
-    return hx_net_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 void hx_net_append_unescaped(hx_buffer *buffer, hx_string text) {
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
-        if (c == '%' && i + 2 < text.size && hex_value(text.data[i + 1]) >= 0 && hex_value(text.data[i + 2]) >= 0) {
-            c = (char)(hex_value(text.data[i + 1]) * 16 + hex_value(text.data[i + 2]));
+        if (c == '%' && i + 2 < text.size && hx_digit_value(text.data[i + 1]) < 16 &&
+            hx_digit_value(text.data[i + 2]) < 16) {
+            c = (char)(hx_digit_value(text.data[i + 1]) * 16 + hx_digit_value(text.data[i + 2]));
             i += 2;
         }
         hx_buffer_append_byte(buffer, c);
