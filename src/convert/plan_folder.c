@@ -1,5 +1,5 @@
 /* A safetensors or MLX folder's tensors under GGUF's names and in its arrangement, by the family table read in reverse.
- * The matrices come from the decoder's graph, which has checked them and knows how each is stored. */
+ * Only what the decoder's graph has read, and so checked, is written: a folder may hold leftovers of any shape. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -11,7 +11,7 @@ typedef struct planner {
     hx_decoder_config config;
     hx_naming naming; /* GGUF's */
     hx_decoder decoder;
-    hx_map matrices; /* by the source's name, a value that is some or all of its rows */
+    hx_map values; /* by the source's name, a weight or constant that is some or all of its rows */
     bool out_of_memory;
 } planner;
 
@@ -45,10 +45,10 @@ static void order_value_heads(planner *p, hx_role role, hx_planned_tensor *tenso
     size_t dims[3] = {config->delta_key_heads, config->delta_value_heads / config->delta_key_heads,
                       one_each ? 1 : config->delta_value_size};
     size_t count = config->delta_value_heads * dims[2];
-    if (role == HX_ROLE_DELTA_OUTPUT)
-        tensor->column_order = transposition(p, count, count, count, dims);
-    else
+    if (role != HX_ROLE_DELTA_OUTPUT)
         order_outputs(p, tensor, count, count, dims);
+    else if (tensor->is_matrix)
+        tensor->column_order = transposition(p, count, count, count, dims);
 }
 
 /* GGUF has no key for Gemma's scale of scores, so what differs from the usual one goes into the queries. */
@@ -77,38 +77,44 @@ static void arrange(planner *p, hx_role role, hx_planned_tensor *tensor) {
 
 /* ---- Tensors ---- */
 
-/* Some roles share a name, and a folder may hold leftovers. */
-static bool layer_has(const hx_decoder_config *config, size_t index, hx_role role) {
-    const hx_layer_config *layer = &config->layer[index];
+/* Some roles share a name, and experts are stacked apart. */
+static bool has_own_tensor(const hx_decoder_config *config, hx_role role) {
     if (role >= HX_ROLE_EXPERT_GATE && role <= HX_ROLE_FUSED_DOWN)
         return false;
-    if (role >= HX_ROLE_DELTA_INPUT && role <= HX_ROLE_DELTA_OUTPUT)
-        return layer->mixer == HX_MIXER_DELTA;
-    if (role == HX_ROLE_KEY_NORM)
-        return layer->cache_layer == index;
     return role != HX_ROLE_ATTENTION_OUTPUT_NORM || config->family->output_norms;
 }
 
+/* The builder works these into other numbers, so no value of the graph bears their name. */
+static bool is_read_as_floats(const hx_decoder_config *config, size_t layer, hx_role role) {
+    hx_mixer mixer = config->layer[layer].mixer;
+    if (role == HX_ROLE_DELTA_TAPS || role == HX_ROLE_DELTA_RATE)
+        return mixer == HX_MIXER_DELTA;
+    if (role == HX_ROLE_CONVOLUTION_TAPS)
+        return mixer == HX_MIXER_CONVOLUTION;
+    return role == HX_ROLE_LAYER_FACTOR && config->family->scaled_layers;
+}
+
 static void add_tensor(planner *p, hx_role role, size_t layer, const char *suffix, const hx_stored_tensor *source) {
-    int32_t at = hx_map_get(&p->matrices, hx_string_of(source->name));
-    hx_stored_matrix stored = {source->data, .type = source->type};
+    int32_t at = hx_map_get(&p->values, hx_string_of(source->name));
+    const hx_value *value = at < 0 ? NULL : &p->decoder.graph.values[at];
+    if (!value && !is_read_as_floats(&p->config, layer, role))
+        return;
+    bool is_matrix = value && value->kind == HX_VALUE_WEIGHT;
+    hx_stored_matrix stored = hx_as_stored_matrix(source);
     hx_shape shape = hx_vector(hx_shape_count(&source->shape));
-    if (at >= 0) {
-        const hx_value *value = &p->decoder.graph.values[at];
+    if (is_matrix) {
         stored = *value->stored;
         shape = hx_matrix(stored.rows_before + hx_rows(&value->tensor) + stored.rows_after, hx_columns(&value->tensor));
         stored.rows_before = stored.rows_after = 0;
-    } else if ((role == HX_ROLE_CONVOLUTION_TAPS || role == HX_ROLE_DELTA_TAPS) && source->shape.rank > 1) {
+    } else if (!value && (role == HX_ROLE_CONVOLUTION_TAPS || role == HX_ROLE_DELTA_TAPS)) {
         shape = hx_matrix(shape.dims[0] / p->config.taps, p->config.taps);
-    } else if (source->shape.rank > 1 || !hx_type_is_float(source->type) || !source->size) {
-        return;
     }
     hx_planned_tensor *tensor =
         hx_plan_add(p->plan, hx_tensor_name_of(&p->naming, role, layer, suffix).text, shape, &stored, 1);
     p->out_of_memory |= !tensor;
     if (!tensor)
         return;
-    tensor->is_matrix = at >= 0;
+    tensor->is_matrix = is_matrix;
     arrange(p, role, tensor);
 }
 
@@ -146,15 +152,15 @@ static void add_tensors(planner *p) {
     const hx_graph *graph = &p->decoder.graph;
     for (size_t i = 0; i < graph->value_count; i++) {
         const char *name = graph->values[i].name;
-        if (graph->values[i].kind == HX_VALUE_WEIGHT)
-            p->out_of_memory |= !hx_map_put(&p->matrices, (hx_string){name, strcspn(name, "[")}, (int32_t)i);
+        if (!hx_value_varies(&graph->values[i]))
+            p->out_of_memory |= !hx_map_put(&p->values, (hx_string){name, strcspn(name, "[")}, (int32_t)i);
     }
     for (hx_role role = 0; role < HX_FIRST_LAYER_ROLE; role++)
         add_role(p, role, 0);
     const hx_node *node = graph->nodes;
     for (size_t layer = 0; layer < p->config.layers; layer++) {
         for (hx_role role = HX_FIRST_LAYER_ROLE; role < HX_ROLE_COUNT; role++)
-            if (layer_has(&p->config, layer, role))
+            if (has_own_tensor(&p->config, role))
                 add_role(p, role, layer);
         if (!p->config.layer[layer].has_experts)
             continue;
@@ -182,7 +188,7 @@ static hearth_error *fill(planner *p) {
 hearth_error *hx_plan_from_folder(hx_gguf_plan *plan) {
     planner p = {.plan = plan};
     hearth_error *error = fill(&p);
-    hx_map_free(&p.matrices);
+    hx_map_free(&p.values);
     hx_graph_free(&p.decoder.graph);
     hx_decoder_config_free(&p.config);
     return error;

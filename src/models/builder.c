@@ -71,10 +71,11 @@ hx_value_id hx_build_linear(hx_builder *b, hx_role role, hx_row_range rows, size
 
 hx_value_id hx_build_part(hx_builder *b, hx_role own, hx_role fused, hx_row_range rows, hx_value_id x) {
     const hx_family *family = b->config->family;
-    /* GGUF has one name for the up matrix and the fused one. Any other fusion shows in the names. */
-    bool is_fused = fused == HX_ROLE_GATE_UP ? family->fused_feed_forward
-                                             : (fused == HX_ROLE_QUERY_KEY_VALUE && family->fused_attention) ||
-                                                   hx_has_weight(&b->weights, fused);
+    /* A GGUF may fuse more than its family does, and its names show that. But the up matrix keeps its name. */
+    bool is_named = b->config->naming.format == HX_FORMAT_GGUF && hx_has_weight(&b->weights, fused);
+    bool is_fused = fused == HX_ROLE_GATE_UP
+                        ? family->fused_feed_forward
+                        : is_named || (fused == HX_ROLE_QUERY_KEY_VALUE && family->fused_attention);
     return hx_build_linear(b, is_fused ? fused : own, is_fused ? rows : hx_all_rows(rows.count), b->config->width, x);
 }
 

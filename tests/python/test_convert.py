@@ -111,6 +111,24 @@ def test_threads_and_the_source_format_change_nothing(convert, model, folder, tm
     assert keys_of(tmp_path / "out.gguf") == keys_of(source) | added
 
 
+def test_leftovers_in_a_folder_stay_out_of_the_file(convert, model, folder, tmp_path):
+    leftovers = {"conv.conv.weight": (4, 4), "input_layernorm.bias": 256, "layer_scalar": 1, "mlp.gate.weight": 3}
+    weights = model.weights | {f"model.layers.0.{name}": np.ones(shape, "f4") for name, shape in leftovers.items()}
+    weights["model.norm.weight"] = weights["model.norm.weight"][None]  # still a vector
+    done = convert(save_folder(Checkpoint(WIDE, weights), tmp_path / "untidy"), name="untidy.gguf")
+    assert "no use for" in done.stderr
+    convert(folder)
+    assert (tmp_path / "untidy.gguf").read_bytes() == (tmp_path / "out.gguf").read_bytes()
+
+
+def test_a_fusion_that_the_family_lacks_is_refused(convert, model, tmp_path):
+    """GGUF would need its queries and keys in another order."""
+    weights, prefix = dict(model.weights), "model.layers.0.self_attn."
+    weights[f"{prefix}qkv_proj.weight"] = np.concatenate([weights.pop(f"{prefix}{x}_proj.weight") for x in "qkv"])
+    fused = save_folder(Checkpoint(WIDE, weights), tmp_path / "fused")
+    assert "q_proj.weight is missing" in refusal(convert(fused, expect=3))
+
+
 def test_requantising_warns_and_the_same_type_is_copied(convert, folder, tmp_path):
     convert(folder, "Q8_0", name="q8.gguf")
     assert "requantising" in convert(tmp_path / "q8.gguf", "Q4_0").stderr

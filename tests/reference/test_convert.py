@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
+from tests.makers.checkpoint import Checkpoint
 from tests.makers.gguf_file import read_gguf
 from tests.makers.small import random_model, random_tokens, save_folder, small_config
 from tests.makers.smollm2 import smollm2_gguf_by_llama_cpp
@@ -48,6 +49,15 @@ def test_feature(hearth, tmp_path, assert_close, name):
     assert_close(case.reference, ours, F16_BOUND, "F16")
     if name not in FOR_HEARTH_ONLY and "llama.cpp" not in case.feature.lacking:
         assert_close(ours, llama_cpp_logits(path, case.tokens), F16_BOUND, "in llama.cpp")
+
+
+def test_the_bias_after_reordered_heads_keeps_its_order(hearth, tmp_path):
+    case = case_of("qwen3.5")
+    bias = np.linspace(-1, 1, case.model.config["hidden_size"], dtype="f4")
+    weights = case.model.weights | {"model.layers.0.linear_attn.out_proj.bias": bias}
+    folder = save_folder(Checkpoint(case.model.config, weights), tmp_path / "model")
+    path = convert(hearth, folder, tmp_path / "model.gguf", "F32")
+    assert mean_kl(score(hearth, folder, case.tokens, *EXACT), score(hearth, path, case.tokens, *EXACT)) < EXACT_BOUND
 
 
 @pytest.mark.parametrize("name", ["gpt2", "mixtral", "gemma3"])
