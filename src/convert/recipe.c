@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { FEW_EXPERTS = 8 };
+enum { FEW_EXPERTS = 8, LAST_LAYER = 4095 /* of any model that loads */ };
 
 static const hx_file_type file_types[] = {
     {"F16", HX_F16, 1, false},    {"BF16", HX_BF16, 32, false},  {"Q8_0", HX_Q8_0, 7, false},
@@ -35,17 +35,19 @@ static bool leads_down(const hx_planned_tensor *tensor) {
     return is(tensor, ".ffn_down") && tensor->is_matrix;
 }
 
-/* Those of its kind in the first and last eighth of the layers, and every third between. */
-static bool needs_more_bits(const hx_gguf_plan *plan, const hx_planned_tensor *tensor,
-                            bool (*is_of_kind)(const hx_planned_tensor *)) {
-    if (!is_of_kind(tensor))
-        return false;
-    size_t index = 0, count = 0;
-    for (const hx_planned_tensor *other = plan->tensors; other < plan->tensors + plan->count; other++) {
-        count += is_of_kind(other);
-        index += is_of_kind(other) && other->layer < tensor->layer;
+/* To those of the kind in the first and last eighth of the layers, and every third between. */
+static void give_more_bits(hx_gguf_plan *plan, hx_type usual, bool (*is_of_kind)(const hx_planned_tensor *)) {
+    uint32_t before[LAST_LAYER + 2] = {0}; /* how many the earlier layers have */
+    for (const hx_planned_tensor *tensor = plan->tensors; tensor < plan->tensors + plan->count; tensor++)
+        before[HX_MIN(tensor->layer, LAST_LAYER) + 1] += is_of_kind(tensor);
+    for (size_t layer = 0; layer <= LAST_LAYER; layer++)
+        before[layer + 1] += before[layer];
+    for (hx_planned_tensor *tensor = plan->tensors; tensor < plan->tensors + plan->count; tensor++) {
+        size_t index = before[HX_MIN(tensor->layer, LAST_LAYER)], count = before[LAST_LAYER + 1];
+        if (tensor->type == usual && is_of_kind(tensor) &&
+            (index < count / 8 || index >= 7 * count / 8 || (index - count / 8) % 3 == 2))
+            tensor->type = HX_Q6_K;
     }
-    return index < count / 8 || index >= 7 * count / 8 || (index - count / 8) % 3 == 2;
 }
 
 static hx_type wanted_type(const hx_file_type *type, const hx_gguf_plan *plan, const hx_planned_tensor *tensor,
@@ -63,8 +65,6 @@ static hx_type wanted_type(const hx_file_type *type, const hx_gguf_plan *plan, c
         return HX_Q8_0;
     if (plan->experts == FEW_EXPERTS && type->usual == HX_Q4_K && is(tensor, ".attn_output."))
         return HX_Q5_K;
-    if (type->is_mixed && (needs_more_bits(plan, tensor, holds_values) || needs_more_bits(plan, tensor, leads_down)))
-        return HX_Q6_K;
     return type->usual;
 }
 
@@ -81,5 +81,11 @@ void hx_apply_file_type(const hx_file_type *type, hx_gguf_plan *plan) {
         if (strcmp(plan->tensors[i].name, "output.weight") == 0)
             output = plan->tensors[i].name;
     for (hx_planned_tensor *tensor = plan->tensors; tensor < plan->tensors + plan->count; tensor++)
-        tensor->type = fitting_type(wanted_type(type, plan, tensor, output), hx_planned_columns(tensor));
+        tensor->type = wanted_type(type, plan, tensor, output);
+    if (type->is_mixed) {
+        give_more_bits(plan, type->usual, holds_values);
+        give_more_bits(plan, type->usual, leads_down);
+    }
+    for (hx_planned_tensor *tensor = plan->tensors; tensor < plan->tensors + plan->count; tensor++)
+        tensor->type = fitting_type(tensor->type, hx_planned_columns(tensor));
 }

@@ -5,6 +5,8 @@
 #include "graph/spatial_geometry.h"
 #include "passes/match.h"
 
+enum { DEEPEST_RESIDUAL = 16 }; /* steps back to its convolution, so that a long chain costs no quadratic time */
+
 /* A convolution as it would be with one more step. */
 typedef struct fusion {
     hx_graph *graph;
@@ -72,9 +74,13 @@ static bool take_constant(fusion *f, hx_binary function, hx_value_id constant) {
     return true;
 }
 
+static bool keeps_channels(const hx_node *node) {
+    return node && (node->op == HX_OP_ACTIVATE || node->op == HX_OP_POOL || node->op == HX_OP_UNARY);
+}
+
 static bool take_residual(fusion *f, hx_value_id other) {
     const hx_node *source = hx_maker(f->uses, other);
-    while (source && (source->op == HX_OP_ACTIVATE || source->op == HX_OP_POOL || source->op == HX_OP_UNARY))
+    for (size_t depth = 0; depth < DEEPEST_RESIDUAL && keeps_channels(source); depth++)
         source = hx_maker(f->uses, source->inputs[0]);
     fusion like;
     if (!start(f->graph, f->uses, source, &like) || like.channels != f->channels || like.rank != f->rank ||
