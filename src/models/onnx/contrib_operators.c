@@ -1,36 +1,20 @@
 #include "models/onnx/contrib_operators.h"
 
-void hx_import_lack(hx_import *import, bool is_used, const char *feature) {
-    if (is_used)
-        hx_import_fail(import, HEARTH_UNSUPPORTED, "Hearth lacks %s; export the model without that", feature);
-}
-
-static hx_value_id binary(hx_import *import, hx_binary function, hx_value_id a, hx_value_id b) {
-    return hx_import_emit(import, HX_OP_BINARY, HX_INPUTS(a, b), (hx_attributes){.tensor.binary = function});
-}
-
-hx_value_id hx_import_plus(hx_import *import, hx_value_id x, hx_value_id addend) {
-    return addend == HX_NO_VALUE ? x : binary(import, HX_ADD, x, addend);
-}
-
-static hx_value_id activate(hx_import *import, hx_activation activation, hx_value_id x) {
-    return hx_import_emit(import, HX_OP_ACTIVATE, HX_INPUTS(x), (hx_attributes){.activation = activation});
-}
-
 static void import_gelu(hx_import *import) {
     hx_value_id x = hx_import_plus(import, import->inputs[0], hx_import_input(import, 1));
-    import->outputs[0] = activate(import, (hx_activation)import->variant, x);
+    import->outputs[0] = hx_emit_activation(import, (hx_activation)import->variant, x);
 }
 
 static void import_quick_gelu(hx_import *import) {
     float alpha = hx_import_float(import, "alpha", 1.702F);
     hx_value_id x = import->inputs[0];
     if (alpha == 1) {
-        import->outputs[0] = activate(import, HX_SILU, x);
+        import->outputs[0] = hx_emit_activation(import, HX_SILU, x);
         return;
     }
-    hx_value_id scaled = binary(import, HX_MULTIPLY, x, hx_import_add_constant(import, HX_F32, (hx_shape){0}, &alpha));
-    import->outputs[0] = binary(import, HX_MULTIPLY, x, activate(import, HX_SIGMOID, scaled));
+    hx_value_id scaled =
+        hx_emit_binary(import, HX_MULTIPLY, x, hx_import_add_constant(import, HX_F32, (hx_shape){0}, &alpha));
+    import->outputs[0] = hx_emit_binary(import, HX_MULTIPLY, x, hx_emit_activation(import, HX_SIGMOID, scaled));
 }
 
 static hx_value_id rms_norm(hx_import *import, hx_value_id x, hx_value_id scale, int64_t axis, float epsilon) {

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "models/onnx/importer_state.h"
-#include "models/onnx/tensor_operators.h"
+#include "models/onnx/tensor_steps.h"
 
 static void import_constant(hx_import *import) {
     static const char *const forms[] = {"value",      "value_float",  "value_floats",  "value_int",

@@ -31,6 +31,11 @@ void hx_import_fail(hx_import *import, hearth_status status, const char *format,
     hx_buffer_free(&message);
 }
 
+void hx_import_lack(hx_import *import, bool is_used, const char *feature) {
+    if (is_used)
+        hx_import_fail(import, HEARTH_UNSUPPORTED, "Hearth lacks %s; export the model without that", feature);
+}
+
 void *hx_import_scratch(hx_import *import, size_t count, size_t size) {
     if (hx_import_failed(import))
         return NULL;

@@ -19,7 +19,7 @@ typedef struct hx_import {
     const hx_onnx_node *node;
     int64_t opset;       /* of the node's domain */
     int variant;         /* from the table's row */
-    hx_value_id *inputs; /* HX_NO_VALUE for an absent one; those below `least_inputs` are present */
+    hx_value_id *inputs; /* HX_NO_VALUE for an absent one, but never below `least_inputs`, nor in a list */
     /* To be set, each to any value: an input passed through costs nothing. One that is not wanted may be left. */
     hx_value_id *outputs;
     size_t input_count, output_count;
@@ -30,22 +30,25 @@ typedef struct hx_import {
 #define HX_ONNX_MICROSOFT "com.microsoft"
 #define HX_ANY_COUNT SIZE_MAX
 
+typedef void hx_onnx_importer(hx_import *import);
+
 typedef struct hx_onnx_operator {
     const char *domain, *name; /* the standard domain is "" */
-    void (*import)(hx_import *import);
+    hx_onnx_importer *import;
     size_t least_inputs, most_inputs, least_outputs, most_outputs;
     int variant; /* lets one function serve several operators */
 } hx_onnx_operator;
 
 /* Each ends with a row whose name is NULL. Constant, If, Loop and Scan are the importer's own. */
 extern const hx_onnx_operator hx_onnx_tensor_operators[], hx_onnx_ml_operators[], hx_onnx_contrib_operators[],
-    hx_onnx_quantised_operators[];
-extern const hx_onnx_operator hx_onnx_spatial_operators[];
+    hx_onnx_quantised_operators[], hx_onnx_spatial_operators[];
 
 /* HEARTH_DAMAGED for what ONNX forbids, HEARTH_UNSUPPORTED for what Hearth lacks. */
 HX_PRINTF(3, 4) void hx_import_fail(hx_import *import, hearth_status status, const char *format, ...);
 /* Takes `error` over; NULL is no failure. */
 void hx_import_fail_with(hx_import *import, hearth_error *error);
+/* Fails if the node uses what Hearth lacks. */
+void hx_import_lack(hx_import *import, bool is_used, const char *feature);
 /* Running out of memory counts too. */
 bool hx_import_failed(const hx_import *import);
 

@@ -1,23 +1,10 @@
 /* The table of the machine-learning and text operators, and those that are little more than tensor operators. */
 #include "models/onnx/ml_import.h"
-
-static hx_value_id cast(hx_import *import, hx_value_id x, hx_type type) {
-    if (hx_import_type(import, x) == type)
-        return x;
-    return hx_import_emit_as(import, type, HX_OP_CAST, HX_INPUTS(x), (hx_attributes){.tensor.cast_to = type});
-}
-
-static hx_value_id cast_like(hx_import *import, hx_value_id value, hx_value_id like) {
-    hx_type type = hx_import_type(import, like);
-    return type == HX_NO_TYPE ? hx_import_emit_as(import, type, HX_OP_CAST, HX_INPUTS(value, like), HX_NO_ATTRIBUTES)
-                              : cast(import, value, type);
-}
+#include "models/onnx/tensor_steps.h"
 
 /* The constant takes the type of `x`. */
 static hx_value_id with_constant(hx_import *import, hx_binary function, hx_value_id x, hx_value_id constant) {
-    hx_type type = function == HX_EQUAL || function == HX_GREATER ? HX_BOOL : hx_import_type(import, x);
-    return hx_import_emit_as(import, type, HX_OP_BINARY, HX_INPUTS(x, cast_like(import, constant, x)),
-                             (hx_attributes){.tensor.binary = function});
+    return hx_emit_binary(import, function, x, hx_emit_cast_like(import, constant, x));
 }
 
 static hx_value_id float_constant(hx_import *import, float value) {
@@ -27,12 +14,12 @@ static hx_value_id float_constant(hx_import *import, float value) {
 /* Two roundings, as ONNX defines it: a tree after it may have a threshold exactly at a scaled value. */
 static void scaler(hx_import *import) {
     hx_value_id x = import->inputs[0];
-    x = hx_import_type(import, x) == HX_F64 ? x : cast(import, x, HX_F32);
+    x = hx_import_type(import, x) == HX_F64 ? x : hx_emit_cast(import, x, HX_F32);
     if (hx_import_has(import, "offset"))
         x = with_constant(import, HX_SUBTRACT, x, hx_import_attribute(import, "offset"));
     if (hx_import_has(import, "scale"))
         x = with_constant(import, HX_MULTIPLY, x, hx_import_attribute(import, "scale"));
-    import->outputs[0] = cast(import, x, HX_F32);
+    import->outputs[0] = hx_emit_cast(import, x, HX_F32);
 }
 
 static void imputer(hx_import *import) {
@@ -43,18 +30,16 @@ static void imputer(hx_import *import) {
     if (hx_import_type(import, values) == HX_I64)
         is_missing = with_constant(import, HX_EQUAL, x, hx_import_add_ints(import, &missing_whole, 1));
     else if (isnan(missing))
-        is_missing = hx_import_emit_as(import, HX_BOOL, HX_OP_UNARY, HX_INPUTS(x),
-                                       (hx_attributes){.tensor.unary.function = HX_IS_NAN});
+        is_missing = hx_emit_unary(import, HX_IS_NAN, x);
     else
         is_missing = with_constant(import, HX_EQUAL, x, float_constant(import, missing));
-    import->outputs[0] = hx_import_emit_as(import, hx_import_type(import, x), HX_OP_WHERE,
-                                           HX_INPUTS(is_missing, cast_like(import, values, x), x), HX_NO_ATTRIBUTES);
+    import->outputs[0] = hx_emit_where(import, is_missing, hx_emit_cast_like(import, values, x), x);
 }
 
 static void binarizer(hx_import *import) {
     hx_value_id x = import->inputs[0], threshold = float_constant(import, hx_import_float(import, "threshold", 0));
-    hx_value_id real = hx_import_type(import, x) == HX_F32 ? x : cast(import, x, HX_F64);
-    import->outputs[0] = cast_like(import, with_constant(import, HX_GREATER, real, threshold), x);
+    hx_value_id real = hx_import_type(import, x) == HX_F32 ? x : hx_emit_cast(import, x, HX_F64);
+    import->outputs[0] = hx_emit_cast_like(import, with_constant(import, HX_GREATER, real, threshold), x);
 }
 
 static void normalizer(hx_import *import) {
@@ -77,8 +62,8 @@ static void feature_vectorizer(hx_import *import) {
     if (!hx_import_check_count(import, "inputdimensions", count, import->input_count))
         return;
     for (size_t i = 0; i < count; i++)
-        if (widths[i] < 0 || widths[i] > HX_ML_MAX_COLUMNS || import->inputs[i] == HX_NO_VALUE)
-            hx_import_fail(import, HEARTH_DAMAGED, "input %zu is absent, or its width is negative or too large", i);
+        if (widths[i] < 0 || widths[i] > HX_ML_MAX_COLUMNS)
+            hx_import_fail(import, HEARTH_DAMAGED, "the width of input %zu is negative or too large", i);
     hx_attributes attributes = {.ml.widths = hx_import_tensor(import, hx_import_add_ints(import, widths, count)).data};
     import->outputs[0] = hx_import_emit_as(import, HX_F32, HX_OP_JOIN_FEATURES, import->inputs, count, attributes);
 }

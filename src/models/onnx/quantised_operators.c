@@ -80,23 +80,23 @@ static void import_matmul_integer(hx_import *import) {
                                          hx_import_input(import, 3));
 }
 
-hx_value_id hx_emit_scaled_product(hx_import *import, const hx_value_id a[3], const hx_value_id b[3],
-                                   hx_value_id bias) {
+/* A matrix product in floats, plus an optional bias. Each side is its codes, scale and optional zero. */
+static hx_value_id scaled_product(hx_import *import, const hx_value_id a[3], const hx_value_id b[3], hx_value_id bias) {
     hx_value_id sums = hx_emit_cast(import, integer_product(import, a[0], b[0], a[2], b[2]), HX_F32);
     hx_value_id product = hx_emit_binary(import, HX_MULTIPLY, sums, hx_emit_binary(import, HX_MULTIPLY, a[1], b[1]));
-    return bias == HX_NO_VALUE ? product : hx_emit_binary(import, HX_ADD, product, bias);
+    return hx_import_plus(import, product, bias);
 }
 
 static void import_matmul_integer_to_float(hx_import *import) {
     const hx_value_id a[] = {import->inputs[0], import->inputs[2], hx_import_input(import, 4)};
     const hx_value_id b[] = {import->inputs[1], import->inputs[3], hx_import_input(import, 5)};
-    import->outputs[0] = hx_emit_scaled_product(import, a, b, hx_import_input(import, 6));
+    import->outputs[0] = scaled_product(import, a, b, hx_import_input(import, 6));
 }
 
 static void import_dynamic_quantize_matmul(hx_import *import) {
     hx_value_id a[3], b[] = {import->inputs[1], import->inputs[2], hx_import_input(import, 3)};
     quantise_dynamically(import, import->inputs[0], a);
-    import->outputs[0] = hx_emit_scaled_product(import, a, b, hx_import_input(import, 4));
+    import->outputs[0] = scaled_product(import, a, b, hx_import_input(import, 4));
 }
 
 static void import_qlinear_matmul(hx_import *import) {

@@ -2,7 +2,7 @@
 #ifndef HX_MODELS_ONNX_SPATIAL_H
 #define HX_MODELS_ONNX_SPATIAL_H
 
-#include "models/onnx/tensor_operators.h"
+#include "models/onnx/tensor_steps.h"
 
 hx_onnx_importer hx_onnx_conv, hx_onnx_conv_integer, hx_onnx_q_linear_conv, hx_onnx_conv_transpose;
 

@@ -118,6 +118,5 @@ void hx_onnx_conv_transpose(hx_import *import) {
     hx_value_id shape = hx_emit_shape(import, import->inputs[1]), x = hx_emit_channels_last(import, import->inputs[0]);
     x = emit_float_conv(import, point, x, weight, HX_NO_VALUE, HX_NO_VALUE);
     x = hx_import_emit(import, HX_OP_OVERLAP_ADD, HX_INPUTS(x, shape), (hx_attributes){.spatial.window = window});
-    import->outputs[0] =
-        hx_emit_channels_first(import, bias == HX_NO_VALUE ? x : hx_emit_binary(import, HX_ADD, x, bias));
+    import->outputs[0] = hx_emit_channels_first(import, hx_import_plus(import, x, bias));
 }

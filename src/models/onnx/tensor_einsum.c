@@ -151,7 +151,6 @@ static term read_equation(hx_import *import, hx_string equation, hx_string *oper
 void hx_onnx_einsum(hx_import *import) {
     size_t uses[LETTERS] = {0};
     hx_string operands;
-    hx_import_require_inputs(import);
     hx_import_require(import, "equation");
     term result = read_equation(import, hx_import_string(import, "equation", ""), &operands, uses), product = {0};
     for (const char *label = result.labels; *label; label++)

@@ -13,15 +13,11 @@ static bool has_tuned_type(const hx_import *import, hx_value_id x) {
     return hx_import_type(import, x) == HX_F32;
 }
 
-static hx_value_id emit_activation(hx_import *import, hx_activation activation, hx_value_id x) {
-    return hx_import_emit(import, HX_OP_ACTIVATE, HX_INPUTS(x), (hx_attributes){.activation = activation});
-}
-
 hx_value_id hx_emit_unary(hx_import *import, hx_unary function, hx_value_id x) {
     static const hx_activation tuned[HX_NOT + 1] = {
         [HX_RECTIFY] = HX_RELU, [HX_LOGISTIC] = HX_SIGMOID, [HX_HYPERBOLIC_TANGENT] = HX_TANH};
     if (tuned[function] && has_tuned_type(import, x))
-        return emit_activation(import, tuned[function], x);
+        return hx_emit_activation(import, tuned[function], x);
     return hx_emit_unary_with(import, function, x, 0, 0);
 }
 
@@ -65,7 +61,7 @@ void hx_onnx_gelu(hx_import *import) {
     hx_value_id x = import->inputs[0], curve;
     bool approximate = hx_import_choice(import, "approximate", (const char *[]){"none", "tanh", NULL});
     if (has_tuned_type(import, x)) {
-        import->outputs[0] = emit_activation(import, approximate ? HX_GELU_TANH : HX_GELU, x);
+        import->outputs[0] = hx_emit_activation(import, approximate ? HX_GELU_TANH : HX_GELU, x);
         return;
     }
     if (approximate) {
@@ -83,7 +79,7 @@ void hx_onnx_swish(hx_import *import) {
     hx_value_id x = import->inputs[0];
     float slope = hx_import_float(import, "alpha", 1);
     if (slope == 1 && has_tuned_type(import, x))
-        import->outputs[0] = emit_activation(import, HX_SILU, x);
+        import->outputs[0] = hx_emit_activation(import, HX_SILU, x);
     else
         give_gated(import, hx_emit_unary(import, HX_LOGISTIC, hx_emit_with_number(import, HX_MULTIPLY, x, slope)));
 }
@@ -104,7 +100,6 @@ static bool has_channel_slopes(hx_import *import) {
 }
 
 static hx_value_id combine_inputs(hx_import *import, hx_binary function) {
-    hx_import_require_inputs(import);
     if (hx_import_has(import, "axis") || (function == HX_LEAK && has_channel_slopes(import)))
         hx_import_fail(import, HEARTH_UNSUPPORTED,
                        "it broadcasts along an axis, as before opset 7; convert the model to a later opset");

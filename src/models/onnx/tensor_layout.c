@@ -75,7 +75,6 @@ void hx_onnx_transpose(hx_import *import) {
 }
 
 void hx_onnx_concat(hx_import *import) {
-    hx_import_require_inputs(import);
     give_with(import, HX_OP_CONCAT, axis_or(import, 1));
 }
 

@@ -1,4 +1,4 @@
-#include "models/onnx/tensor_operators.h"
+#include "models/onnx/tensor_steps.h"
 
 #include "graph/tensor_geometry.h"
 
@@ -8,12 +8,20 @@ hx_value_id hx_emit_node(hx_import *import, hx_operator op, int64_t axis, const 
     return hx_import_emit(import, op, inputs, count, attributes);
 }
 
+hx_value_id hx_emit_activation(hx_import *import, hx_activation activation, hx_value_id x) {
+    return hx_import_emit(import, HX_OP_ACTIVATE, HX_INPUTS(x), (hx_attributes){.activation = activation});
+}
+
 hx_value_id hx_emit_binary(hx_import *import, hx_binary function, hx_value_id a, hx_value_id b) {
     hx_type type = hx_import_type(import, a);
     if (!type && function != HX_POWER)
         type = hx_import_type(import, b);
     return hx_import_emit_as(import, hx_binary_compares(function) ? HX_BOOL : type, HX_OP_BINARY, HX_INPUTS(a, b),
                              HX_TENSOR_ATTRIBUTES(.binary = function));
+}
+
+hx_value_id hx_import_plus(hx_import *import, hx_value_id x, hx_value_id addend) {
+    return addend == HX_NO_VALUE ? x : hx_emit_binary(import, HX_ADD, x, addend);
 }
 
 hx_value_id hx_emit_with_number(hx_import *import, hx_binary function, hx_value_id x, double number) {
@@ -108,10 +116,4 @@ hx_value_id hx_import_required_operand(hx_import *import, size_t input, const ch
 void hx_import_give(hx_import *import, const hx_value_id *values, size_t count) {
     for (size_t i = 0; i < count && i < import->output_count; i++)
         import->outputs[i] = values[i];
-}
-
-void hx_import_require_inputs(hx_import *import) {
-    for (size_t i = 0; i < import->input_count; i++)
-        if (import->inputs[i] == HX_NO_VALUE)
-            hx_import_fail(import, HEARTH_DAMAGED, "input %zu is missing", i + 1);
 }
