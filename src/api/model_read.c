@@ -50,7 +50,7 @@ static hearth_error *build_encoder(hearth_model *model, const hx_encoder_family 
     HX_TRY(hx_model_add_adapters(model, NULL));
     HX_TRY(hx_build_encoder(model->files, &config, model->options, &model->encoder, &model->parameters));
     model->imported_nodes = model->encoder.graph.node_count;
-    HX_TRY(hx_optimise(&model->encoder.graph, NULL));
+    HX_TRY(hx_fuse(&model->encoder.graph));
     return add_encoder_ports(model);
 }
 
@@ -74,7 +74,7 @@ static hearth_error *build_graph(hearth_model *model) {
     HX_TRY(error);
     model->imported_nodes = model->decoder.graph.node_count;
     HX_TRY(hx_model_add_adapters(model, names));
-    HX_TRY(hx_optimise(&model->decoder.graph, NULL));
+    HX_TRY(hx_fuse(&model->decoder.graph));
     return add_ports(model);
 }
 

@@ -18,10 +18,6 @@ struct hx_executor {
     void *whole_context;
 };
 
-static bool is_control(const hx_node *node) {
-    return node->op == HX_OP_IF || node->op == HX_OP_LOOP || node->op == HX_OP_SCAN;
-}
-
 static void set_last_user(const hx_node **last_users, const hx_value_id *values, size_t count, const hx_node *node) {
     for (size_t i = 0; i < count; i++)
         if (values[i] != HX_NO_VALUE)
@@ -31,7 +27,7 @@ static void set_last_user(const hx_node **last_users, const hx_value_id *values,
 /* A control node comes after its bodies, so that the outer values which they read last until it is done. */
 static void find_last_users(const hx_node **last_users, const hx_body *body) {
     for (const hx_node *node = body->nodes; node && node < body->nodes + body->node_count; node++) {
-        if (is_control(node)) {
+        if (hx_is_control(node)) {
             find_last_users(last_users, &node->attributes.control->body);
             find_last_users(last_users, &node->attributes.control->otherwise);
         }
@@ -52,7 +48,7 @@ hearth_error *hx_executor_create(const hx_graph *graph, hx_provider *provider, h
         hx_executor_free(executor);
         return error;
     }
-    hx_body whole = {graph->nodes, graph->node_count, .outputs = graph->outputs, .output_count = graph->output_count};
+    hx_body whole = hx_graph_body(graph);
     find_last_users(executor->last_users, &whole);
     *created = executor;
     return NULL;
@@ -207,7 +203,7 @@ hearth_error *hx_execution_run_nodes(hx_execution *execution, const hx_node *nod
         if (execution->cancelled && atomic_load_explicit(execution->cancelled, memory_order_relaxed))
             return hx_error(HEARTH_CANCELLED, "interrupted");
         if (node->op != HX_OP_NONE)
-            HX_TRY(is_control(node) ? hx_run_control(execution, node) : run_operator(execution, node));
+            HX_TRY(hx_is_control(node) ? hx_run_control(execution, node) : run_operator(execution, node));
         hx_execution_release_spent(execution, node);
     }
     return NULL;

@@ -14,7 +14,8 @@ hearth_error *hx_refuse_encoder_output(const hx_tensor *output) {
 }
 
 bool hx_gives_probabilities(const hx_graph *graph, hx_value_id value) {
-    for (const hx_node *node = graph->nodes + graph->node_count; node-- > graph->nodes;) {
+    for (size_t n = graph->node_count; n--;) {
+        const hx_node *node = &graph->nodes[n];
         if (!node->output_count || node->outputs[0] != value)
             continue;
         if (node->op != HX_OP_RESHAPE && node->op != HX_OP_FLATTEN && node->op != HX_OP_CAST &&

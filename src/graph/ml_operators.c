@@ -3,13 +3,7 @@
 
 #include "graph/ml_dictionary.h"
 #include "graph/ml_predictor.h"
-#include "graph/operator_info.h"
-
-static hearth_error *give(const hx_node *node, hx_tensor *tensors, size_t output, hx_type type, hx_shape shape) {
-    tensors[node->outputs[output]].type = type;
-    tensors[node->outputs[output]].shape = shape;
-    return NULL;
-}
+#include "graph/tensor_rules.h"
 
 static bool is_table(const hx_tensor *x) {
     return hx_is_feature_type(x->type) && (x->shape.rank == 1 || x->shape.rank == 2);
@@ -26,20 +20,20 @@ static hearth_error *predictor_rule(const hx_node *node, hx_tensor *tensors) {
         return hx_node_refuse(node, tensors, reason);
     }
     if (node->output_count > 1)
-        give(node, tensors, 1, predictor->labels.type, hx_vector(hx_rows(x)));
-    return give(node, tensors, 0, predictor->score_type, hx_matrix(hx_rows(x), predictor->score_count));
+        HX_TRY(hx_rule_give(node, tensors, 1, predictor->labels.type, hx_vector(hx_rows(x))));
+    return hx_rule_give(node, tensors, 0, predictor->score_type, hx_matrix(hx_rows(x), predictor->score_count));
 }
 
 static hearth_error *as_rows_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = &tensors[node->inputs[0]];
-    return give(node, tensors, 0, x->type, x->shape.rank < 2 ? hx_matrix(1, hx_columns(x)) : x->shape);
+    return hx_rule_give(node, tensors, 0, x->type, x->shape.rank < 2 ? hx_matrix(1, hx_columns(x)) : x->shape);
 }
 
 static hearth_error *normalize_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_tensor *x = &tensors[node->inputs[0]];
     if (!is_table(x))
         return hx_node_refuse(node, tensors, "it needs rows of numbers");
-    return give(node, tensors, 0, HX_F32, x->shape);
+    return hx_rule_give(node, tensors, 0, HX_F32, x->shape);
 }
 
 static hearth_error *distances_rule(const hx_node *node, hx_tensor *tensors) {
@@ -47,7 +41,7 @@ static hearth_error *distances_rule(const hx_node *node, hx_tensor *tensors) {
     if ((a->type != HX_F32 && a->type != HX_F64) || b->type != a->type || a->shape.rank != 2 || b->shape.rank != 2 ||
         hx_columns(a) != hx_columns(b))
         return hx_node_refuse(node, tensors, "it needs two float matrices of one width");
-    return give(node, tensors, 0, a->type, hx_matrix(hx_rows(a), hx_rows(b)));
+    return hx_rule_give(node, tensors, 0, a->type, hx_matrix(hx_rows(a), hx_rows(b)));
 }
 
 static hearth_error *join_rule(const hx_node *node, hx_tensor *tensors) {
@@ -58,7 +52,7 @@ static hearth_error *join_rule(const hx_node *node, hx_tensor *tensors) {
             return hx_node_refuse(node, tensors, "it needs the same count of rows of numbers in each");
         width += (size_t)node->attributes.ml.widths[i];
     }
-    return give(node, tensors, 0, HX_F32, hx_matrix(rows, width));
+    return hx_rule_give(node, tensors, 0, HX_F32, hx_matrix(rows, width));
 }
 
 static hearth_error *check_keys(const hx_node *node, const hx_tensor *tensors, const hx_dictionary *dictionary) {
@@ -70,7 +64,7 @@ static hearth_error *check_keys(const hx_node *node, const hx_tensor *tensors, c
 static hearth_error *look_up_rule(const hx_node *node, hx_tensor *tensors) {
     const hx_categories *categories = node->attributes.ml.categories;
     HX_TRY(check_keys(node, tensors, &categories->dictionary));
-    return give(node, tensors, 0, categories->values.type, tensors[node->inputs[0]].shape);
+    return hx_rule_give(node, tensors, 0, categories->values.type, tensors[node->inputs[0]].shape);
 }
 
 static hearth_error *mark_rule(const hx_node *node, hx_tensor *tensors) {
@@ -80,7 +74,7 @@ static hearth_error *mark_rule(const hx_node *node, hx_tensor *tensors) {
     if (shape.rank == HX_MAX_RANK)
         return hx_node_refuse(node, tensors, "the result would have too many dimensions");
     shape.dims[shape.rank++] = categories->count;
-    return give(node, tensors, 0, HX_F32, shape);
+    return hx_rule_give(node, tensors, 0, HX_F32, shape);
 }
 
 static hearth_error *ngrams_rule(const hx_node *node, hx_tensor *tensors) {
@@ -90,7 +84,7 @@ static hearth_error *ngrams_rule(const hx_node *node, hx_tensor *tensors) {
     if (shape.rank == 0)
         shape.rank = 1;
     shape.dims[shape.rank - 1] = ngrams->columns;
-    return give(node, tensors, 0, HX_F32, shape);
+    return hx_rule_give(node, tensors, 0, HX_F32, shape);
 }
 
 const hx_operator_info hx_ml_operators[HX_OP_COUNT] = {

@@ -7,14 +7,10 @@
 #include "models/config.h"
 
 static double number_of(const hx_model_files *files, const char *key, double otherwise) {
-    if (files->format == HX_FORMAT_GGUF) {
-        hx_gguf_number(&files->gguf, key, &otherwise);
-        return otherwise;
-    }
-    const hx_json *value = hx_json_get(files->config, key);
-    double number = value ? NAN : otherwise;
-    hx_json_double(value, &number);
-    return number;
+    if (files->format != HX_FORMAT_GGUF)
+        return hx_number_or(files->config, key, otherwise);
+    hx_gguf_number(&files->gguf, key, &otherwise);
+    return otherwise;
 }
 
 static hearth_error *read_size(const hx_model_files *files, const char *key, size_t *size) {

@@ -144,7 +144,7 @@ hx_naming hx_naming_of(const hx_model_files *files, const hx_role_name *own) {
     if (files->format == HX_FORMAT_GGUF)
         return naming_of_gguf(files, own);
     hx_naming naming;
-    for (size_t i = 0; files->format != HX_FORMAT_GGUF && hx_naming_at(files->format, own, i, &naming); i++) {
+    for (size_t i = 0; hx_naming_at(files->format, own, i, &naming); i++) {
         hx_naming usual = {files->format, NULL, naming.trunk, naming.head, 0};
         /* transformers renames Mixtral's experts as it loads them, and can be told to save them so. */
         if (hx_find_weight(files, &naming, HX_ROLE_EMBEDDING, 0))

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "graph/operator_info.h"
 #include "passes/paged_rewrite.h"
+#include "passes/passes.h"
 
 void hx_rewrite_refuse(hx_rewrite *rewrite, const char *format, ...) {
     if (rewrite->error)
@@ -119,15 +120,8 @@ static void translate(hx_rewrite *rewrite, const hx_graph *old, const hx_exporte
         finish(rewrite, old, exported);
 }
 
-static bool has_group_attention(const hx_graph *graph) {
-    for (size_t n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].op == HX_OP_GROUP_ATTENTION)
-            return true;
-    return false;
-}
-
 hearth_error *hx_page_decoder(hx_graph *graph, const hx_exported_decoder *exported, hx_decoder *decoder) {
-    if (!has_group_attention(graph))
+    if (!hx_graph_has(graph, HX_OP_GROUP_ATTENTION))
         return hx_error(HEARTH_UNSUPPORTED, "its attention is not GroupQueryAttention");
     /* The new graph borrows the values and the arena, and only adds to them. */
     hx_graph paged = {graph->values, graph->value_count, graph->value_capacity, .arena = graph->arena};

@@ -111,9 +111,3 @@ hearth_error *hx_fuse(hx_graph *graph) {
         run_either(graph, passes[i].each, passes[i].whole);
     return hx_graph_verify(graph);
 }
-
-hearth_error *hx_optimise(hx_graph *graph, const hx_evaluator *evaluator) {
-    if (evaluator)
-        HX_TRY(hx_fold(graph, evaluator));
-    return hx_fuse(graph);
-}

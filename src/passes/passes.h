@@ -22,8 +22,6 @@ typedef struct hx_evaluator {
 hearth_error *hx_fold(hx_graph *graph, const hx_evaluator *evaluator);
 /* Fuses, and removes dead nodes. Then every weight and constant among the values is one that a node names. */
 hearth_error *hx_fuse(hx_graph *graph);
-/* Both in turn. Without an evaluator it only fuses. */
-hearth_error *hx_optimise(hx_graph *graph, const hx_evaluator *evaluator);
 
 /* What the passes are made of. */
 

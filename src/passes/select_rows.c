@@ -31,7 +31,8 @@ static bool is_row_wise(const hx_graph *graph, const hx_node *node) {
 /* Walks back from the selection, and narrows each row-wise node of which nobody needs other rows. */
 static void mark_narrowed(const hx_graph *graph, const hx_use *uses, const hx_node *select, row_need *needs) {
     needs[select->inputs[0]].selected_uses++;
-    for (const hx_node *node = select; node-- != graph->nodes;) {
+    for (size_t n = (size_t)(select - graph->nodes); n--;) {
+        const hx_node *node = &graph->nodes[n];
         hx_value_id output = node->outputs[0];
         if (!is_row_wise(graph, node) || node->output_count != 1 || !uses[output].count ||
             needs[output].selected_uses != uses[output].count)
