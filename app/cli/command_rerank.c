@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "cli/output.h"
 #include "cli/text_task.h"
@@ -42,6 +43,7 @@ static hearth_error *fill(const hearth_rows *results, size_t index, hx_row *row)
 
 typedef struct scored_row {
     double score;
+    size_t place;
     const hx_json *item;
 } scored_row;
 
@@ -49,29 +51,37 @@ static int best_first(const void *first, const void *second) {
     const scored_row *a = first, *b = second;
     if (a->score < b->score || a->score > b->score)
         return a->score < b->score ? 1 : -1;
-    return (a->item > b->item) - (a->item < b->item);
+    return (a->place > b->place) - (a->place < b->place);
 }
 
 /* Rows stream in their own order, but the list that --json holds can be ranked. Failed rows go last. */
 static hearth_error *rank_result(hx_call *call) {
-    const hx_json *list;
-    HX_TRY(hx_json_parse(&call->arena, call->result.buffer.data, call->result.buffer.size, &list));
-    scored_row *rows = hx_arena_alloc(&call->arena, list->count, sizeof *rows);
-    if (!rows)
-        return hx_no_memory();
-    for (size_t i = 0; i < list->count; i++) {
-        rows[i] = (scored_row){-INFINITY, &list->items[i]};
-        hx_json_double(hx_json_get(rows[i].item, "score"), &rows[i].score);
+    hx_json_reader reader;
+    hx_json_reader_start(&reader, call->result.buffer.data, call->result.buffer.size);
+    hx_json_next(&reader);
+    scored_row *rows = NULL;
+    size_t count = 0, capacity = 0;
+    /* One by one, since together they may be more than a tree can hold. */
+    for (const hx_json *item; (item = hx_json_read_tree(&reader, hx_json_next(&reader), &call->arena)); count++) {
+        if (!HX_RESERVE(rows, capacity, count + 1)) {
+            reader.error = hx_no_memory();
+            break;
+        }
+        rows[count] = (scored_row){-INFINITY, count, item};
+        hx_json_double(hx_json_get(item, "score"), &rows[count].score);
     }
-    qsort(rows, list->count, sizeof *rows, best_first);
+    if (count)
+        qsort(rows, count, sizeof *rows, best_first);
     hx_json_writer ranked = {0};
     hx_json_begin_array(&ranked, NULL);
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < count; i++)
         hx_json_put_tree(&ranked, NULL, rows[i].item);
     hx_json_end_array(&ranked);
+    hx_free(rows);
+    hearth_error *error = hx_json_reader_finish(&reader);
     hx_buffer_free(&call->result.buffer);
     call->result = ranked;
-    return hx_buffer_check(&ranked.buffer);
+    return error ? error : hx_buffer_check(&ranked.buffer);
 }
 
 static hearth_error *rerank(hx_call *call) {
@@ -86,7 +96,7 @@ static hearth_error *rerank(hx_call *call) {
 }
 
 static const hx_flag flags[] = {HX_ROWS_FLAGS, HX_TRACE_FLAG, {0}};
-static const char *const options[] = {"prefix", "truncate", NULL};
+static const char *const options[] = {"pooling", "prefix", "dimensions", "truncate", NULL};
 
 const hx_command hx_command_rerank = {.name = "rerank",
                                       .usage = "MODEL QUERY [TEXT...]",

@@ -2,17 +2,26 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/os/file.h"
 
-enum { LARGEST_FILE = 64 << 20 };
+/* A value takes 32 times the two bytes that can spell it, so a limit on the text's size is not enough. */
+enum { LARGEST_FILE = 64 << 20, MOST_VALUES = 1 << 22, MOST_SEARCHED_MEMBERS = 64 };
+
+/* It names what it indexes, since a copy of the object may be given other members. */
+typedef struct hx_json_index {
+    const hx_json *items;
+    size_t count;
+    hx_map by_key;
+} hx_json_index;
 
 typedef struct tree_builder {
     hx_json_reader *reader;
     hx_arena *arena;
     hx_json *pending; /* the members so far of every open array and object */
-    size_t pending_count, pending_capacity;
+    size_t pending_count, pending_capacity, value_count;
 } tree_builder;
 
 static bool copy_string(hx_arena *arena, hx_string from, hx_string *to) {
@@ -20,9 +29,29 @@ static bool copy_string(hx_arena *arena, hx_string from, hx_string *to) {
     return to->data != NULL;
 }
 
-/* False when memory runs out. The reader's depth limit bounds the recursion. */
+static bool index_members(hx_arena *arena, hx_json *object) {
+    hx_map by_key = {0};
+    hx_json_index *index = hx_arena_alloc(arena, 1, sizeof *index);
+    bool has_room = index && hx_map_reserve(&by_key, object->count);
+    for (size_t i = 0; has_room && i < object->count; i++)
+        has_room = hx_map_put(&by_key, object->items[i].key, (int32_t)i);
+    if (has_room && hx_map_freeze(&by_key, arena, &index->by_key)) {
+        index->items = object->items;
+        index->count = object->count;
+        object->index = index;
+    }
+    hx_map_free(&by_key);
+    return object->index != NULL;
+}
+
+/* False when memory runs out, or the reader is given an error. Its depth limit bounds the recursion. */
 static bool build(tree_builder *builder, hx_json_kind kind, hx_json *node) {
     *node = (hx_json){.kind = kind};
+    if (++builder->value_count > MOST_VALUES) {
+        builder->reader->error = hx_error(
+            HEARTH_INVALID_INPUT, "the JSON holds over %d values; check that it is the right text", MOST_VALUES);
+        return false;
+    }
     if (!copy_string(builder->arena, builder->reader->key, &node->key) ||
         !copy_string(builder->arena, builder->reader->text, &node->text))
         return false;
@@ -40,7 +69,8 @@ static bool build(tree_builder *builder, hx_json_kind kind, hx_json *node) {
     builder->pending_count = first;
     node->items =
         hx_arena_copy(builder->arena, node->count ? builder->pending + first : NULL, node->count, sizeof *node);
-    return node->items != NULL;
+    return node->items &&
+           (node->kind == HX_JSON_ARRAY || node->count <= MOST_SEARCHED_MEMBERS || index_members(builder->arena, node));
 }
 
 const hx_json *hx_json_read_tree(hx_json_reader *reader, hx_json_kind kind, hx_arena *arena) {
@@ -76,14 +106,23 @@ hearth_error *hx_json_parse_file(hx_arena *arena, const char *path, const hx_jso
     return hearth_error_status(error) == HEARTH_INVALID_INPUT ? hx_error_as(error, HEARTH_DAMAGED) : error;
 }
 
-const hx_json *hx_json_get(const hx_json *object, const char *key) {
+const hx_json *hx_json_member(const hx_json *object, hx_string key) {
     if (!hx_json_is(object, HX_JSON_OBJECT))
         return NULL;
-    hx_string wanted = hx_string_of(key);
+    const hx_json_index *index = object->index;
+    if (index && index->items == object->items && index->count == object->count) {
+        int32_t at = hx_map_get(&index->by_key, key);
+        return at < 0 ? NULL : &object->items[at];
+    }
     for (size_t i = object->count; i-- > 0;)
-        if (hx_string_equal(object->items[i].key, wanted))
-            return object->items[i].kind == HX_JSON_NULL ? NULL : &object->items[i];
+        if (hx_string_equal(object->items[i].key, key))
+            return &object->items[i];
     return NULL;
+}
+
+const hx_json *hx_json_get(const hx_json *object, const char *key) {
+    const hx_json *member = hx_json_member(object, hx_string_of(key));
+    return hx_json_is(member, HX_JSON_NULL) ? NULL : member;
 }
 
 bool hx_json_is(const hx_json *value, hx_json_kind kind) {

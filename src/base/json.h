@@ -10,7 +10,8 @@ typedef struct hx_json {
     hx_string key;  /* of an object's member; ends in a NUL */
     hx_string text; /* of a string, number or boolean; ends in a NUL */
     size_t count;
-    const struct hx_json *items; /* of an array or object, in the text's order */
+    const struct hx_json *items;       /* of an array or object, in the text's order */
+    const struct hx_json_index *index; /* NULL, or of a large object that was parsed */
 } hx_json;
 
 hearth_error *hx_json_parse(hx_arena *arena, const char *text, size_t size, const hx_json **root);
@@ -21,7 +22,9 @@ const hx_json *hx_json_read_tree(hx_json_reader *reader, hx_json_kind kind, hx_a
 
 /* These all take NULL, so look-ups chain. */
 
-/* The last member of that name; NULL if there is none or it is null. */
+/* The last member of that name, or NULL. In a parsed object it takes constant time. */
+const hx_json *hx_json_member(const hx_json *object, hx_string key);
+/* The same, but NULL for a null too. */
 const hx_json *hx_json_get(const hx_json *object, const char *key);
 bool hx_json_is(const hx_json *value, hx_json_kind kind);
 /* NULL unless it is a string. */

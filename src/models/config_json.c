@@ -40,10 +40,7 @@ static bool is_listed(const reader *in, const char *key) {
 }
 
 static bool is_null(const reader *in, const char *key) {
-    for (size_t i = 0; hx_json_is(in->json, HX_JSON_OBJECT) && i < in->json->count; i++)
-        if (hx_string_is(in->json->items[i].key, key))
-            return !hx_json_get(in->json, key);
-    return false;
+    return hx_json_is(hx_json_member(in->json, hx_string_of(key)), HX_JSON_NULL);
 }
 
 /* A null sets the family's default aside. */
@@ -68,12 +65,12 @@ static bool listed_flag_of(const reader *in, const char *key, bool unlisted) {
     return is_listed(in, key) ? flag_of(in, key) : unlisted;
 }
 
-static bool lists_layer(const hx_json *list, size_t layer) {
-    int64_t item;
-    for (size_t i = 0; hx_json_is(list, HX_JSON_ARRAY) && i < list->count; i++)
-        if (hx_json_int(&list->items[i], &item) && item == (int64_t)layer)
-            return true;
-    return false;
+/* The next layer that a list of their numbers names, from item `*at` on; NULL at its end. */
+static hx_layer_config *next_named_layer(const reader *in, const hx_json *list, size_t *at) {
+    for (int64_t number; hx_json_is(list, HX_JSON_ARRAY) && *at < list->count;)
+        if (hx_json_int(&list->items[(*at)++], &number) && (uint64_t)number < in->config->layers)
+            return &in->config->layer[number];
+    return NULL;
 }
 
 /* NULL, and no failure, where it is absent. */
@@ -146,15 +143,18 @@ static hearth_error *read_layer_type(const hx_decoder_config *config, const hx_j
 static hearth_error *derive_mixers(const reader *in) {
     hx_decoder_config *config = in->config;
     const hx_json *attending = hx_json_get(in->json, "full_attn_idxs");
-    size_t period = 0, first_local = 0;
+    size_t period = 0, first_local = 0, at = 0;
     HX_TRY(read_listed_size(in, "sliding_window_pattern", &period));
     HX_TRY(read_listed_size(in, "full_attention_interval", &period));
     HX_TRY(read_listed_size(in, "max_window_layers", &first_local));
     hx_config_alternate_mixers(config, period);
     for (size_t i = 0; i < config->layers; i++)
         if (i < first_local || (is_listed(in, "no_rope_layer_interval") && config->layer[i].has_rope) ||
-            (config->layer[i].mixer == HX_MIXER_CONVOLUTION && (!attending || lists_layer(attending, i))))
+            (config->layer[i].mixer == HX_MIXER_CONVOLUTION && !attending))
             config->layer[i].mixer = HX_MIXER_FULL;
+    for (hx_layer_config *layer; (layer = next_named_layer(in, attending, &at));)
+        if (layer->mixer == HX_MIXER_CONVOLUTION)
+            layer->mixer = HX_MIXER_FULL;
     return NULL;
 }
 
@@ -201,7 +201,7 @@ static hearth_error *read_heads(const reader *in) {
 
 static hearth_error *read_feed_forwards(const reader *in) {
     hx_decoder_config *config = in->config;
-    size_t size = 0, period = 1;
+    size_t size = 0, period = 1, at = 0;
     double unstated = config->family->ungated_feed_forward ? 4 * (double)config->width : NAN;
     HX_TRY(hx_config_measure_feed_forward(in->files, config, &size));
     if (!size)
@@ -211,9 +211,11 @@ static hearth_error *read_feed_forwards(const reader *in) {
         bool is_doubled =
             i + config->shared_layers >= config->layers && listed_flag_of(in, "use_double_wide_mlp", false);
         config->layer[i].feed_forward = is_doubled ? 2 * size : size;
-        config->layer[i].has_experts = config->experts && period && (i + 1) % period == 0 &&
-                                       !lists_layer(hx_json_get(in->json, "mlp_only_layers"), i);
+        config->layer[i].has_experts = config->experts && period && (i + 1) % period == 0;
     }
+    const hx_json *dense = hx_json_get(in->json, "mlp_only_layers");
+    for (hx_layer_config *layer; (layer = next_named_layer(in, dense, &at));)
+        layer->has_experts = false;
     return NULL;
 }
 

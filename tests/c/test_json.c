@@ -71,6 +71,23 @@ TEST(look_ups_chain_and_convert) {
     assert_null(hx_json_text(hx_json_get(hx_json_get(root, "absent"), "deeper")));
 }
 
+TEST(a_large_object_gives_the_last_of_a_name_and_so_does_a_changed_copy) {
+    hx_buffer text = {0};
+    hx_buffer_append_text(&text, "{\"\": null");
+    for (int i = 0; i < 300; i++)
+        hx_buffer_format(&text, ", \"k%d\": %d", i % 200, i);
+    hx_buffer_append_text(&text, "}");
+    hx_json object = *tree_of(text.data);
+    assert_string_equal(hx_json_get(&object, "k7")->text.data, "207");
+    assert_string_equal(hx_json_get(&object, "k150")->text.data, "150");
+    assert_null(hx_json_get(&object, "k200"));
+    assert_null(hx_json_get(&object, ""));
+    assert_ptr_equal(hx_json_member(&object, hx_string_of("")), object.items);
+    object.count = 100;
+    assert_string_equal(hx_json_get(&object, "k7")->text.data, "7");
+    hx_buffer_free(&text);
+}
+
 TEST(bad_syntax_is_named_with_its_place) {
     static const char *const cases[][2] = {
         {"", "line 1, column 1: expected a value, but the text ends"},
@@ -186,6 +203,7 @@ int main(void) {
         cmocka_unit_test(a_tree_keeps_order_and_the_spelling_of_numbers),
         cmocka_unit_test(the_reader_borrows_plain_strings_and_skips_values),
         cmocka_unit_test(look_ups_chain_and_convert),
+        cmocka_unit_test(a_large_object_gives_the_last_of_a_name_and_so_does_a_changed_copy),
         cmocka_unit_test(bad_syntax_is_named_with_its_place),
         cmocka_unit_test(nesting_is_limited),
         cmocka_unit_test(a_file_may_have_a_mark_and_its_errors_name_it),

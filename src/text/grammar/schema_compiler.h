@@ -60,7 +60,8 @@ const hx_json *hx_schemas_find(const hx_schemas *all, const char *keyword);
 void hx_schemas_counts(const hx_schemas *all, const char *lower, const char *upper, uint32_t *least, uint32_t *most);
 /* What the member of that name must satisfy. */
 hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name);
-bool hx_schemas_require(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name);
+/* Whether the member is a constant that tells the branches of a oneOf apart. Such a one is always written. */
+bool hx_schemas_tell_by(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name);
 /* The values of a const or enum, or NULL if there is neither. */
 const hx_json *hx_schemas_listed(const hx_schemas *all, size_t *count);
 /* Whether the types and every const and enum allow the value. */

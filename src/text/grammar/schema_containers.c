@@ -107,29 +107,30 @@ hx_term hx_schema_array(hx_schema_compiler *compiler, const hx_schemas *all) {
     return enclose(compiler, "[", rest, least == 0 ? "]" : NULL);
 }
 
+enum { WIDEST_CHOICE = 64 };
+
 typedef struct object_plan {
     hx_string *names; /* the declared ones in their order, and then those that are only required */
     size_t count, capacity;
-    hx_term any_name; /* with its quotes */
+    hx_map is_required; /* 0 or 1 for each name */
+    hx_term any_name;   /* with its quotes */
     bool limits_names;
 } object_plan;
 
 static void list_names(hx_schema_compiler *compiler, const hx_schemas *all, object_plan *plan) {
-    hx_map seen = {0};
     for (size_t i = 0; i < 2 * (size_t)all->count; i++) {
         bool is_declared = i < all->count;
         const hx_json *names = hx_json_get(all->items[i % all->count], is_declared ? "properties" : "required");
         for (size_t j = 0; names && j < names->count && hx_schema_step(compiler, 64); j++) {
             hx_string name = is_declared ? names->items[j].key : names->items[j].text;
-            if (hx_map_get(&seen, name) >= 0)
-                continue;
-            if (hx_map_put(&seen, name, 0) && HX_RESERVE(plan->names, plan->capacity, plan->count + 1))
-                plan->names[plan->count++] = name;
-            else
+            bool is_new = hx_map_get(&plan->is_required, name) < 0;
+            if (!hx_map_put(&plan->is_required, name, !is_declared) ||
+                !HX_RESERVE(plan->names, plan->capacity, plan->count + 1))
                 hx_grammar_fail(compiler->grammar, hx_no_memory());
+            else if (is_new)
+                plan->names[plan->count++] = name;
         }
     }
-    hx_map_free(&seen);
 }
 
 static void plan_names(hx_schema_compiler *compiler, const hx_schemas *all, object_plan *plan) {
@@ -191,6 +192,13 @@ static hx_term named_member(hx_schema_compiler *compiler, const hx_schemas *all,
     return HX_SEQUENCE(grammar, name, compiler->colon, hx_schema_inner_value(compiler, &value));
 }
 
+/* Each optional member's choice repeats that of the next, unless a rule stands for it. */
+static hx_term as_rule(hx_grammar *grammar, hx_term term) {
+    hx_term rule = hx_term_rule(grammar);
+    hx_term_define(grammar, rule, term);
+    return rule;
+}
+
 hx_term hx_schema_object(hx_schema_compiler *compiler, const hx_schemas *all) {
     hx_grammar *grammar = compiler->grammar;
     object_plan plan = {0};
@@ -202,11 +210,13 @@ hx_term hx_schema_object(hx_schema_compiler *compiler, const hx_schemas *all) {
     for (size_t i = plan.count; i-- > 0 && hx_schema_step(compiler, plan.names[i].size);) {
         hx_term after = comma_or_close(compiler, rest, required ? HX_NO_TEXT : close);
         hx_term with = hx_term_then(grammar, named_member(compiler, all, &plan, i), after);
-        bool is_required = hx_schemas_require(compiler, all, plan.names[i]);
-        rest = is_required ? with : hx_term_or(grammar, with, rest);
+        bool is_required =
+            hx_map_get(&plan.is_required, plan.names[i]) == 1 || hx_schemas_tell_by(compiler, all, plan.names[i]);
+        rest = is_required ? with : hx_term_or(grammar, with, (i + 1) % WIDEST_CHOICE ? rest : as_rule(grammar, rest));
         required += is_required;
     }
     hx_free(plan.names);
+    hx_map_free(&plan.is_required);
     if (most < plan.count)
         return hx_schema_refuse(compiler, "maxProperties", "cannot be enforced below the number of named properties");
     /* Free names might repeat, and then count once. */

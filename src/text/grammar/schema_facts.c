@@ -3,15 +3,15 @@
 
 #include <math.h>
 
-enum { DEEPEST_PROOF = 6 };
+enum { DEEPEST_PROOF = 6, LOOK_UP_STEPS = 16 };
 
 hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
     hx_schemas member = HX_NO_SCHEMAS;
     hx_schemas_step(compiler, all, 3);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *properties = hx_json_get(all->items[i], "properties");
-        const hx_json *declared = hx_schema_member(properties, name);
-        hx_schema_step(compiler, properties ? properties->count : 1);
+        const hx_json *declared = hx_json_member(properties, name);
+        hx_schema_step(compiler, LOOK_UP_STEPS + name.size);
         if (hx_json_get(all->items[i], "patternProperties"))
             hx_schema_refuse(compiler, "patternProperties", "cannot be enforced beside named properties; use only one");
         hx_schemas_add(compiler, &member, declared ? declared : hx_json_get(all->items[i], "additionalProperties"));
@@ -19,7 +19,15 @@ hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *
     return member;
 }
 
-bool hx_schemas_require(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
+bool hx_schemas_tell_by(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
+    if (!all->settled_one)
+        return false;
+    hx_schemas member = hx_schemas_of_member(compiler, all, name);
+    size_t count;
+    return hx_schemas_listed(&member, &count) && count == 1;
+}
+
+static bool is_written(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
     hx_schemas_step(compiler, all, 1);
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *required = hx_json_get(all->items[i], "required");
@@ -27,12 +35,7 @@ bool hx_schemas_require(hx_schema_compiler *compiler, const hx_schemas *all, hx_
             if (hx_string_equal(required->items[j].text, name))
                 return true;
     }
-    if (!all->settled_one)
-        return false;
-    /* A constant tells the branches of a oneOf apart, so it is written even where it has a default. */
-    hx_schemas member = hx_schemas_of_member(compiler, all, name);
-    size_t count;
-    return hx_schemas_listed(&member, &count) && count == 1;
+    return hx_schemas_tell_by(compiler, all, name);
 }
 
 const hx_json *hx_schemas_listed(const hx_schemas *all, size_t *count) {
@@ -53,7 +56,7 @@ bool hx_schema_values_equal(hx_schema_compiler *compiler, const hx_json *a, cons
         return x == y && (fabs(x) < 0x1p53 || hx_string_equal(a->text, b->text));
     for (size_t i = 0; i < a->count; i++)
         if (!hx_schema_values_equal(compiler, &a->items[i],
-                                    a->kind == HX_JSON_ARRAY ? &b->items[i] : hx_schema_member(b, a->items[i].key)))
+                                    a->kind == HX_JSON_ARRAY ? &b->items[i] : hx_json_member(b, a->items[i].key)))
             return false;
     return (a->kind != HX_JSON_STRING && a->kind != HX_JSON_BOOLEAN) || hx_string_equal(a->text, b->text);
 }
@@ -75,7 +78,7 @@ bool hx_schemas_list(hx_schema_compiler *compiler, const hx_schemas *all, const 
     if (!isfinite(number) || !(all->types & (number == trunc(number) ? HX_TYPE_INTEGER : 1U << value->kind)))
         return false;
     for (size_t i = 0; i < all->count; i++) {
-        const hx_json *constant = hx_schema_member(all->items[i], hx_string_of("const"));
+        const hx_json *constant = hx_json_member(all->items[i], hx_string_of("const"));
         const hx_json *values = hx_json_get(all->items[i], "enum");
         if ((constant && constant != value && !hx_schema_values_equal(compiler, value, constant)) ||
             (values && !enum_has(compiler, values, value)))
@@ -112,7 +115,7 @@ static bool members_clash(hx_schema_compiler *compiler, const hx_schemas *all, c
         const hx_json *names = hx_json_get(all->items[i / 2], i % 2 ? "required" : "properties");
         for (size_t j = 0; names && j < names->count && hx_schema_step(compiler, 1); j++) {
             hx_string name = i % 2 ? names->items[j].text : names->items[j].key;
-            if (i % 2 == 0 && !(written && i / 2 < written->count && hx_schemas_require(compiler, written, name)))
+            if (i % 2 == 0 && !(written && i / 2 < written->count && is_written(compiler, written, name)))
                 continue;
             hx_schemas member = hx_schemas_of_member(compiler, all, name);
             if (contradict(compiler, &member, NULL, depth + 1))

@@ -137,8 +137,8 @@ static void put_message(rewriter *rewrite, const hx_json *message, size_t count,
 }
 
 static void put_messages(rewriter *rewrite, const hx_json *messages) {
-    static const hx_json members[] = {{HX_JSON_STRING, {"role", 4}, {"system", 6}, 0, NULL},
-                                      {HX_JSON_STRING, {"content", 7}, {"", 0}, 0, NULL}};
+    static const hx_json members[] = {{.kind = HX_JSON_STRING, .key = {"role", 4}, .text = {"system", 6}},
+                                      {.kind = HX_JSON_STRING, .key = {"content", 7}, .text = {"", 0}}};
     const hx_reply_rules *rules = rewrite->rules;
     bool needs_system = rules->tools.count > 0 && rules->style.display == HX_TOOLS_BY_SYSTEM_MESSAGE &&
                         !has_role(&messages->items[0], "system");
