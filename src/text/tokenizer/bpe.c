@@ -7,7 +7,8 @@
 
 #define ANY_SPLIT UINT32_MAX
 #define NO_SYMBOL UINT32_MAX
-enum { MAX_WORD_SIZE = 1 << 30 };
+/* A long word is merged in runs, which end where no rule could join the two sides. That keeps the heap small. */
+enum { SHORTEST_RUN = 16, LONGEST_RUN = 8 << 20 };
 
 typedef struct hx_merge_rule {
     uint32_t left_size, rank, next;
@@ -40,6 +41,14 @@ static hx_merge_rule *find_rule(const hx_bpe *bpe, int32_t token, uint32_t left_
         if (bpe->rules[index].left_size == left_size || bpe->rules[index].left_size == ANY_SPLIT)
             return &bpe->rules[index];
     return NULL;
+}
+
+static void allow_join(hx_bpe *bpe, uint8_t last, uint8_t first) {
+    bpe->joins[last][first / 8] |= (uint8_t)(1 << first % 8);
+}
+
+static bool may_join(const hx_bpe *bpe, uint8_t last, uint8_t first) {
+    return bpe->joins[last][first / 8] >> first % 8 & 1;
 }
 
 static hearth_error *set_rule(hx_bpe *bpe, int32_t token, uint32_t left_size, uint32_t rank) {
@@ -80,6 +89,8 @@ hearth_error *hx_bpe_add_merge(hx_bpe *bpe, hx_string left, hx_string right, uin
     HX_TRY(find_merged(bpe, left, right, &token));
     if (token != HEARTH_NO_TOKEN) {
         bpe->last_merged = token;
+        if (left.size && right.size)
+            allow_join(bpe, (uint8_t)left.data[left.size - 1], (uint8_t)right.data[0]);
         return set_rule(bpe, token, (uint32_t)left.size, rank);
     }
     if (bpe->skips_idle_merges)
@@ -97,6 +108,9 @@ hearth_error *hx_bpe_add_merge_line(hx_bpe *bpe, hx_string line, uint32_t rank) 
 }
 
 hearth_error *hx_bpe_add_score(hx_bpe *bpe, int32_t token, float score) {
+    hx_string spelling = hx_vocabulary_spelling(bpe->vocabulary, token);
+    for (size_t i = 1; i < spelling.size; i++)
+        allow_join(bpe, (uint8_t)spelling.data[i - 1], (uint8_t)spelling.data[i]);
     /* A float's bits grow with its magnitude. */
     uint32_t bits = 0;
     if (score != 0)
@@ -131,8 +145,9 @@ void hx_bpe_free(hx_bpe *bpe) {
 
 static hearth_error *add_symbol(const hx_bpe *bpe, hx_bpe_work *work, int32_t token) {
     uint32_t index = (uint32_t)work->symbol_count;
-    if (work->spelling.size > MAX_WORD_SIZE)
-        return hx_error(HEARTH_INVALID_INPUT, "the text has a word of over 1 GiB: encode it in parts");
+    if (work->spelling.size > LONGEST_RUN)
+        return hx_error(HEARTH_INVALID_INPUT, "the text has a run of over %d MiB with no break: encode it in parts",
+                        LONGEST_RUN >> 20);
     if (index == work->symbol_capacity && !HX_RESERVE(work->symbols, work->symbol_capacity, work->symbol_count + 1))
         return hx_no_memory();
     work->symbols[work->symbol_count++] =
@@ -156,16 +171,26 @@ static bool has_byte_tokens(const hx_bpe *bpe, hx_string bytes) {
     return true;
 }
 
-static hearth_error *make_symbols(const hx_bpe *bpe, hx_bpe_work *work, hx_string word) {
+static bool ends_run(const hx_bpe *bpe, const hx_bpe_work *work, int32_t next_token) {
+    if (work->spelling.size < SHORTEST_RUN || next_token == HEARTH_NO_TOKEN)
+        return false;
+    hx_string next = hx_vocabulary_spelling(bpe->vocabulary, next_token);
+    return !may_join(bpe, (uint8_t)work->spelling.data[work->spelling.size - 1], (uint8_t)next.data[0]);
+}
+
+/* Takes one run off the start of `word`. */
+static hearth_error *make_symbols(const hx_bpe *bpe, hx_bpe_work *work, hx_string *word) {
     /* The unknown token waits for the next known character, even past fallback bytes, as in Hugging Face. */
     bool owes_unknown = false;
     work->symbol_count = 0;
     hx_buffer_cut(&work->spelling, 0);
-    for (size_t at = 0; at < word.size;) {
-        hx_character character = hx_character_at(word, at);
-        hx_string bytes = hx_substring(word, at, at + character.size);
-        at += character.size;
+    while (word->size > 0) {
+        hx_character character = hx_character_at(*word, 0);
+        hx_string bytes = {word->data, character.size};
         int32_t token = character_token(bpe, character.code, bytes);
+        if (!owes_unknown && ends_run(bpe, work, token))
+            break;
+        *word = hx_substring(*word, character.size, word->size);
         if (token == HEARTH_NO_TOKEN && bpe->falls_back_to_bytes && has_byte_tokens(bpe, bytes)) {
             for (size_t i = 0; i < bytes.size; i++)
                 HX_TRY(add_symbol(bpe, work, bpe->byte_tokens[(uint8_t)bytes.data[i]]));
@@ -253,10 +278,12 @@ hearth_error *hx_bpe_encode(const hx_bpe *bpe, hx_bpe_work *work, hx_string word
     int32_t whole = bpe->takes_whole_words ? hx_vocabulary_find_plain(bpe->vocabulary, word) : HEARTH_NO_TOKEN;
     if (whole != HEARTH_NO_TOKEN)
         return hx_tokens_append(tokens, whole);
-    HX_TRY(make_symbols(bpe, work, word));
-    HX_TRY(merge_symbols(bpe, work));
-    for (const hx_symbol *at = work->symbols; at->token != HEARTH_NO_TOKEN; at = &work->symbols[at->next])
-        HX_TRY(hx_tokens_append(tokens, at->token));
+    while (word.size > 0) {
+        HX_TRY(make_symbols(bpe, work, &word));
+        HX_TRY(merge_symbols(bpe, work));
+        for (const hx_symbol *at = work->symbols; at->token != HEARTH_NO_TOKEN; at = &work->symbols[at->next])
+            HX_TRY(hx_tokens_append(tokens, at->token));
+    }
     return NULL;
 }
 

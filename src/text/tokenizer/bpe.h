@@ -20,6 +20,7 @@ typedef struct hx_bpe {
     uint32_t *first_rule; /* for each token; 0 ends a chain */
     struct hx_merge_rule *rules;
     size_t rule_count, rule_capacity;
+    uint8_t joins[256][32]; /* bit [a][b]: some rule joins a part that ends in byte a to one that starts with b */
     int32_t byte_tokens[256];
     int32_t character_tokens[HX_BYTE_ALPHABET_END];
     int32_t last_merged; /* while loading */
