@@ -102,7 +102,10 @@ static size_t on_header(char *data, size_t one, size_t size, void *user) {
         hx_buffer_cut(&http->headers, 0);
     hx_buffer_append(&http->headers, data, size);
     http->error = hx_buffer_check(&http->headers);
-    return http->error || http->headers.size > MAX_HEADER_BYTES ? 0 : size;
+    if (!http->error && http->headers.size > MAX_HEADER_BYTES)
+        http->error = hx_error(HEARTH_NETWORK, "%s sent over %d KiB of headers; check the address", hx_http_host(http),
+                               MAX_HEADER_BYTES >> 10);
+    return http->error ? 0 : size;
 }
 
 /* Makes the sink agree with where the body starts. */

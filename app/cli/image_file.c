@@ -10,8 +10,9 @@ static hearth_error *read_image(const char *path, hearth_image *image) {
     hx_arena arena = {0};
     hx_buffer content = {0};
     hx_string file = {0};
+    size_t limit = hx_path_kind_of(path) == HX_PATH_FILE ? MOST_FILE_BYTES : HX_MOST_INPUT_BYTES;
     hearth_error *error =
-        hx_names_stdin(path) ? hx_read_stdin_bytes(&arena, &file) : hx_file_read(path, MOST_FILE_BYTES, &content);
+        hx_names_stdin(path) ? hx_read_stdin_bytes(&arena, &file) : hx_file_read(path, limit, &content);
     if (!file.data)
         file = (hx_string){hx_buffer_text(&content), content.size};
     if (!error)

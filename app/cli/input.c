@@ -7,8 +7,6 @@
 #include "cli/output.h"
 #include "cli/system.h"
 
-/* Far above any context, and stops an endless pipe before it takes all the memory. */
-enum { MAX_INPUT_BYTES = 256 << 20 };
 enum { PATIENCE_MILLISECONDS = 1000 };
 
 static bool stdin_is_claimed;
@@ -46,9 +44,9 @@ static hearth_error *read_stdin(hx_buffer *content) {
         HX_TRY(hx_system_read(HX_STDIN, "stdin", bytes, sizeof bytes, &count));
         hx_buffer_append(content, bytes, count);
         HX_TRY(hx_buffer_check(content));
-        if (content->size > MAX_INPUT_BYTES)
+        if (content->size > HX_MOST_INPUT_BYTES)
             return hx_error(HEARTH_INVALID_INPUT, "stdin holds over %s; send less",
-                            hx_format_bytes(MAX_INPUT_BYTES).text);
+                            hx_format_bytes(HX_MOST_INPUT_BYTES).text);
     }
     return NULL;
 }
@@ -70,7 +68,7 @@ hearth_error *hx_read_stdin_bytes(hx_arena *arena, hx_string *bytes) {
 
 static hearth_error *read_text(const char *path, hx_buffer *content) {
     if (!hx_names_stdin(path))
-        return hx_saved_text_read(path, MAX_INPUT_BYTES, content);
+        return hx_saved_text_read(path, HX_MOST_INPUT_BYTES, content);
     HX_TRY(read_stdin(content));
     return hx_error_context(hx_saved_text_decode(content), "stdin");
 }

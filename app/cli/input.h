@@ -5,6 +5,9 @@
 
 #include "base/json.h"
 
+/* Far above any context, and stops an endless pipe before it takes all the memory. */
+enum { HX_MOST_INPUT_BYTES = 256 << 20 };
+
 /* Takes NULL. */
 bool hx_names_stdin(const char *path);
 /* What a message calls the file. */

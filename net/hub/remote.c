@@ -224,15 +224,15 @@ static hearth_error *ask_files(hx_hub *hub, hx_hub_snapshot *snapshot) {
     asked.url =
         hx_hub_text(hub, "%s/api/models/%s/tree/%s?recursive=true", hub->endpoint, snapshot->repo, snapshot->commit);
     size_t skipped = 0;
-    for (int page = 0; asked.url[0]; page++) {
-        if (page == MAX_PAGES || snapshot->files.count > MAX_FILES)
-            return hx_error(HEARTH_UNSUPPORTED, "%s has too many files; download the model yourself, and give its path",
-                            snapshot->repo);
+    for (int page = 1; asked.url[0]; page++) {
         HX_TRY(ask_page(hub, asked, &snapshot->files, &skipped));
         hx_buffer next = {0};
         hearth_error *error = hx_http_next_page(hub->http, &next);
         asked.url = hx_hub_take(hub, &next);
         HX_TRY(error);
+        if ((asked.url[0] && page == MAX_PAGES) || snapshot->files.count > MAX_FILES)
+            return hx_error(HEARTH_UNSUPPORTED, "%s has too many files; download the model yourself, and give its path",
+                            snapshot->repo);
     }
     if (skipped)
         hx_hub_notice(hub,

@@ -6,7 +6,7 @@
 #include "exec/provider.h"
 
 /* Of all the loops and scans of one run together, so that a model cannot run for ever. */
-enum { HX_MOST_ITERATIONS = 10000000 };
+enum { HX_MOST_ITERATIONS = 1000000 };
 
 /* Any number of threads may share one. */
 typedef struct hx_executor hx_executor;

@@ -98,6 +98,10 @@ hearth_error *hx_refuse_content(hx_string start, const char *wanted) {
     if (hx_string_starts_with(as_text(start), "{"))
         return hx_error(HEARTH_DAMAGED, "the file holds JSON, and is not %s; if it is part of a model, open its folder",
                         wanted);
+    hx_cursor cursor = hx_cursor_over(start.data, start.size);
+    if (hx_cursor_u64(&cursor) > HX_LARGEST_SAFETENSORS_HEADER && hx_cursor_u8(&cursor) == '{' &&
+        hx_cursor_u8(&cursor) == '"')
+        return hx_error(HEARTH_DAMAGED, "the file claims a safetensors header of over 100 MB" HX_GET_IT_AGAIN);
     return hx_error(HEARTH_DAMAGED, "the file is not %s; check the path, or download it again", wanted);
 }
 

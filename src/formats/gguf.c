@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "formats/content.h"
 
-enum { DEFAULT_ALIGNMENT = 32, MAX_RANK = 4 };
+enum { DEFAULT_ALIGNMENT = 32, MAX_RANK = 4, MOST_KEYS = 1 << 16, MOST_TENSORS = 1 << 18 };
 
 typedef struct tensor_type {
     const char *name;
@@ -87,10 +87,16 @@ static hearth_error *read_value(hx_cursor *file, hx_string key, hx_gguf_value *v
     return check_not_cut(file);
 }
 
+static hearth_error *too_many(const char *what, int most) {
+    return hx_error(HEARTH_DAMAGED, "the file has over %d %s, far more than any model" HX_GET_IT_AGAIN, most, what);
+}
+
 /* The array grows with what is really there, since `count` may lie. */
 static hearth_error *read_keys(hx_cursor *file, uint64_t count, hx_gguf *gguf) {
     size_t capacity = 0;
     for (; gguf->value_count < count; gguf->value_count++) {
+        if (gguf->value_count == MOST_KEYS)
+            return too_many("keys", MOST_KEYS);
         hx_string key = read_string(file);
         if (!HX_RESERVE(gguf->values, capacity, gguf->value_count + 1))
             return hx_no_memory();
@@ -168,7 +174,7 @@ static hearth_error *read_tensors(hx_cursor *file, uint64_t count, hx_gguf *gguf
     size_t alignment = DEFAULT_ALIGNMENT, first = tensors->count, end = 0;
     HX_TRY(read_alignment(gguf, &alignment));
     for (uint64_t i = 0; i < count; i++)
-        HX_TRY(read_tensor(file, alignment, &end, tensors));
+        HX_TRY(i < MOST_TENSORS ? read_tensor(file, alignment, &end, tensors) : too_many("tensors", MOST_TENSORS));
     /* A file without tensors may lack the padding. */
     gguf->header_size = count ? hx_round_up(file->offset, alignment) : file->offset;
     if (gguf->header_size + end > file->size)

@@ -34,7 +34,10 @@ static hearth_error *count_classes(const hx_json *config, const hx_port *output,
     for (size_t i = 2; output->has_shape && i < output->rank; i++)
         is_one_row &= output->sizes[i] == 1;
     *classes = output->has_shape && output->sizes[1] > 0 ? (size_t)output->sizes[1] : labels ? labels->count : 0;
-    if (!is_one_row || !*classes || *classes > MOST_CLASSES)
+    if (is_one_row && *classes > MOST_CLASSES)
+        return hx_error(HEARTH_UNSUPPORTED, "this model has over %d classes; run it with a session or hearth infer",
+                        MOST_CLASSES);
+    if (!is_one_row || !*classes)
         return hx_error(HEARTH_UNSUPPORTED,
                         "this model is no classifier: its output %.200s is not one score for each class; run it with a "
                         "session or hearth infer",

@@ -200,7 +200,7 @@ TEST(an_endless_loop_meets_the_limit_the_budget_or_a_cancellation) {
         b.execution->iterations = HX_MOST_ITERATIONS - 100;
         b.execution->cancelled = i ? &cancelled : NULL;
         assert_fails(hx_execution_run(b.execution), i ? HEARTH_CANCELLED : HEARTH_INVALID_INPUT,
-                     i ? "interrupted" : "within 10000000 iterations");
+                     i ? "interrupted" : "within 1000000 iterations");
     }
     finish(&b);
 }

@@ -117,7 +117,7 @@ static hearth_error *read_bytes(const char *path, hx_buffer *content) {
     /* A file is as large as it is, but a pipe could be endless. */
     if (!hx_names_stdin(path))
         return hx_error_as(
-            hx_file_read(path, hx_path_kind_of(path) == HX_PATH_FILE ? SIZE_MAX / 2 : INT32_MAX, content),
+            hx_file_read(path, hx_path_kind_of(path) == HX_PATH_FILE ? SIZE_MAX / 2 : HX_MOST_INPUT_BYTES, content),
             HEARTH_INVALID_INPUT);
     hx_arena arena = {0};
     hx_string bytes;

@@ -51,6 +51,9 @@ static hearth_error *find_column(const hx_layout *layout, hx_string name, size_t
     }
     if (count == 1)
         return NULL;
+    if (!count && layout->format == HX_FORMAT_JSON_LINES && layout->name_count == HX_MOST_KEYS)
+        return hx_error(HEARTH_INVALID_INPUT, "'%.*s' is not among the first %d keys; put it earlier in the line",
+                        HX_QUOTE(name), HX_MOST_KEYS);
     char cause[256];
     snprintf(cause, sizeof cause, "%s '%.*s'", count ? "several columns are named" : "there is no column",
              HX_QUOTE(name));

@@ -7,7 +7,6 @@
 
 /* In order of preference: commas are also found inside numbers and sentences. */
 static const char delimiters[] = "\t;|,";
-enum { MOST_KEYS = 4096 };
 
 typedef struct detector {
     hx_call *call;
@@ -82,7 +81,7 @@ static hearth_error *choose_columns(detector *d, const hx_sample *sample) {
 
 static hearth_error *add_keys(detector *d, const hx_json *object) {
     hx_layout *layout = d->layout;
-    for (size_t i = 0; i < object->count && layout->name_count < MOST_KEYS; i++) {
+    for (size_t i = 0; i < object->count && layout->name_count < HX_MOST_KEYS; i++) {
         size_t known = 0;
         while (known < layout->name_count && !hx_string_equal(layout->names[known], hx_cell_trim(object->items[i].key)))
             known++;
@@ -95,7 +94,7 @@ static hearth_error *add_keys(detector *d, const hx_json *object) {
 static hearth_error *detect_json_lines(detector *d, const hx_sample *lines) {
     hx_layout *layout = d->layout;
     layout->format = HX_FORMAT_JSON_LINES;
-    if (!(layout->names = hx_arena_alloc(&d->call->arena, MOST_KEYS, sizeof *layout->names)))
+    if (!(layout->names = hx_arena_alloc(&d->call->arena, HX_MOST_KEYS, sizeof *layout->names)))
         return hx_no_memory();
     for (size_t i = 0; i < lines->count; i++) {
         hx_string line = lines->records[i].cells[0].value;
@@ -105,7 +104,7 @@ static hearth_error *detect_json_lines(detector *d, const hx_sample *lines) {
             HX_TRY(add_keys(d, object));
     }
     /* The first line is longer than the sample, so the names are taken on trust. */
-    for (size_t i = 0; !lines->count && i < HX_MIN(d->name_count, MOST_KEYS); i++)
+    for (size_t i = 0; !lines->count && i < HX_MIN(d->name_count, HX_MOST_KEYS); i++)
         HX_TRY(add_name(d, hx_string_of(d->names[i])));
     if (!layout->name_count)
         return hx_error(HEARTH_INVALID_INPUT,

@@ -7,6 +7,8 @@
 
 typedef enum hx_rows_format { HX_FORMAT_LINES, HX_FORMAT_CSV, HX_FORMAT_JSON_LINES } hx_rows_format;
 
+enum { HX_MOST_KEYS = 4096 }; /* of JSON Lines, that count as columns */
+
 typedef struct hx_layout {
     hx_rows_format format;
     char delimiter;

@@ -138,6 +138,9 @@ hearth_error *hx_rows_number(const hx_rows *rows, hx_row *row, size_t column, hx
     hx_string cell = row->cells[column];
     hx_written_number number = hx_number_read(cell, rows->layout.decimal_mark);
     const char *name = hx_rows_column_name(rows, column);
+    if (number.kind == HX_NOT_A_NUMBER && cell.size > HX_LONGEST_NUMBER)
+        return hx_error(HEARTH_INVALID_INPUT, "column %s: expected a number of at most %d characters, got '%.*s'", name,
+                        HX_LONGEST_NUMBER, HX_QUOTE(cell));
     if (number.kind == HX_NOT_A_NUMBER)
         return hx_error(HEARTH_INVALID_INPUT, "column %s: expected a number, got '%.*s'", name, HX_QUOTE(cell));
     if (number.kind == HX_AMBIGUOUS_NUMBER)

@@ -54,12 +54,17 @@ hx_string hx_source_window(const hx_source *source) {
     return (hx_string){hx_buffer_text(&source->text) + source->start, source->text.size - source->start};
 }
 
+static hearth_error *check_size(const hx_source *source, size_t size) {
+    if (size <= LONGEST_RECORD)
+        return NULL;
+    return hx_error(HEARTH_INVALID_INPUT, "%s: line %zu is longer than %s; check that this is the right file",
+                    source->name, source->line, hx_format_bytes(LONGEST_RECORD).text);
+}
+
 /* The window at least doubles, so a long record is not scanned many times. */
 static hearth_error *widen(hx_source *source) {
     hx_string window = hx_source_window(source);
-    if (window.size > LONGEST_RECORD)
-        return hx_error(HEARTH_INVALID_INPUT, "%s: line %zu is longer than %s; check that this is the right file",
-                        source->name, source->line, hx_format_bytes(LONGEST_RECORD).text);
+    HX_TRY(check_size(source, window.size));
     if (source->start)
         memmove(source->text.data, window.data, window.size);
     hx_buffer_cut(&source->text, window.size);
@@ -72,6 +77,7 @@ hearth_error *hx_source_take(hx_source *source, char delimiter, hx_string *recor
     size_t size;
     while (!(size = hx_record_size(hx_source_window(source), delimiter, source->has_ended)) && !source->has_ended)
         HX_TRY(widen(source));
+    HX_TRY(check_size(source, size));
     const char *text = hx_source_window(source).data;
     for (size_t i = 0; i < size; i++)
         source->line += text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n');

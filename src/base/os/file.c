@@ -37,9 +37,10 @@ hearth_error *hx_folder_list(hx_arena *arena, const char *path, const char ***na
 }
 
 hearth_error *hx_read_to_end(const hx_open_input *input, size_t limit, hx_buffer *content) {
-    if (input->likely_size > 0 && input->likely_size <= limit)
+    bool may_fit = input->likely_size <= limit;
+    if (input->likely_size > 0 && may_fit)
         hx_buffer_reserve(content, (size_t)input->likely_size + 1);
-    for (size_t total = 0, count; total <= limit; total += count) {
+    for (size_t total = 0, count; may_fit && total <= limit; total += count) {
         bool is_full = content->capacity - content->size <= 1;
         if (!hx_buffer_reserve(content, is_full ? 4096 : 0))
             return hx_no_memory();

@@ -75,7 +75,7 @@ typedef enum jinja_failure {
 enum {
     JINJA_MAX_SOURCE = 1 << 20, /* bytes of a template */
     JINJA_MAX_TEXT = 64 << 20,  /* bytes of a string, and so of the output */
-    JINJA_MAX_ITEMS = 4 << 20,
+    JINJA_MAX_ITEMS = 1 << 20,
     JINJA_MAX_STACK = 256 << 10,
     JINJA_BYTES_PER_STEP = 32 /* of text that is copied or compared whole */
 };

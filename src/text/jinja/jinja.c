@@ -5,11 +5,11 @@
 #include "text/jinja/parser.h"
 
 void hx_jinja_start(hx_jinja *jinja, size_t data_size) {
-    /* Some real templates scan the whole chat for each message, so a long chat needs very many steps. A short one gets
-     * few enough that an endless template fails within a second. */
-    uint64_t steps = 20000000 + (uint64_t)5000 * HX_MIN(data_size, 200000);
+    /* Some real templates scan the whole chat for each message, so a long chat needs very many steps. Still an endless
+     * template fails within a second. */
+    uint64_t steps = 20000000 + (uint64_t)5000 * HX_MIN(data_size, 12000) + (uint64_t)8 * data_size;
     *jinja = (hx_jinja){
-        .step_limit = steps, .memory_limit = (size_t)1 << 30, .stack_start = (uintptr_t)__builtin_frame_address(0)};
+        .step_limit = steps, .memory_limit = (size_t)512 << 20, .stack_start = (uintptr_t)__builtin_frame_address(0)};
 }
 
 void hx_jinja_finish(hx_jinja *jinja) {

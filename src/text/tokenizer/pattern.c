@@ -14,7 +14,7 @@ enum {
     /* Backtracking allowed for one match: enough to go over the whole text for each alternative. */
     BASE_STEPS = 100000,
     STEPS_PER_BYTE = 64,
-    HEAP_LIMIT_KIB = 1 << 20,
+    HEAP_LIMIT_KIB = 1 << 18,
     /* What a pattern sees in place of a stray byte: neither a letter, a digit nor a space. */
     SUBSTITUTE_CONTROL = 0x1A
 };
