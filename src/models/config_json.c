@@ -67,7 +67,7 @@ static bool listed_flag_of(const reader *in, const char *key, bool unlisted) {
 
 /* The next layer that a list of their numbers names, from item `*at` on; NULL at its end. */
 static hx_layer_config *next_named_layer(const reader *in, const hx_json *list, size_t *at) {
-    for (int64_t number; hx_json_is(list, HX_JSON_ARRAY) && *at < list->count;)
+    for (int64_t number; list && list->kind == HX_JSON_ARRAY && *at < list->count;)
         if (hx_json_int(&list->items[(*at)++], &number) && (uint64_t)number < in->config->layers)
             return &in->config->layer[number];
     return NULL;
