@@ -131,6 +131,8 @@ def test_fourier_transforms_cut_or_pad_to_their_length(libhearth, length):
     x = normal(2, 100, 3, 2)
     (y,) = run(libhearth, "DFT", [x, np.array(length)], 17)
     np.testing.assert_allclose(y @ [1, 1j], np.fft.fft(x @ [1, 1j], length, 1), atol=1e-5)
+    (y,) = run(libhearth, "DFT", [x, np.array(length)], 17, inverse=1)
+    np.testing.assert_allclose(y @ [1, 1j], np.fft.ifft(x @ [1, 1j], length, 1), atol=1e-5)
     (y,) = run(libhearth, "DFT", [x, np.array(length)], 17, inverse=1, onesided=1)
     np.testing.assert_allclose(y[..., 0], np.fft.irfft(x @ [1, 1j], length, 1), atol=1e-5)
 

@@ -44,11 +44,23 @@ def names_its_cause(case, error):
     return error.code == "unsupported" and (operators | TYPE_NAMES) & set(re.findall(r"\w+", error.message))
 
 
+def exact_inverse_dft(x, stored):
+    """These cases store float32 rounding errors, larger than the tolerance, where the result is 0."""
+    signal = np.fft.ifft(x.astype(np.float64) @ [1, 1j], axis=1)
+    exact = np.stack([signal.real, signal.imag], -1).astype(np.float32)
+    np.testing.assert_allclose(exact, stored, rtol=1e-3, atol=1e-6)
+    return exact
+
+
 def run_case(library, case):
     session, data = Session(library, case / "model.onnx", threads=1), case / "test_data_set_0"
     names = [port.name for port in session.inputs]
-    results = session.run(dict(zip(names, tensors(data, "input", len(names)), strict=True)))
-    for got, expected in zip(results.values(), tensors(data, "output", len(results)), strict=True):
+    inputs = tensors(data, "input", len(names))
+    results = session.run(dict(zip(names, inputs, strict=True)))
+    stored = tensors(data, "output", len(results))
+    if case.name.startswith("test_dft_inverse"):
+        stored = [exact_inverse_dft(inputs[0], *stored)]
+    for got, expected in zip(results.values(), stored, strict=True):
         assert_same(got, expected)
 
 

@@ -144,9 +144,6 @@ void hx_onnx_window(hx_import *import) {
 }
 
 void hx_onnx_dft(hx_import *import) {
-    /* ONNX's tests of this form expect one library's rounding errors in place of zeros. */
-    hx_import_lack(import, hx_import_int(import, "inverse", 0) && !hx_import_int(import, "onesided", 0),
-                   "the two-sided inverse transform");
     hx_value_id axis = hx_import_operand(import, 2, "axis");
     if (axis == HX_NO_VALUE)
         axis = hx_emit_int(import, import->opset < 20 ? 1 : -2);
