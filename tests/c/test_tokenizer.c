@@ -276,7 +276,7 @@ TEST(wrong_arguments_are_refused) {
     assert_fails(hearth_tokenizer_decode(tokenizer, (int32_t[]){-1}, 1, 0, &text, NULL), HEARTH_INVALID_INPUT, "-1");
     assert_fails(hearth_tokenizer_piece(tokenizer, INT32_MIN, &bytes, &size), HEARTH_INVALID_INPUT, "vocabulary");
     assert_fails(hearth_tokenizer_encode(tokenizer, "a", 1, 64, &tokens, &size), HEARTH_INVALID_INPUT, "flags");
-    assert_fails(hearth_tokenizer_encode(tokenizer, NULL, 1, 0, &tokens, &size), HEARTH_INVALID_INPUT, "a text");
+    assert_fails(hearth_tokenizer_encode(tokenizer, NULL, 1, 0, &tokens, &size), HEARTH_INVALID_INPUT, "is NULL");
     assert_ok(hearth_tokenizer_encode(tokenizer, NULL, 0, 0, &tokens, &size));
     assert_int_equal(size, 0);
     hearth_free(tokens);

@@ -22,7 +22,7 @@ static pack_header header_of(const hx_pack *pack, int64_t modified_ns) {
 }
 
 static hx_cache_folder folder_of(const hx_pack *pack) {
-    return (hx_cache_folder){pack->folder, ".pack", cache_limit, false};
+    return (hx_cache_folder){pack->folder, HX_PACK_SUFFIX, cache_limit, false};
 }
 
 static const char *path_of(hx_arena *arena, const hx_pack *pack) {
