@@ -41,7 +41,7 @@ static void assert_too_complex(const stretch *stretches) {
     assert_ok(hx_json_parse(&arena, json, strlen(json), &schema));
     assert_ok(hx_grammar_create(NULL, &grammar));
     /* Most of the allowance, so that the test is quick. */
-    assert_true(hx_grammar_work(grammar, 63 << 20));
+    assert_true(hx_grammar_work(grammar, 15 << 20));
     hx_term_schema(grammar, schema, false);
     hx_grammar_seal(grammar);
     assert_fails(hx_grammar_check(grammar), HEARTH_INVALID_INPUT, "too complex");

@@ -18,7 +18,7 @@ enum {
     HX_TYPE_ANY = 2 * HX_TYPE_INTEGER - 1
 };
 
-enum { HX_MOST_SCHEMAS = 32 };
+enum { HX_MOST_SCHEMAS = 32, HX_LOOK_UP_STEPS = 16 };
 
 /* Schemas that one value must all satisfy, with their $ref and allOf followed. */
 typedef struct hx_schemas {
@@ -48,8 +48,6 @@ hx_term hx_schema_refuse(hx_schema_compiler *compiler, const char *keyword, cons
 bool hx_schema_step(hx_schema_compiler *compiler, size_t steps);
 /* Likewise, for looking keywords up in them `times` times. */
 bool hx_schemas_step(hx_schema_compiler *compiler, const hx_schemas *all, size_t times);
-/* Unlike hx_json_get, this finds a null. */
-const hx_json *hx_schema_member(const hx_json *object, hx_string key);
 /* As JSON Schema compares them: 1 equals 1.0, and members have no order. `b` may be NULL. */
 bool hx_schema_values_equal(hx_schema_compiler *compiler, const hx_json *a, const hx_json *b);
 /* NULL adds nothing. */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { DEEPEST_PROOF = 6, LOOK_UP_STEPS = 16 };
+enum { DEEPEST_PROOF = 6 };
 
 hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *all, hx_string name) {
     hx_schemas member = HX_NO_SCHEMAS;
@@ -11,7 +11,7 @@ hx_schemas hx_schemas_of_member(hx_schema_compiler *compiler, const hx_schemas *
     for (size_t i = 0; i < all->count; i++) {
         const hx_json *properties = hx_json_get(all->items[i], "properties");
         const hx_json *declared = hx_json_member(properties, name);
-        hx_schema_step(compiler, LOOK_UP_STEPS + name.size);
+        hx_schema_step(compiler, HX_LOOK_UP_STEPS + name.size);
         if (hx_json_get(all->items[i], "patternProperties"))
             hx_schema_refuse(compiler, "patternProperties", "cannot be enforced beside named properties; use only one");
         hx_schemas_add(compiler, &member, declared ? declared : hx_json_get(all->items[i], "additionalProperties"));

@@ -23,13 +23,6 @@ bool hx_schemas_step(hx_schema_compiler *compiler, const hx_schemas *all, size_t
     return hx_schema_step(compiler, (size_t)HX_MIN(1 + all->bulk * times / LOOKS_PER_STEP, MOST_STEPS + 1));
 }
 
-const hx_json *hx_schema_member(const hx_json *object, hx_string key) {
-    for (size_t i = hx_json_is(object, HX_JSON_OBJECT) ? object->count : 0; i-- > 0;)
-        if (hx_string_equal(object->items[i].key, key))
-            return &object->items[i];
-    return NULL;
-}
-
 static bool is_among(hx_string word, const char *words) {
     for (hx_string rest = hx_string_of(words); rest.size > 0;)
         if (hx_string_equal(hx_string_split(&rest, ' '), word))
@@ -103,13 +96,13 @@ static void unescape(hx_string step, hx_buffer *name) {
 static const hx_json *follow(hx_schema_compiler *compiler, hx_string reference) {
     hx_string rest = reference;
     const hx_json *at = hx_string_is(hx_string_split(&rest, '/'), "#") ? compiler->root : NULL;
-    while (at && rest.size > 0 && hx_schema_step(compiler, at->count)) {
+    while (at && rest.size > 0 && hx_schema_step(compiler, HX_LOOK_UP_STEPS)) {
         hx_buffer name = {0};
         uint64_t index;
         unescape(hx_string_split(&rest, '/'), &name);
         hx_string key = {hx_buffer_text(&name), name.size};
         bool is_item = at->kind == HX_JSON_ARRAY && hx_parse_uint(key, &index) && index < at->count;
-        at = is_item ? &at->items[index] : hx_schema_member(at, key);
+        at = is_item ? &at->items[index] : hx_json_member(at, key);
         if (name.failed)
             hx_grammar_fail(compiler->grammar, hx_no_memory());
         hx_buffer_free(&name);
@@ -161,7 +154,8 @@ void hx_schemas_add(hx_schema_compiler *compiler, hx_schemas *all, const hx_json
         hx_schema_refuse(compiler, schema->key.size ? schema->key.data : "root or list item",
                          "must be a schema: an object, true or false");
     else if (all->count == HX_MOST_SCHEMAS)
-        hx_schema_refuse(compiler, "allOf", "and \"$ref\" combine more than 32 schemas for one value; merge some");
+        hx_schema_refuse(compiler, "allOf",
+                         "or \"anyOf\", \"oneOf\" and \"$ref\" combine more than 32 schemas for one value; merge some");
     else if (schema != compiler->root && hx_json_get(schema, "$id") &&
              (hx_json_get(schema, "$defs") || hx_json_get(schema, "definitions")))
         hx_schema_refuse(compiler, "$id", "starts a schema inside the schema; move its definitions to the root");
@@ -174,7 +168,7 @@ void hx_schemas_add(hx_schema_compiler *compiler, hx_schemas *all, const hx_json
 const hx_json *hx_schemas_find(const hx_schemas *all, const char *keyword) {
     const hx_json *found = NULL;
     for (size_t i = 0; i < all->count && !found; i++)
-        found = hx_schema_member(all->items[i], hx_string_of(keyword));
+        found = hx_json_member(all->items[i], hx_string_of(keyword));
     return found;
 }
 

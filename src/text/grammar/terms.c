@@ -1,12 +1,11 @@
 /* Makes each term once, in a simplest form, so that states which mean the same mostly are the same. */
 #include "text/grammar/terms.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
 
-enum { MOST_TERMS = 1 << 22, MOST_CHOICES = 1 << 24, MOST_WORK = 1 << 26, FAR = 1 << 30 };
+enum { MOST_TERMS = 1 << 22, MOST_CHOICES = 1 << 24, MOST_WORK = 1 << 24, FAR = 1 << 30 };
 
 hx_term hx_grammar_fail(hx_grammar *grammar, hearth_error *error) {
     if (grammar->error)
@@ -77,16 +76,21 @@ static void push(hx_grammar *grammar, hx_term term) {
         hx_grammar_fail(grammar, hx_no_memory());
 }
 
+/* A slot holds a term, and above it part of its hash, so that a search seldom reads other terms. */
+static uint32_t tag_of(uint32_t hash) {
+    return hash & ~(uint32_t)(MOST_TERMS - 1);
+}
+
 static bool grow_index(hx_grammar *grammar) {
     size_t count = HX_MAX(grammar->slot_count * 2, 1024);
-    hx_term *slots = hx_alloc(count, sizeof *slots);
+    uint32_t *slots = hx_alloc(count, sizeof *slots);
     if (!slots)
         return false;
     for (hx_term term = HX_EMPTY_TEXT + 1; term < grammar->count; term++) {
         size_t at = grammar->nodes[term].hash & (count - 1);
         while (slots[at])
             at = (at + 1) & (count - 1);
-        slots[at] = term;
+        slots[at] = tag_of(grammar->nodes[term].hash) | term;
     }
     hx_free(grammar->slots);
     grammar->slots = slots;
@@ -149,13 +153,16 @@ hx_term hx_term_make(hx_grammar *grammar, hx_term_kind kind, uint32_t a, uint32_
     hx_term_node node = {.kind = (uint8_t)kind, .a = a, .b = b, .c = c};
     node.hash = (uint32_t)hx_mix(hx_mix(first << 4 | kind) ^ ((uint64_t)b << 32 | c));
     size_t mask = grammar->slot_count - 1, at = node.hash & mask;
-    for (; grammar->slots[at]; at = (at + 1) & mask)
-        if (is_same(grammar, &grammar->nodes[grammar->slots[at]], &node))
-            return grammar->slots[at];
+    for (; grammar->slots[at]; at = (at + 1) & mask) {
+        hx_term known = grammar->slots[at] ^ tag_of(node.hash);
+        if (known < MOST_TERMS && is_same(grammar, &grammar->nodes[known], &node))
+            return known;
+    }
     describe(grammar, &node);
     grammar->choice_count += kind == HX_TERM_CHOICE ? b : 0;
     grammar->nodes[grammar->count] = node;
-    return grammar->slots[at] = (hx_term)grammar->count++;
+    grammar->slots[at] = tag_of(node.hash) | (hx_term)grammar->count;
+    return (hx_term)grammar->count++;
 }
 
 bool hx_term_may_end(const hx_grammar *grammar, hx_term term) {
@@ -219,9 +226,20 @@ void hx_choice_add(hx_grammar *grammar, hx_term term) {
         push(grammar, term);
 }
 
-static int compare_terms(const void *a, const void *b) {
-    hx_term x = *(const hx_term *)a, y = *(const hx_term *)b;
-    return (x > y) - (x < y);
+/* A merge sort, since they mostly come in a few sorted runs. `spare` has room for as many. */
+static void sort_terms(hx_term *terms, size_t count, hx_term *spare) {
+    if (count < 2)
+        return;
+    size_t half = count / 2;
+    sort_terms(terms, half, spare);
+    sort_terms(terms + half, count - half, spare);
+    if (terms[half - 1] <= terms[half])
+        return;
+    memcpy(spare, terms, half * sizeof *terms);
+    for (size_t left = 0, right = half; left < half;) {
+        size_t to = left + right - half;
+        terms[to] = right < count && terms[right] < spare[left] ? terms[right++] : spare[left++];
+    }
 }
 
 hx_term hx_choice_end(hx_grammar *grammar, size_t mark) {
@@ -234,7 +252,7 @@ hx_term hx_choice_end(hx_grammar *grammar, size_t mark) {
     if (!HX_RESERVE(grammar->choices, grammar->choice_capacity, start + count))
         return hx_grammar_fail(grammar, hx_no_memory());
     hx_term *given = grammar->stack + mark, *kept = grammar->choices + start;
-    qsort(given, count, sizeof *given, compare_terms);
+    sort_terms(given, count, kept);
     uint32_t distinct = 0;
     for (size_t i = 0; i < count; i++)
         if (i == 0 || given[i] != given[i - 1])

@@ -35,7 +35,7 @@ typedef struct hx_term_node {
 struct hx_grammar {
     hx_term_node *nodes;
     size_t count, capacity;
-    hx_term *slots; /* an open-addressed index of the nodes */
+    uint32_t *slots; /* an open-addressed index of the nodes */
     size_t slot_count;
     hx_term *choices;
     size_t choice_count, choice_capacity;

@@ -8,11 +8,11 @@
 /* Makes the collection reach the end of a block that has room for `extra` more items. */
 static bool make_room(hx_jinja *jinja, jinja_value *collection, size_t extra) {
     const jinja_block *old = collection->block;
-    if (old && collection->start + collection->size == old->end && extra <= old->capacity - old->end)
-        return jinja_spend(jinja, extra);
     size_t size = collection->size;
     if (size + extra > JINJA_MAX_ITEMS)
         hx_jinja_stop(jinja, JINJA_OVER_LIMIT, "it makes too long a list");
+    if (old && collection->start + size == old->end && extra <= old->capacity - old->end)
+        return jinja_spend(jinja, extra);
     jinja_block *block = hx_jinja_new_block(jinja, false, 2 * size + extra + (extra == 1 ? 3 : 0));
     if (!block)
         return false;

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 /* A slot holds an id plus one in its low bits and part of the hash above them; 0 is free. */
-enum { ID_MASK = 2 * HX_MAX_VOCABULARY - 1, MAX_SPELLINGS_SIZE = 1 << 30 };
+enum { ID_MASK = 2 * HX_MAX_VOCABULARY - 1, MAX_SPELLINGS_SIZE = 128 << 20 };
 
 hearth_error *hx_vocabulary_put(hx_vocabulary *vocabulary, size_t id, hx_string spelling, hx_token_kind kind) {
     if (id >= HX_MAX_VOCABULARY)
@@ -22,7 +22,7 @@ hearth_error *hx_vocabulary_put(hx_vocabulary *vocabulary, size_t id, hx_string 
 
 hearth_error *hx_vocabulary_extend(hx_vocabulary *vocabulary, size_t id, hx_string more) {
     if (more.size > MAX_SPELLINGS_SIZE - vocabulary->spellings.size)
-        return hx_error(HEARTH_UNSUPPORTED, "a vocabulary of over 1 GiB is not supported");
+        return hx_error(HEARTH_UNSUPPORTED, "a vocabulary of over 128 MiB is not supported");
     vocabulary->tokens[id].size += (uint32_t)more.size;
     hx_buffer_append(&vocabulary->spellings, more.data, more.size);
     return hx_buffer_check(&vocabulary->spellings);
