@@ -217,6 +217,17 @@ TEST(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only) {
     for_random_problems(check_odd_inputs);
 }
 
+TEST(a_block_too_small_to_scale_rounds_to_zeros) {
+    static const int8_t zeros[HX_INPUT_BLOCK];
+    const float row[HX_INPUT_BLOCK] = {0, 1e-42F, -1e-42F};
+    hx_i8_block *block = kernel_buffer(sizeof *block);
+    for (size_t level = 0; kernel_level(level); level++) {
+        kernel_level(level)->round_input[HX_INPUT_I8](row, 1, block, 1);
+        assert_memory_equal(block->values, zeros, sizeof zeros);
+    }
+    free_kernel_buffer(block);
+}
+
 TEST(model_sized_products) {
     size_t many_rows = emulated_level() ? 7 : 64, panels = emulated_level() ? 2 : 8;
     for (size_t i = 0; i < 2 * HX_COUNT(weight_types); i++) {
@@ -237,6 +248,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(packing_changes_no_value),
         cmocka_unit_test(extreme_codes_do_not_saturate),
         cmocka_unit_test(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only),
+        cmocka_unit_test(a_block_too_small_to_scale_rounds_to_zeros),
         cmocka_unit_test(model_sized_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

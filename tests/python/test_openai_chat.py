@@ -179,6 +179,8 @@ def test_the_models_files_neither_cut_the_draw_nor_the_answer(scripted_server):
         ({}, "Café au lait!!", "stop"),
         ({"max_tokens": 4}, "Café au", "length"),
         ({"max_tokens": 4, "max_completion_tokens": 1}, "Caf", "length"),
+        ({"max_completion_tokens": 0}, "", "length"),
+        ({"stop": ["ait", "u lait"]}, "Café a", "stop"),
         ({"stop": "u la"}, "Café a", "stop"),
         ({"stop": ["!", "lait?", "it"]}, "Café au la", "stop"),
         ({"stop": ["", "u la"]}, "Café a", "stop"),

@@ -38,6 +38,7 @@ def configured(path, value):
 DAMAGES = {
     "no data": (removed(DATA), [DATA, "missing"]),
     "cut data": (cut(DATA, 300_000), [DATA, "300000", "download"]),
+    "data without its last byte": (cut(DATA, -1), [DATA, "download"]),
     "empty data": (cut(DATA, 0), [DATA, "download"]),
     "data as a pointer": (replaced(DATA, "version https://git-lfs.github.com/spec/v1\nsize 5\n"), [DATA, "Git LFS"]),
     "no graph": (removed(FILE), [FILE]),
