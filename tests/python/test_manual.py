@@ -86,7 +86,8 @@ def check_measurement(words):
         chosen = arguments[arguments.index("-k") + 1].split() if "-k" in arguments else []
         assert [word for word in chosen if word not in source] == []
     else:
-        source = read(f"{module.replace('.', '/')}.py" if "." in module else "bench/__main__.py")
+        path = module.replace(".", "/")
+        source = read(f"{path}/__main__.py" if (ROOT / path).is_dir() else f"{path}.py")
         assert [word for word in arguments if word.startswith("--") and f'"{word}"' not in source] == []
 
 
