@@ -12,6 +12,7 @@
 #   make sanitize        the C tests under ASan and UBSan
 #   make test-failures   every failure of memory, threads and files in turn, under ASan
 #   make test-races      shared handles and the server under ThreadSanitizer
+#   make coverage        the share of lines that the tests reach
 #   make fuzz            each parser's fuzzer; FUZZERS="SECONDS NAME..." chooses
 #   make test-emulated   the kernels and a small model on emulated Arm and x86 CPUs
 #   make bench           Hearth against its peers; BENCH_FLAGS=--help lists the options
@@ -31,7 +32,7 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --
 c_tests = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: all demo package test test-reference test-browser test-packages test-windows test-emulated lint sanitize
-.PHONY: test-failures test-races fuzz bench clean
+.PHONY: test-failures test-races coverage fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -52,7 +53,7 @@ test:
 	scripts/python test -m pytest tests/python $(PYTEST_FLAGS)
 
 # These need the ort:NAME providers in the build.
-test-reference test-packages lint: export CMAKE_PREFIX_PATH ?= $(shell scripts/onnxruntime-headers)
+test-reference test-packages lint coverage: export CMAKE_PREFIX_PATH ?= $(shell scripts/onnxruntime-headers)
 
 test-reference: all
 	@scripts/require lavapipe
@@ -94,7 +95,12 @@ test-races:
 	@scripts/require build cmocka python
 	scripts/test-races $(BUILD) $(JOBS)
 
+coverage:
+	@scripts/require build cmocka python haproxy vulkan lavapipe llvm
+	scripts/coverage $(BUILD) $(JOBS)
+
 fuzz:
+	@scripts/require build cmocka llvm
 	scripts/fuzz $(FUZZERS)
 
 bench: all
@@ -102,4 +108,4 @@ bench: all
 
 clean:
 	rm -rf "$(BUILD)" "$(BUILD)-lint" "$(BUILD)-sanitize" "$(BUILD)-arm" "$(BUILD)-reference" "$(BUILD)-small" \
-		"$(BUILD)-windows" "$(BUILD)-races" "$(BUILD)-fuzz" build-wheel
+		"$(BUILD)-windows" "$(BUILD)-races" "$(BUILD)-fuzz" "$(BUILD)-coverage" build-wheel
