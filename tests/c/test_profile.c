@@ -68,7 +68,7 @@ TEST(a_profile_must_be_asked_for_and_starts_empty) {
     char *json;
     assert_fails(hearth_model_profile(plain, "totals", &json), HEARTH_INVALID_INPUT, "with `profile` on");
     assert_fails(hearth_model_profile(model, "table", &json), HEARTH_INVALID_INPUT, "use totals or trace");
-    assert_fails(hearth_model_profile(model, NULL, &json), HEARTH_INVALID_INPUT, "use totals or trace");
+    assert_fails(hearth_model_profile(model, NULL, &json), HEARTH_INVALID_INPUT, "is NULL");
     assert_null(json);
     assert_int_equal(sum(model, NULL, NULL, "calls"), 0);
     assert_int_equal(hx_json_get(read_profile(model, "trace"), "traceEvents")->count, 0);

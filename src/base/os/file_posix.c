@@ -80,7 +80,7 @@ hearth_error *hx_file_read(const char *path, size_t limit, hx_buffer *content) {
     if (descriptor < 0)
         return hx_system_error(errno, "open", path);
     struct stat status;
-    uint64_t size = fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+    uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
     hearth_error *error = hx_read_to_end(&(hx_open_input){path, size, read_some, &descriptor}, limit, content);
     close(descriptor);
     return error;
