@@ -47,7 +47,6 @@
     <elf-symbol name='hearth_generator_append' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='hearth_generator_cancel' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='hearth_generator_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='hearth_generator_end_token' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='hearth_generator_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='hearth_generator_is_done' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='hearth_generator_logits' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -206,7 +205,7 @@
     <type-decl name='float' size-in-bits='32' id='a6c45d85'/>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='hearth_answer' size-in-bits='832' is-struct='yes' visibility='default' id='55e78b44'>
+    <class-decl name='hearth_answer' size-in-bits='896' is-struct='yes' visibility='default' id='55e78b44'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='text' type-id='236ea348' visibility='default'/>
       </data-member>
@@ -238,6 +237,9 @@
         <var-decl name='tool_call_count' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='end_token' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='end_logprobs' type-id='14f78918' visibility='default'/>
       </data-member>
     </class-decl>
@@ -965,11 +967,6 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='a67d4a6f'/>
     </function-decl>
-    <function-decl name='hearth_generator_end_token' mangled-name='hearth_generator_end_token' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='hearth_generator_end_token'>
-      <parameter type-id='1e541df8'/>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='3ff5601b'/>
-    </function-decl>
     <function-decl name='hearth_generator_result' mangled-name='hearth_generator_result' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='hearth_generator_result'>
       <parameter type-id='1e541df8'/>
       <parameter type-id='7913413b'/>
@@ -983,6 +980,7 @@
       <parameter type-id='78e83dd7'/>
       <parameter type-id='1f526493'/>
       <parameter type-id='b59d7dce'/>
+      <parameter type-id='eb1e3fdd'/>
       <parameter type-id='6e9a4fa6'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='4f028d72'/>
