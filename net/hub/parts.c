@@ -34,10 +34,10 @@ static void add_present(hx_hub *hub, const hx_hub_variant *variant, const char *
 }
 
 static void add_beginning_with(hx_hub *hub, const hx_hub_variant *variant, const char *prefix, hx_hub_parts *parts) {
-    const hx_hub_files *files = &variant->snapshot->files;
-    for (size_t i = 0; i < files->count; i++)
-        if (&files->items[i] != variant->file && hx_string_starts_with(hx_string_of(files->items[i].path), prefix))
-            add(hub, parts, &files->items[i]);
+    hx_hub_files files = hx_hub_files_beginning_with(&variant->snapshot->files, prefix);
+    for (size_t i = 0; i < files.count; i++)
+        if (&files.items[i] != variant->file)
+            add(hub, parts, &files.items[i]);
 }
 
 /* For a file that nearly every model has: it is missing unless it is known not to exist. */
@@ -50,14 +50,16 @@ static void expect(hx_hub *hub, const hx_hub_variant *variant, const char *folde
 
 static void add_settings(hx_hub *hub, const hx_hub_variant *variant, const char *folder, hx_hub_parts *parts) {
     add_present(hub, variant, folder, config_names, HX_COUNT(config_names), parts);
-    const hx_hub_files *files = &variant->snapshot->files;
-    for (const hx_hub_file *file = files->items; file < files->items + files->count; file++) {
-        const char *name = hx_path_name(file->path);
-        bool is_needed =
-            !strcmp(name, "config.json") || (!strcmp(name, "model.safetensors") && variant->kind != HX_HUB_TOKENIZER);
-        if (is_needed && hx_string_starts_with(hx_string_of(file->path), folder) &&
-            hx_hub_is_in_module(file->path + strlen(folder)))
-            add(hub, parts, file);
+    for (int module = 1; module <= 9; module++) {
+        hx_hub_files files =
+            hx_hub_files_beginning_with(&variant->snapshot->files, hx_hub_text(hub, "%s%d_", folder, module));
+        for (size_t i = 0; i < files.count && !hub->out_of_memory; i++) {
+            const char *path = files.items[i].path, *name = hx_path_name(path);
+            bool is_needed = !strcmp(name, "config.json") ||
+                             (!strcmp(name, "model.safetensors") && variant->kind != HX_HUB_TOKENIZER);
+            if (is_needed && hx_hub_is_in_module(path + strlen(folder)))
+                add(hub, parts, &files.items[i]);
+        }
     }
 }
 

@@ -89,6 +89,21 @@ const hx_hub_file *hx_hub_find_file(const hx_hub_files *files, const char *path)
     return files->count ? bsearch(&key, files->items, files->count, sizeof key, compare_files) : NULL;
 }
 
+hx_hub_files hx_hub_files_beginning_with(const hx_hub_files *files, const char *prefix) {
+    size_t first = 0, count = 0;
+    for (size_t end = files->count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (strcmp(files->items[middle].path, prefix) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    while (first + count < files->count &&
+           hx_string_starts_with(hx_string_of(files->items[first + count].path), prefix))
+        count++;
+    return (hx_hub_files){count ? files->items + first : NULL, count, 0};
+}
+
 static void walk(hx_hub *hub, const char *folder, const char *prefix, int depth, hx_hub_files *found) {
     const char **names;
     size_t count;

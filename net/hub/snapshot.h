@@ -55,6 +55,8 @@ void hx_hub_sort_files(hx_hub_files *files);
 hx_hub_files hx_hub_walk(hx_hub *hub, const char *folder);
 /* The files must be in order. */
 const hx_hub_file *hx_hub_find_file(const hx_hub_files *files, const char *path);
+/* Likewise. It gives a view of those whose path begins so. */
+hx_hub_files hx_hub_files_beginning_with(const hx_hub_files *files, const char *prefix);
 /* Whether the file is in the snapshot's folder, at its full size. */
 bool hx_hub_is_linked(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_file *file);
 bool hx_hub_has_blob(hx_hub *hub, const hx_hub_snapshot *snapshot, const hx_hub_file *file);

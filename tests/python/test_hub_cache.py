@@ -159,6 +159,15 @@ def test_rm_removes_only_the_named_variant(site, hub):
     assert not hub.requests
 
 
+def test_a_variant_among_many_is_pulled_and_removed_with_its_own_files(site, hub):
+    own = files("7.onnx", "7.onnx_data", "1_Pooling/config.json", "9_Dense/config.json", *SETTINGS)
+    commit = hub.publish(REPO, own | dict.fromkeys((f"{number}.onnx" for number in range(8, 80)), b"x"))
+    site.pull(f"{REPO}:7.onnx")
+    assert site.snapshot(commit) == own
+    site("rm", f"{REPO}:7.onnx")
+    assert not site.folder.exists()
+
+
 def test_rm_keeps_a_blob_that_another_revision_uses(site, hub):
     hub.publish(REPO, PAIR)
     other = hub.publish(REPO, PAIR | files("README.md"), "v2")
