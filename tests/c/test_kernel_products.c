@@ -151,6 +151,14 @@ TEST(a_row_has_the_same_bits_alone_and_among_others) {
     for_random_problems(check_rows_alone);
 }
 
+TEST(long_rows_keep_their_bits_across_pieces) {
+    for (size_t type = 0; type < HX_COUNT(weight_types); type++) {
+        problem p = make_problem(weight_types[type], 3, 2, 6144);
+        check_rows_alone(&p);
+        free_problem(&p);
+    }
+}
+
 static void check_expansion(problem *p) {
     float expanded[HX_EXPAND_COLUMNS * HX_PANEL_ROWS], stored[HX_EXPAND_COLUMNS];
     for (size_t level = 0; kernel_level(level); level++)
@@ -245,6 +253,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_equal_plain_c_and_the_true_sums),
         cmocka_unit_test(a_row_has_the_same_bits_alone_and_among_others),
+        cmocka_unit_test(long_rows_keep_their_bits_across_pieces),
         cmocka_unit_test(packing_changes_no_value),
         cmocka_unit_test(extreme_codes_do_not_saturate),
         cmocka_unit_test(zeros_stay_zero_and_a_nan_shows_in_its_own_row_only),

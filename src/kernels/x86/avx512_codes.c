@@ -5,7 +5,8 @@
 enum {
     PAIR = 2,
     PREFETCH_DISTANCE = 4096,
-    PIECE_BYTES = 9 << 10 /* of each of two panels, which then stay in the first-level cache */
+    PIECE_BYTES = 9 << 10,      /* of each of two widened panels, which then stay in the first-level cache */
+    LONG_PIECE_BYTES = 28 << 10 /* of panels that are read in place: fewer stores of the sums repay the slower cache */
 };
 
 /* ---- 32 columns of a panel ---- */
@@ -213,7 +214,8 @@ static void multiply_pair(hx_type type, widener *widen_piece, const hx_product *
     _Alignas(CACHE_LINE) uint8_t widened[PAIR][PIECE_BYTES];
     hx_type tiled = tiled_type_of(type);
     size_t blocks = product->columns / HX_INPUT_BLOCK, bytes = block_bytes_of(type);
-    size_t length = hx_divide_up(blocks, hx_divide_up(blocks, PIECE_BYTES / block_bytes_of(tiled)));
+    size_t longest = (tiled == type ? LONG_PIECE_BYTES : PIECE_BYTES) / block_bytes_of(tiled);
+    size_t length = hx_divide_up(blocks, hx_divide_up(blocks, longest));
     size_t share = hx_divide_up(bytes, hx_divide_up(product->rows, HX_INPUT_GROUP));
     const uint8_t *weights = product->weights + panel * product->panel_bytes;
     tile at = {.panel = tiled == type ? weights : widened[0],
