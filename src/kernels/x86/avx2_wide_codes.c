@@ -39,12 +39,13 @@ INLINE void multiply_group(weight_block block, size_t group, const input_block *
         PIN(halves[1]);
         UNROLL for (size_t row = 0; row < rows; row++) {
             __m256i values = broadcast_4_bytes(input[row].values + 2 * step);
+            __m256i products[2] = {_mm256_madd_epi16(halves[0], values), _mm256_madd_epi16(halves[1], values)};
+            PIN(products[1]); /* where products and sums alternate, more sums take the multipliers' ports */
             UNROLL for (size_t half = 0; half < 2; half++) {
-                __m256i products = _mm256_madd_epi16(halves[half], values);
                 if (i == 0)
-                    whole[row][half] = products;
+                    whole[row][half] = products[half];
                 else
-                    ADD_32(whole[row][half], products);
+                    ADD_32(whole[row][half], products[half]);
             }
         }
     }
