@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/os/file.h"
 #include "base/utf8.h"
 #include "words.h"
 
@@ -22,22 +23,16 @@ bool hx_hub_is_repo(hx_string text) {
     return is_repo_word(owner) && !hx_string_ends_with(owner, "-") && is_repo_word(text);
 }
 
-#ifdef _WIN32 /* where a colon would name a drive, or a hidden stream of another file */
-static const char forbidden[] = "\\:*?\"<>|";
-#else
-static const char forbidden[] = "\\";
-#endif
-
 bool hx_hub_is_safe_path(hx_string text) {
     if (!text.size || text.size > MAX_PATH || hx_string_ends_with(text, "/") ||
         hx_utf8_valid_size(text.data, text.size) != text.size)
         return false;
     for (size_t i = 0; i < text.size; i++)
-        if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || strchr(forbidden, text.data[i]))
+        if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || text.data[i] == '\\')
             return false;
     while (text.size) {
         hx_string part = hx_string_split(&text, '/');
-        if (!part.size || part.size > MAX_PATH_PART || hx_string_is(part, ".") || hx_string_is(part, ".."))
+        if (part.size > MAX_PATH_PART || !hx_is_file_name(part))
             return false;
     }
     return true;

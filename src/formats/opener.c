@@ -47,10 +47,13 @@ hearth_error *hx_opener_read_object(hx_opener *open, hx_arena *arena, const char
 }
 
 hearth_error *hx_opener_check_name(hx_string name, const char *source, const char *folder) {
-    bool stays_inside = name.size && name.data[0] != '/' && !memchr(name.data, '\\', name.size) &&
-                        !memchr(name.data, ':', name.size) && !memchr(name.data, 0, name.size);
-    for (hx_string rest = name; stays_inside && rest.size;)
-        stays_inside = !hx_string_is(hx_string_split(&rest, '/'), "..");
+    /* Backslashes and colons are refused everywhere, so that a model means the same on every system. */
+    bool stays_inside =
+        name.size && name.data[0] != '/' && !memchr(name.data, '\\', name.size) && !memchr(name.data, ':', name.size);
+    for (hx_string rest = name; stays_inside && rest.size;) {
+        hx_string part = hx_string_split(&rest, '/');
+        stays_inside = !part.size || hx_string_is(part, ".") || hx_is_file_name(part);
+    }
     if (stays_inside)
         return NULL;
     return hx_error(

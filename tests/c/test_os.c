@@ -38,6 +38,14 @@ TEST(paths_are_taken_apart_as_text) {
     assert_string_equal(hx_path_name("a/b.gguf"), "b.gguf");
 }
 
+TEST(a_file_name_leads_nowhere_else) {
+    static const char *const others[] = {"", ".", "..", "a/b", "/"};
+    for (size_t i = 0; i < HX_COUNT(others); i++)
+        assert_false(hx_is_file_name(hx_string_of(others[i])));
+    assert_false(hx_is_file_name((hx_string){"a\0b", 3}));
+    assert_true(hx_is_file_name(hx_string_of("..a 模型.gguf")));
+}
+
 TEST(folders_are_made_and_listed_in_order) {
     const char *folder = hx_path_join(&arena, scratch_folder(), "my models//模型/"), **names;
     size_t count;
@@ -201,6 +209,7 @@ TEST(the_machine_agrees_with_the_c_library) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paths_are_taken_apart_as_text),
+        cmocka_unit_test(a_file_name_leads_nowhere_else),
         cmocka_unit_test(folders_are_made_and_listed_in_order),
         cmocka_unit_test(reading_stops_at_the_limit),
         cmocka_unit_test(a_new_file_appears_only_when_committed),

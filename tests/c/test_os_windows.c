@@ -77,6 +77,16 @@ TEST(names_that_are_no_files_are_explained) {
     assert_fails(hx_mapping_open("caf\xE9.gguf", HX_MAP, &mapping), HEARTH_NOT_FOUND, "not UTF-8");
 }
 
+TEST(devices_and_names_that_windows_changes_are_no_file_names) {
+    static const char *const reserved[] = {"NUL", "nul.gguf", "Con .tar.gz", "COM1", "lpt9.txt", "COM²", "CONOUT$",
+                                           "a.",  "a ",       ".. ",         "a:b",  "a\\b",     "what?"};
+    static const char *const ordinary[] = {"null", "COM", "COM10", "a.nul", ".aux", "v2.onnx", "config.json"};
+    for (size_t i = 0; i < HX_COUNT(reserved); i++)
+        assert_false(hx_is_file_name(hx_string_of(reserved[i])));
+    for (size_t i = 0; i < HX_COUNT(ordinary); i++)
+        assert_true(hx_is_file_name(hx_string_of(ordinary[i])));
+}
+
 TEST(a_file_may_exceed_4_gib) {
     const uint64_t size = ((uint64_t)5 << 30) + 1;
     const char *path = scratch_text(scratch_folder(), "large", "start");
@@ -143,6 +153,7 @@ int main(void) {
         cmocka_unit_test(paths_take_the_form_without_a_limit),
         cmocka_unit_test(a_path_may_be_longer_than_260_characters),
         cmocka_unit_test(names_that_are_no_files_are_explained),
+        cmocka_unit_test(devices_and_names_that_windows_changes_are_no_file_names),
         cmocka_unit_test(a_file_may_exceed_4_gib),
         cmocka_unit_test(stdin_has_a_name),
         cmocka_unit_test(variables_are_utf8_and_follow_changes),

@@ -25,6 +25,8 @@ hearth_error *hx_file_identify(const char *path, hx_file_identity *identity);
 char *hx_path_join(hx_arena *arena, const char *folder, const char *name);
 char *hx_path_parent(hx_arena *arena, const char *path);
 const char *hx_path_name(const char *path);
+/* Whether this part of a path can only mean a file of that very name in its folder: not "..", nor a device. */
+bool hx_is_file_name(hx_string part);
 bool hx_is_path_separator(char character);
 
 /* Appends the whole file, which may be a pipe. More than `limit` bytes is HEARTH_INVALID_INPUT. */
