@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/os/machine.h"
+#include "base/sized.h"
 #include "system.h"
 #include "words.h"
 
@@ -77,12 +78,7 @@ static const char *in_hub_home(hx_hub *hub, const char *name) {
 
 hearth_error *hx_hub_start(hx_hub *hub, const hearth_hub_settings *settings) {
     *hub = (hx_hub){0};
-    if (!settings)
-        return NULL;
-    if (settings->size < offsetof(hearth_hub_settings, user) + sizeof settings->user)
-        return hx_error(HEARTH_INVALID_INPUT, "set the settings' size to sizeof(hearth_hub_settings)");
-    memcpy(&hub->settings, settings, HX_MIN(settings->size, sizeof *settings));
-    return NULL;
+    return HX_READ_SETTINGS(hearth_hub_settings, user, settings, &hub->settings);
 }
 
 hearth_error *hx_hub_find_cache(hx_hub *hub) {

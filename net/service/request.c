@@ -1,19 +1,15 @@
 #include "service/request.h"
 
-#include <string.h>
-
 #include "base/arguments.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/sized.h"
 #include "service/endpoint.h"
 
 static const char *const side_names[] = {[HX_SIDE_LOCAL] = "local", [HX_SIDE_REMOTE] = "remote"};
 
 static hearth_error *fill(hearth_request *request, const hearth_request_settings *settings) {
-    if (settings && settings->size < sizeof *settings)
-        return hx_error(HEARTH_INVALID_INPUT, "set the settings' size to sizeof(hearth_request_settings)");
-    if (settings)
-        request->settings = *settings;
+    HX_TRY(HX_READ_SETTINGS(hearth_request_settings, user, settings, &request->settings));
     HX_TRY(hx_options_copy(request->service->options, &request->options));
     return hx_options_overlay(request->options, request->settings.options);
 }
@@ -173,6 +169,5 @@ void hearth_request_result(const hearth_request *request, hearth_result *result)
         hx_local_result(request, &known);
     else if (has_begun)
         known = request->remote.result;
-    known.size = result->size;
-    memcpy(result, &known, HX_MIN(result->size, sizeof known));
+    hx_give_result(known, result);
 }

@@ -5,6 +5,7 @@
 #include "base/arguments.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/sized.h"
 #include "service/endpoint.h"
 
 static const hx_route routes[] = {{"local", HX_SIDE_LOCAL, false},
@@ -32,11 +33,8 @@ static hearth_error *fill(hearth_service *service, const hearth_service_settings
 
 hearth_error *hearth_service_create(const hearth_service_settings *settings, hearth_service **service) {
     HX_OUTPUT(service);
-    hearth_service_settings known = {0};
-    if (settings && settings->size < sizeof known)
-        return hx_error(HEARTH_INVALID_INPUT, "set the settings' size to sizeof(hearth_service_settings)");
-    if (settings)
-        known = *settings;
+    hearth_service_settings known;
+    HX_TRY(HX_READ_SETTINGS(hearth_service_settings, remote_timeout, settings, &known));
     hearth_service *created = hx_alloc(1, sizeof *created);
     if (!created)
         return hx_no_memory();

@@ -1,11 +1,11 @@
 #include "api/generator.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/arguments.h"
 #include "base/options.h"
 #include "base/os/machine.h"
+#include "base/sized.h"
 
 /* A caller who asks for greedy choice is not told. */
 static void note_idle_cut(const hearth_generator *generator) {
@@ -194,9 +194,6 @@ static hearth_result result_of(const hearth_generator *generator) {
 }
 
 void hearth_generator_result(const hearth_generator *generator, hearth_result *result) {
-    if (!result)
-        return;
-    hearth_result known = generator ? result_of(generator) : (hearth_result){0};
-    known.size = result->size;
-    memcpy(result, &known, HX_MIN(result->size, sizeof known));
+    if (result)
+        hx_give_result(generator ? result_of(generator) : (hearth_result){0}, result);
 }

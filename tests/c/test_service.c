@@ -4,6 +4,7 @@
 #include "../../net/service/events.h"
 #include "base/memory.h"
 #include "base/os/thread.h"
+#include "base/sized.h"
 #include "hearth_net.h"
 #include "support/test.h"
 #include "support/tiny_model.h"
@@ -153,6 +154,27 @@ TEST(wrong_settings_are_named) {
     hearth_request_free(l.request);
 }
 
+TEST(settings_of_an_earlier_or_a_later_release_are_read) {
+    typedef struct grown {
+        hearth_request_settings first;
+        size_t added;
+    } grown;
+    grown earlier = {{.size = sizeof earlier.first, .on_answer = on_answer}, .added = 7}, known = {.added = 7};
+    assert_ok(HX_READ_SETTINGS(grown, first, &earlier, &known));
+    assert_true(known.first.on_answer == on_answer && known.added == 0);
+    earlier.first.size--;
+    assert_fails(HX_READ_SETTINGS(grown, first, &earlier, &known), HEARTH_INVALID_INPUT, "sizeof(grown)");
+
+    listener l = {0};
+    grown later = {{.size = sizeof later, .on_answer = on_answer, .user = &l}, .added = 7};
+    hearth_service *service = service_of(path);
+    assert_ok(hearth_request_create(service, &later.first, &l.request));
+    assert_ok(hearth_request_chat(l.request, chat));
+    assert_true(l.calls > 0);
+    hearth_request_free(l.request);
+    hearth_service_free(service);
+}
+
 TEST(null_arguments_are_refused) {
     hearth_service *service;
     hearth_request *request;
@@ -208,6 +230,7 @@ int main(void) {
         cmocka_unit_test(the_callback_can_end_the_answers),
         cmocka_unit_test(a_cancellation_strikes_in_the_prompt_and_lasts),
         cmocka_unit_test(wrong_settings_are_named),
+        cmocka_unit_test(settings_of_an_earlier_or_a_later_release_are_read),
         cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(events_do_not_depend_on_how_their_bytes_arrive),
     };
