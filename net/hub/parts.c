@@ -147,18 +147,27 @@ static bool is_index(const hx_hub_variant *variant) {
     return variant->kind == HX_HUB_SAFETENSORS && !strcmp(hx_path_name(variant->file->path), HX_HUB_INDEX);
 }
 
+static void add_own(hx_hub *hub, const hx_hub_variant *variant, hx_hub_parts *parts) {
+    if (variant->kind == HX_HUB_GGUF)
+        add_splits(hub, variant, parts);
+    else if (variant->kind == HX_HUB_ONNX)
+        add_external_data(hub, variant, parts);
+    else if (is_index(variant))
+        add_shards(hub, variant, parts);
+    add(hub, parts, variant->file);
+}
+
 hx_hub_parts hx_hub_parts_of(hx_hub *hub, const hx_hub_variant *variant) {
     hx_hub_parts parts = {0};
     if (variant->kind != HX_HUB_GGUF && variant->kind != HX_HUB_OTHER)
         add_shared(hub, variant, &parts);
-    parts.shared_count = parts.files.count;
-    if (variant->kind == HX_HUB_GGUF)
-        add_splits(hub, variant, &parts);
-    else if (variant->kind == HX_HUB_ONNX)
-        add_external_data(hub, variant, &parts);
-    else if (is_index(variant))
-        add_shards(hub, variant, &parts);
-    add(hub, &parts, variant->file);
+    add_own(hub, variant, &parts);
+    return parts;
+}
+
+hx_hub_parts hx_hub_own_parts_of(hx_hub *hub, const hx_hub_variant *variant) {
+    hx_hub_parts parts = {0};
+    add_own(hub, variant, &parts);
     return parts;
 }
 

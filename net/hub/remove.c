@@ -39,8 +39,9 @@ static bool is_in_a_snapshot(removal *r, const char *digest) {
 /* Whether any of its own files is in the snapshot, or was on its way there. */
 static bool is_begun(removal *r, const hx_hub_variant *variant) {
     hx_hub *hub = r->hub;
-    hx_hub_parts parts = hx_hub_parts_of(hub, variant);
-    for (size_t i = variant->kind == HX_HUB_TOKENIZER ? 0 : parts.shared_count; i < parts.files.count; i++) {
+    hx_hub_parts parts =
+        variant->kind == HX_HUB_TOKENIZER ? hx_hub_parts_of(hub, variant) : hx_hub_own_parts_of(hub, variant);
+    for (size_t i = 0; i < parts.files.count; i++) {
         const hx_hub_file *file = &parts.files.items[i];
         if (exists(hx_hub_snapshot_path(hub, variant->snapshot, file->path)))
             return true;

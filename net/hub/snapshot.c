@@ -101,7 +101,7 @@ hx_hub_files hx_hub_files_beginning_with(const hx_hub_files *files, const char *
     while (first + count < files->count &&
            hx_string_starts_with(hx_string_of(files->items[first + count].path), prefix))
         count++;
-    return (hx_hub_files){count ? files->items + first : NULL, count, 0};
+    return (hx_hub_files){count ? files->items + first : NULL, count, count};
 }
 
 static void walk(hx_hub *hub, const char *folder, const char *prefix, int depth, hx_hub_files *found) {
