@@ -9,6 +9,7 @@
  * - Options may be NULL, and are copied by the call that takes them. An empty array may be NULL. Any other NULL that a
  *   call does not allow is invalid input; a call that cannot fail then gives nothing.
  * - Models, tokenizers and sessions may be shared by threads. Any other handle serves one thread at a time.
+ *   No handle may be freed while a call of it runs, even a call that cancels.
  * - The library never exits, prints, opens a socket or reads the environment, and writes no file unless asked.
  */
 #ifndef HEARTH_H
@@ -98,8 +99,10 @@ HEARTH_API hearth_error *hearth_options_set(hearth_options *options, const char 
 /* Sets every member of a JSON object, or none on failure. An array replaces a list, and null unsets. */
 HEARTH_API hearth_error *hearth_options_set_json(hearth_options *options, const char *json);
 
-/* Hears of what is no error but worth telling, such as a fallback. It runs on the thread of the call concerned. A
- * pack cache that could not be written in the background is told of by the call that frees the model. */
+/* Hears of what is no error but worth telling, such as a fallback. Whatever is made with the options keeps it and
+ * `user` until all of that is freed, and a model lends them to calls that bring none. It runs on a thread that is in a
+ * call of that model, perhaps on several at once, and must not use the model or its handles. A pack cache that could
+ * not be written in the background is told of by the call that frees the model. */
 typedef void hearth_notice_callback(const char *message, void *user);
 HEARTH_API void hearth_options_on_notice(hearth_options *options, hearth_notice_callback *callback, void *user);
 HEARTH_API void hearth_options_free(hearth_options *options);

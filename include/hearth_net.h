@@ -56,8 +56,9 @@ enum {
     HEARTH_HUB_TOKENIZER_ONLY = 4 /* leave the weights out, unless they hold the tokenizer, as a GGUF file does */
 };
 
-/* Turns a path or a hub name into a path. A path that exists wins. A model that is whole in the cache is found
- * without the network, and any other is downloaded. Pass the result to hearth_free. */
+/* Turns a path or a hub name into a path. A path that exists wins. A model that is whole in the cache, at the revision
+ * that the name last meant, is as a rule found without the network; only HEARTH_HUB_NO_DOWNLOAD makes sure of that.
+ * Any other is downloaded. Pass the result to hearth_free. */
 HEARTH_API hearth_error *hearth_hub_resolve(const char *name, uint32_t flags, const hearth_hub_settings *settings,
                                             hearth_hub_model **model);
 
@@ -105,9 +106,11 @@ HEARTH_API double hearth_service_retry_after(const hearth_service *service);
 HEARTH_API void hearth_service_free(hearth_service *service);
 
 /* Lends the local model, whenever that side is needed and has none, until the request is freed or a call of it turns to
- * the remote. The library takes its error over, as a failure of the local side. */
+ * the remote. The library takes its error over, as a failure of the local side. Giving neither a model nor an
+ * error is such a failure too, with HEARTH_NOT_FOUND. */
 typedef hearth_error *hearth_model_callback(hearth_model **model, void *user);
-/* Hears that a call has turned to the remote, and so is done with the model that was lent. */
+/* Hears that a call has turned to the remote, and so is done with the model that was lent.
+ * hearth_request_free ends a loan without calling this. */
 typedef void hearth_return_callback(hearth_model *model, void *user);
 /* Hears "local" or "remote", once, before any answer, as soon as the other side can no longer take over. */
 typedef void hearth_source_callback(const char *source, void *user);
