@@ -15,7 +15,7 @@ static bool contains(hx_string text, const char *part) {
 /* The hub's rule. Without "--", a cache folder's name reads back one way only. */
 static bool is_repo_word(hx_string word) {
     return word.size && word.size <= MAX_WORD && hx_net_is_word(word, "-_.") && !strchr("-.", word.data[0]) &&
-           !contains(word, "--") && !contains(word, "..");
+           !contains(word, "--") && !contains(word, "..") && !hx_string_ends_with(word, ".");
 }
 
 bool hx_hub_is_repo(hx_string text) {

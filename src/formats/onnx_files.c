@@ -90,8 +90,12 @@ static hearth_error *find_decoder(hx_opener *open, const char **path) {
 /* The name as the folder spells it may differ, so it is the files that are compared. */
 static hearth_error *forget_unless_decoder(hx_opener *open) {
     hx_model_files *files = open->files;
-    const char *name = decoder_name(files->genai_config),
-               *path = hx_path_join(&open->scratch, files->folder, name ? name : "");
+    const char *name = decoder_name(files->genai_config);
+    if (!name || !hx_opener_is_inside(hx_string_of(name))) {
+        files->genai_config = NULL;
+        return NULL;
+    }
+    const char *path = hx_path_join(&open->scratch, files->folder, name);
     if (!path)
         return hx_no_memory();
     hx_file_identity decoder = {0};

@@ -46,15 +46,19 @@ hearth_error *hx_opener_read_object(hx_opener *open, hx_arena *arena, const char
     return NULL;
 }
 
-hearth_error *hx_opener_check_name(hx_string name, const char *source, const char *folder) {
-    /* Backslashes and colons are refused everywhere, so that a model means the same on every system. */
+/* Backslashes and colons are refused everywhere, so that a model means the same on every system. */
+bool hx_opener_is_inside(hx_string name) {
     bool stays_inside =
         name.size && name.data[0] != '/' && !memchr(name.data, '\\', name.size) && !memchr(name.data, ':', name.size);
     for (hx_string rest = name; stays_inside && rest.size;) {
         hx_string part = hx_string_split(&rest, '/');
         stays_inside = !part.size || hx_string_is(part, ".") || hx_is_file_name(part);
     }
-    if (stays_inside)
+    return stays_inside;
+}
+
+hearth_error *hx_opener_check_name(hx_string name, const char *source, const char *folder) {
+    if (hx_opener_is_inside(name))
         return NULL;
     return hx_error(
         HEARTH_DAMAGED,

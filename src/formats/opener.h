@@ -17,7 +17,9 @@ hearth_error *hx_opener_map(hx_opener *open, const char *path);
 hearth_error *hx_opener_check_part(const char *path);
 /* Reads a JSON file in the model's folder. Leaves `object` NULL if there is no such file. */
 hearth_error *hx_opener_read_object(hx_opener *open, hx_arena *arena, const char *name, const hx_json **object);
-/* Refuses a name, given by the file `source`, that leads out of `folder`. Links may lead anywhere, as the hub's do. */
+/* Whether a name from a model's files stays inside its folder. Links may lead anywhere, as the hub's do. */
+bool hx_opener_is_inside(hx_string name);
+/* Refuses any other, which the file `source` in `folder` gave. */
 hearth_error *hx_opener_check_name(hx_string name, const char *source, const char *folder);
 
 /* `path` is an ONNX file or a genai_config.json. */

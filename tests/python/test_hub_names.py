@@ -154,7 +154,7 @@ def test_addresses_and_revisions(site, hub):
 def test_names_that_never_reach_the_network(site, hub):
     (site.root / "weights").mkdir()
     missing = ["./x", "../x/y", "/absent/x", "x", "~/x", "a/b/c", "models/foo", "dir/foo.gguf", "dir/Foo.ONNX"]
-    for name in [*missing, "a--b/c", "a/..", "my dir/x", "a/" + "b" * 97]:
+    for name in [*missing, "a--b/c", "a/..", "a/b.", "my dir/x", "a/" + "b" * 97]:
         assert site.fails(3, "pull", name).startswith(f"{name}: no such file or folder"), name
     assert "write hf.co/weights/tiny" in site.fails(3, "tokenize", "weights/tiny", "text")
     for name in ["", f"{REPO}@", f"{REPO}:", f"{REPO}@../x", f"{REPO}:../x", f"{REPO}:/x", f"{REPO}@a\nb"]:
