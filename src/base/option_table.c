@@ -46,7 +46,7 @@ const hx_option_row hx_option_table[HX_OPTION_COUNT] = {
     [HX_OPTION_QUANTIZE] =
         CHOICE("quantize", MODEL, "none, Q4_0, Q8_0", "none", "Quantise float weights while loading"),
     [HX_OPTION_ACTIVATIONS] = CHOICE("activations", MODEL, "auto, f32", "auto",
-                                     "With f32, activations are never rounded to int8: slower and more exact"),
+                                     "With f32, activations are never rounded: slower and more exact"),
     [HX_OPTION_KV_TYPE] = CHOICE("kv_type", MODEL, "f16, f32, q8", "f16", "How the cache stores keys and values"),
     [HX_OPTION_KERNELS] = CHOICE("kernels", MODEL, "auto, c, avx2, avxvnni, avx512, neon, dotprod, i8mm", "auto",
                                  "The highest instruction set to use"),
