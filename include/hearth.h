@@ -303,7 +303,7 @@ typedef enum hearth_type {
     HEARTH_INT16 = 5,
     HEARTH_INT32 = 6,
     HEARTH_INT64 = 7,
-    HEARTH_STRING = 8, /* a hearth_string */
+    HEARTH_STRING = 8, /* a hearth_string, whose bytes pass through a model unchecked */
     HEARTH_BOOL = 9,   /* one byte, 0 or 1 */
     HEARTH_FLOAT16 = 10,
     HEARTH_FLOAT64 = 11,

@@ -30,7 +30,7 @@ static bool is_one_line(hx_string text) {
     for (size_t i = 0; i < text.size; i++)
         if ((unsigned char)text.data[i] < ' ')
             return false;
-    return text.size && hx_utf8_valid_size(text.data, text.size) == text.size;
+    return text.size && hx_is_utf8(text);
 }
 
 static hearth_error *locate(hx_call *call, const char *name, hx_served_model *model) {

@@ -12,7 +12,7 @@ hx_string hx_logprob_piece(const hx_answers *answers, int32_t token) {
 
 void hx_logprob_spell(hx_buffer *text, hx_string piece, const char *prefix) {
     hx_buffer_cut(text, 0);
-    if (hx_utf8_valid_size(piece.data, piece.size) == piece.size) {
+    if (hx_is_utf8(piece)) {
         hx_buffer_append(text, piece.data, piece.size);
         return;
     }

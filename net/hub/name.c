@@ -24,8 +24,7 @@ bool hx_hub_is_repo(hx_string text) {
 }
 
 bool hx_hub_is_safe_path(hx_string text) {
-    if (!text.size || text.size > MAX_PATH || hx_string_ends_with(text, "/") ||
-        hx_utf8_valid_size(text.data, text.size) != text.size)
+    if (!text.size || text.size > MAX_PATH || hx_string_ends_with(text, "/") || !hx_is_utf8(text))
         return false;
     for (size_t i = 0; i < text.size; i++)
         if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f' || text.data[i] == '\\')

@@ -1,5 +1,6 @@
 #include "api/tensors.h"
 #include "base/arguments.h"
+#include "base/utf8.h"
 #include "formats/onnx.h"
 
 typedef struct named_tensor {
@@ -24,6 +25,8 @@ static hearth_error *parse(hx_arena *arena, const void *data, size_t size, heart
     if (!hx_public_type(read.type))
         return hx_error(HEARTH_INVALID_INPUT, "the tensor holds %s, which Hearth does not take; convert it",
                         hx_onnx_type_name(read.element_type));
+    if (!hx_is_utf8(read.name))
+        return hx_error(HEARTH_INVALID_INPUT, "the tensor's name is not UTF-8; save it again");
     named_tensor named = {hx_arena_strndup(arena, read.name.data, read.name.size),
                           {read.type, read.shape, (void *)read.data}};
     return named.name ? hx_copy_tensors(give, &named, 1, tensor) : hx_no_memory();

@@ -67,7 +67,7 @@ static bool parse_choice(hx_string text, const char *choices, hx_string *choice)
 }
 
 static bool is_whole_text(hx_string text) {
-    return text.size > 0 && hx_utf8_valid_size(text.data, text.size) == text.size;
+    return text.size > 0 && hx_is_utf8(text);
 }
 
 static bool parse(const hx_option_row *row, hx_string text, hx_option_scalar *value) {

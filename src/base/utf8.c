@@ -60,6 +60,10 @@ size_t hx_utf8_valid_size(const char *text, size_t size) {
     return at;
 }
 
+bool hx_is_utf8(hx_string text) {
+    return hx_utf8_valid_size(text.data, text.size) == text.size;
+}
+
 size_t hx_utf8_unfinished_size(const char *text, size_t size) {
     for (size_t tail = 1; tail <= 3 && tail <= size; tail++) {
         const char *start = text + size - tail;

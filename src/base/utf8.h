@@ -8,6 +8,7 @@ size_t hx_utf8_decode(const char *text, size_t size, uint32_t *code_point);
 size_t hx_utf8_encode(uint32_t code_point, char bytes[4]);
 /* The size of the longest valid start of the text. */
 size_t hx_utf8_valid_size(const char *text, size_t size);
+bool hx_is_utf8(hx_string text);
 /* How many bytes at the end begin a character that more bytes could complete: 0 to 3. */
 size_t hx_utf8_unfinished_size(const char *text, size_t size);
 /* Appends the text with one U+FFFD for each maximal invalid part, as Python and Rust do. */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/utf8.h"
 
 hearth_error *hx_recipe_read_file(hx_recipe *recipe, const char *folder, const char *name, const hx_json **json) {
     *json = NULL;
@@ -104,6 +105,9 @@ static hearth_error *read_labels(const hx_model_files *files, hx_recipe *recipe)
         const char *text = recipe->labels[i];
         hx_string label = hx_string_of(text ? text : "");
         bool named = text || (listed && hx_gguf_next_string(&list, &label));
+        if (!hx_is_utf8(label))
+            return hx_error(HEARTH_DAMAGED, "the label \"%.*s\" is not UTF-8; convert the model again",
+                            HX_QUOTE(label));
         recipe->labels[i] = named ? hx_arena_strndup(&recipe->arena, label.data, label.size)
                                   : hx_arena_format(&recipe->arena, "LABEL_%zu", i);
         if (!recipe->labels[i])

@@ -1,4 +1,5 @@
-/* Inputs that no honest tool writes. Each once crashed, or took time or memory out of all proportion to its size. */
+/* Inputs that no honest tool writes. Each once crashed, broke a promise, or took time or memory out of all proportion
+ * to its size. */
 #include <math.h>
 #include <string.h>
 
@@ -145,6 +146,27 @@ TEST(a_layers_factor_may_have_no_dimensions) {
     hearth_model_free(open_model_with(gguf_save(&builder, scratch_folder(), "a.gguf"), "{\"threads\": 1}"));
 }
 
+static hx_buffer labelled_graph(const char *input, const char *sizes, const char *label) {
+    hx_buffer graph = {0}, attributes = {0};
+    onnx_input(&graph, input, HX_F32, sizes);
+    onnx_strings(&attributes, "classlabels_strings", &label, 1);
+    onnx_node(&graph, "ai.onnx.ml.ZipMap", input, "y", &attributes);
+    onnx_output(&graph, "y", HX_F32, NULL);
+    return onnx_finish(&graph, 17);
+}
+
+TEST(texts_that_a_model_hands_out_must_be_utf8) {
+    gguf_builder builder = tiny_encoder_builder(2);
+    gguf_add_strings(&builder, "bert.classifier.output_labels", (const char *[]){"tea", "caf\xE9"}, 2);
+    assert_refused(gguf_finish(&builder), HEARTH_DAMAGED, "the label \"caf\uFFFD\" is not UTF-8");
+    assert_refused(labelled_graph("\xE9", "n,1", "a"), HEARTH_DAMAGED, "the input \"\uFFFD\" is not UTF-8");
+    assert_refused(labelled_graph("x", "\xE9,1", "a"), HEARTH_DAMAGED, "the dimension \"\uFFFD\" is not UTF-8");
+    assert_refused(labelled_graph("x", "n,1", "\xE9"), HEARTH_DAMAGED, "the label \"\uFFFD\" is not UTF-8");
+    static const char empty_floats[] = "\x08\x00\x10\x01\x42\x01\xE9";
+    hearth_tensor *tensor;
+    assert_fails(hearth_tensor_parse(empty_floats, sizeof empty_floats - 1, &tensor), HEARTH_INVALID_INPUT, "UTF-8");
+}
+
 /* A model whose function f0, with the given body, is called 2^levels times. */
 static hx_buffer with_many_calls(hx_buffer *body, size_t levels) {
     hx_arena arena = {0};
@@ -219,6 +241,7 @@ int main(void) {
         cmocka_unit_test(a_word_piece_is_of_limited_length),
         cmocka_unit_test(a_block_of_weights_may_not_span_rows),
         cmocka_unit_test(a_layers_factor_may_have_no_dimensions),
+        cmocka_unit_test(texts_that_a_model_hands_out_must_be_utf8),
         cmocka_unit_test(a_functions_constants_count_at_every_call),
         cmocka_unit_test(a_fourier_transform_may_have_a_prime_length),
         cmocka_unit_test(empty_slices_count_against_the_budget),

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
-
 static char refusal[512];
 
 const fuzzer *fuzzer_named(const char *name) {
@@ -46,17 +44,13 @@ bool succeeds(hearth_error *error) {
         return true;
     hx_string message = hx_string_of(hearth_error_message(error));
     snprintf(refusal, sizeof refusal, "%s", message.data);
-    CHECK(hearth_error_status(error) != HEARTH_OK && message.size && is_utf8(message));
+    CHECK(hearth_error_status(error) != HEARTH_OK && message.size && hx_is_utf8(message));
     hearth_error_free(error);
     return false;
 }
 
 const char *last_refusal(void) {
     return refusal;
-}
-
-bool is_utf8(hx_string text) {
-    return hx_utf8_valid_size(text.data, text.size) == text.size;
 }
 
 const hx_json *parsed(const fuzz_input *input, hx_string text) {

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "seeds.h"
 
 typedef struct fuzzer {
@@ -31,7 +32,6 @@ bool succeeds(hearth_error *error);
 /* The message of the last error. */
 const char *last_refusal(void);
 
-bool is_utf8(hx_string text);
 /* In the input's arena; NULL if it is no JSON. */
 const hx_json *parsed(const fuzz_input *input, hx_string text);
 

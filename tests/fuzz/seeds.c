@@ -16,7 +16,7 @@ typedef struct seed_file {
 void seeds_add(fuzz_seeds *seeds, hx_buffer *seed) {
     CHECK(!seed->failed && HX_RESERVE(seeds->items, seeds->capacity, seeds->count + 1));
     seeds->items[seeds->count++] = (hx_string){hx_arena_strndup(&seeds->arena, seed->data, seed->size), seed->size};
-    if (is_utf8(seeds->items[seeds->count - 1]))
+    if (hx_is_utf8(seeds->items[seeds->count - 1]))
         hx_buffer_format(&seeds->all, "%s\n", hx_buffer_text(seed));
     hx_buffer_free(seed);
 }

@@ -1,5 +1,6 @@
 /* The import as a whole: its failures, the model's ports, and the constants that stay. */
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "models/onnx/importer_state.h"
 
 bool hx_import_failed(const hx_import *import) {
@@ -56,8 +57,16 @@ const char *hx_import_text(hx_import *import, hx_string text) {
 
 /* ---- Ports ---- */
 
+/* Callers are promised UTF-8, and give a port's name back. */
+static void check_text(hx_import *import, const char *what, hx_string text) {
+    if (!hx_is_utf8(text))
+        hx_import_fail(import, HEARTH_DAMAGED, "the %s \"%.*s\" is not UTF-8; export the model again", what,
+                       HX_QUOTE(text));
+}
+
 static void check_port(hx_import *import, const hx_onnx_value_info *info, bool is_input) {
     const char *side = is_input ? "input" : "output";
+    check_text(import, side, info->name);
     if (info->kind == HX_ONNX_OTHER_VALUE)
         hx_import_fail(
             import, HEARTH_UNSUPPORTED,
@@ -82,8 +91,10 @@ static hx_port declare_port(hx_import *import, const hx_onnx_value_info *info, b
     for (size_t i = 0; i < port.rank; i++) {
         hx_onnx_dimension dimension = i < info->rank ? info->dimensions[i] : (hx_onnx_dimension){.size = -1};
         port.sizes[i] = dimension.size;
-        if (dimension.size < 0 && dimension.name.size)
+        if (dimension.size < 0 && dimension.name.size) {
+            check_text(import, "dimension", dimension.name);
             port.size_names[i] = hx_import_text(import, dimension.name);
+        }
     }
     return port;
 }
@@ -93,6 +104,8 @@ static void label_port(hx_import *import, hx_value_id value, hx_port *port) {
     if (!note || !note->labels)
         return;
     port->labels = *note->labels;
+    for (size_t i = 0; port->labels.type == HX_STRING && i < hx_shape_count(&port->labels.shape); i++)
+        check_text(import, "label", ((const hx_string *)port->labels.data)[i]);
     if (port->rank == 2 && port->sizes[1] < 0 && !port->size_names[1])
         port->sizes[1] = (int64_t)hx_shape_count(&port->labels.shape);
 }

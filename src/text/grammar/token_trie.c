@@ -54,7 +54,7 @@ static hx_trie_slice *slice_for(hx_token_trie *trie, hx_string piece, bool is_co
             return NULL;
         is_plain &= byte >= ' ' && byte != '"' && byte != '\\';
     }
-    if (!is_plain || hx_utf8_valid_size(piece.data, piece.size) != piece.size)
+    if (!is_plain || !hx_is_utf8(piece))
         return &trie->slices[HX_TRIE_SLICES - 1];
     hx_trie_slice *slice = trie->slices;
     while (slice->longest < piece.size)

@@ -18,7 +18,7 @@ static hx_string next_line(hx_string *rest) {
 
 static hearth_error *read_lines(hx_vocabulary *vocabulary, hx_string content) {
     static const char byte_order_mark[] = "\uFEFF";
-    if (hx_utf8_valid_size(content.data, content.size) != content.size)
+    if (!hx_is_utf8(content))
         return hx_error(HEARTH_DAMAGED, "it is not UTF-8 text");
     if (hx_string_starts_with(content, byte_order_mark))
         content = hx_substring(content, strlen(byte_order_mark), content.size);

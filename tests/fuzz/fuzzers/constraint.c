@@ -28,7 +28,7 @@ static void walk(const fuzz_input *input, hx_grammar *grammar, hx_term state, ui
     while (state != HX_NO_TEXT && text.size < LONGEST_WALK && !hx_grammar_failed(grammar)) {
         hx_string answer = {hx_buffer_text(&text), text.size};
         if (hx_term_may_end(grammar, state))
-            CHECK(is_utf8(answer) && (!input_has(input, "schema") || parsed(input, answer)));
+            CHECK(hx_is_utf8(answer) && (!input_has(input, "schema") || parsed(input, answer)));
         state = step(grammar, state, &random, &text);
     }
     hx_buffer_free(&text);
@@ -39,7 +39,7 @@ static bool run(const fuzz_input *input) {
     hx_string source = input_bytes(input, is_schema ? "schema" : "regex");
     const hx_json *schema = is_schema ? parsed(input, source) : NULL;
     hx_grammar *grammar;
-    if (is_schema ? !schema : !is_utf8(source))
+    if (is_schema ? !schema : !hx_is_utf8(source))
         return false;
     CHECK(succeeds(hx_grammar_create(NULL, &grammar)));
     hx_term start = is_schema ? hx_term_schema(grammar, schema, false) : hx_term_regex(grammar, source, HX_SPELL_PLAIN);

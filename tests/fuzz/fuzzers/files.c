@@ -32,7 +32,7 @@ static bool read_tensor(const fuzz_input *input, const char *path) {
 static hearth_error *echo_texts(hx_row *const *batch, size_t count, void *rows) {
     (void)rows;
     for (size_t i = 0; i < count; i++) {
-        CHECK(is_utf8(batch[i]->text));
+        CHECK(hx_is_utf8(batch[i]->text));
         hx_json_put_string(&batch[i]->result, NULL, batch[i]->text);
     }
     return NULL;
@@ -70,7 +70,7 @@ static bool read_rows(const fuzz_input *input, const char *path, bool is_table) 
         succeeds(hx_rows_close(rows, hx_rows_process(rows, &job, 3, is_table ? add_numbers : echo_texts, rows)));
     hx_buffer written = {0};
     CHECK(!is_sound || (succeeds(hx_file_read(output, SIZE_MAX / 2, &written)) &&
-                        is_utf8((hx_string){hx_buffer_text(&written), written.size})));
+                        hx_is_utf8((hx_string){hx_buffer_text(&written), written.size})));
     hx_buffer_free(&written);
     hearth_options_free(call.options);
     hx_buffer_free(&call.result.buffer);

@@ -17,7 +17,7 @@ static bool are_equal(const hx_json *a, const hx_json *b) {
 
 static void check_values(const hx_json *value) {
     double number, again;
-    CHECK(is_utf8(value->key) && is_utf8(value->text));
+    CHECK(hx_is_utf8(value->key) && hx_is_utf8(value->text));
     hx_json_int(value, &(int64_t){0});
     if (hx_json_double(value, &number) && isfinite(number))
         CHECK(hx_parse_double(hx_string_of(hx_format_double(number).text), &again) && again == number);
@@ -55,7 +55,7 @@ static bool run(const fuzz_input *input) {
     hx_buffer_append(&text, bytes.data, bytes.size);
     bool is_text = succeeds(hx_saved_text_decode(&text));
     hx_string decoded = {hx_buffer_text(&text), text.size};
-    CHECK(!is_text || is_utf8(decoded));
+    CHECK(!is_text || hx_is_utf8(decoded));
     bool is_sound = read_json(input, bytes) || (is_text && read_json(input, decoded));
     set_options(decoded.data);
     hx_buffer_free(&text);

@@ -39,7 +39,7 @@ static bool generate(hearth_model *model) {
     while (is_sound && !hearth_generator_is_done(generator)) {
         is_sound = succeeds(hearth_generator_next(generator, NULL));
         hx_string text = {hearth_generator_text(generator, &text.size), text.size};
-        CHECK(is_utf8(text));
+        CHECK(hx_is_utf8(text));
     }
     hearth_generator_free(generator);
     return is_sound;
@@ -55,7 +55,7 @@ static bool run_task(hearth_model *model, const char *task) {
                                                : hearth_classify(model, texts, HX_COUNT(texts), NULL, &rows)) ||
         succeeds(hearth_classify_images(model, &(hearth_image){**pixels, 7, 5, 3, 0}, 1, NULL, &rows));
     for (size_t i = 0; is_sound && rows->labels && i < rows->width; i++)
-        CHECK(is_utf8(hx_string_of(rows->labels[i])));
+        CHECK(hx_is_utf8(hx_string_of(rows->labels[i])));
     is_sound = is_sound && !rows->errors[0];
     hearth_free(rows);
     return is_sound;
@@ -82,15 +82,25 @@ static bool make_input(hx_arena *arena, const hearth_port *port, hearth_tensor *
     return true;
 }
 
+static void check_port(const hearth_port *port) {
+    CHECK(hx_is_utf8(hx_string_of(port->name)));
+    for (size_t i = 0; i < port->rank; i++)
+        CHECK(hx_is_utf8(hx_string_of(port->symbols[i])));
+    for (int64_t i = 0; port->labels && port->labels->type == HEARTH_STRING && i < port->labels->shape[0]; i++)
+        CHECK(hx_is_utf8(((const hearth_string *)port->labels->data)[i]));
+}
+
 static bool run_session(hx_arena *arena, hearth_session *session) {
     hearth_tensor inputs[MOST_INPUTS], *outputs;
     size_t input_count = 0, output_count = 0;
     const hearth_port *port;
-    for (size_t i = 0; (port = hearth_session_input(session, i)); i++)
+    for (size_t i = 0; (port = hearth_session_input(session, i)); i++) {
+        check_port(port);
         if (!port->optional && (input_count == MOST_INPUTS || !make_input(arena, port, &inputs[input_count++])))
             return false;
-    while (hearth_session_output(session, output_count))
-        output_count++;
+    }
+    for (; (port = hearth_session_output(session, output_count)); output_count++)
+        check_port(port);
     bool is_sound = succeeds(hearth_session_run(session, inputs, input_count, NULL, output_count, &outputs));
     hearth_free(outputs);
     return is_sound;

@@ -39,11 +39,11 @@ static void check_tokens(const hearth_request *request, const hearth_answer *ans
 
 static bool check_answer(size_t index, const hearth_answer *answer, void *request) {
     (void)index;
-    CHECK(is_utf8((hx_string){answer->text.data, answer->text.size}));
-    CHECK(is_utf8((hx_string){answer->reasoning.data, answer->reasoning.size}));
+    CHECK(hx_is_utf8((hx_string){answer->text.data, answer->text.size}));
+    CHECK(hx_is_utf8((hx_string){answer->reasoning.data, answer->reasoning.size}));
     for (size_t i = 0; i < answer->tool_call_count; i++) {
         const hearth_tool_call *call = &answer->tool_calls[i];
-        CHECK(is_utf8(hx_string_of(call->id)) && is_utf8(hx_string_of(call->name)));
+        CHECK(hx_is_utf8(hx_string_of(call->id)) && hx_is_utf8(hx_string_of(call->name)));
         CHECK(hx_json_is(parsed(current, hx_string_of(call->arguments)), HX_JSON_OBJECT));
     }
     check_tokens(*(hearth_request **)request, answer);
@@ -75,13 +75,13 @@ static bool ask(const fuzz_input *input, const hearth_options *options) {
 
 static void check_notice(const char *message, void *user) {
     (void)user;
-    CHECK(is_utf8(hx_string_of(message)));
+    CHECK(hx_is_utf8(hx_string_of(message)));
 }
 
 static bool check_model(const hearth_hub_model *model, void *user) {
     (void)user;
     hx_string path = hx_string_of(model->path);
-    CHECK(is_utf8(hx_string_of(model->name)) && hx_path_kind_of(model->path) != HX_PATH_MISSING);
+    CHECK(hx_is_utf8(hx_string_of(model->name)) && hx_path_kind_of(model->path) != HX_PATH_MISSING);
     CHECK(hx_string_starts_with(path, input_path(current, "hub/models--")));
     CHECK(hx_string_find(path, hx_string_of("/../")) == SIZE_MAX);
     return true;

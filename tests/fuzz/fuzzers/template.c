@@ -15,7 +15,7 @@ static bool render(const char *jinja, const char *chat) {
     size_t size;
     if (!succeeds(hearth_template_render(jinja, chat, &text, &size)))
         return false;
-    CHECK(is_utf8((hx_string){text, size}));
+    CHECK(hx_is_utf8((hx_string){text, size}));
     hearth_free(text);
     return true;
 }
@@ -58,7 +58,7 @@ static bool read_reply(const fuzz_input *input, const char *jinja, const char *c
     hx_string answer = input_bytes(input, "reply");
     hx_reply_rules rules = {hx_reply_style_of(hx_string_of(jinja)), .thinking = HX_THINKING_MAYBE};
     const hx_json *root = parsed(input, hx_string_of(chat));
-    if (!is_utf8(answer) || !root || !succeeds(hx_tools_read(root, &rules.tools)))
+    if (!hx_is_utf8(answer) || !root || !succeeds(hx_tools_read(root, &rules.tools)))
         return false;
     answer.size = hx_utf8_valid_size(answer.data, HX_MIN(answer.size, 2000));
     split(input, &rules, answer);

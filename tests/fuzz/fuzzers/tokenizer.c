@@ -10,7 +10,7 @@ static void check_stream(hearth_tokenizer *tokenizer, const int32_t *tokens, siz
         hx_string piece;
         CHECK(succeeds(
             hearth_text_stream_push(stream, i < count ? tokens[i] : HEARTH_NO_TOKEN, &piece.data, &piece.size)));
-        CHECK(is_utf8(piece));
+        CHECK(hx_is_utf8(piece));
         hx_buffer_append(&joined, piece.data, piece.size);
     }
     CHECK(hx_string_equal((hx_string){joined.data, joined.size}, whole));

@@ -110,7 +110,7 @@ static hearth_error *split_by(splitting *work, const hx_word_pattern *pattern, h
 
 /* Each pattern appends the pieces of the text's tokens so far, which then take their place. */
 static hearth_error *split_one(splitting *work, hx_string text) {
-    if (hx_utf8_valid_size(text.data, text.size) != text.size)
+    if (!hx_is_utf8(text))
         return hx_error(HEARTH_INVALID_INPUT, "the text \"%.*s\" is not UTF-8; convert it first", HX_QUOTE(text));
     string_list *tokens = &work->tokens;
     size_t first = tokens->count;
