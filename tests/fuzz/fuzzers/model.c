@@ -86,8 +86,10 @@ static void check_port(const hearth_port *port) {
     CHECK(hx_is_utf8(hx_string_of(port->name)));
     for (size_t i = 0; i < port->rank; i++)
         CHECK(hx_is_utf8(hx_string_of(port->symbols[i])));
-    for (int64_t i = 0; port->labels && port->labels->type == HEARTH_STRING && i < port->labels->shape[0]; i++)
-        CHECK(hx_is_utf8(((const hearth_string *)port->labels->data)[i]));
+    for (int64_t i = 0; port->labels && port->labels->type == HEARTH_STRING && i < port->labels->shape[0]; i++) {
+        hearth_string label = ((const hearth_string *)port->labels->data)[i];
+        CHECK(hx_is_utf8((hx_string){label.data, label.size}));
+    }
 }
 
 static bool run_session(hx_arena *arena, hearth_session *session) {
