@@ -81,6 +81,12 @@ def four_dimensional(trial: Trial, operator: str, *inputs: str) -> Outcome:
     return infer(trial, model(graph([window], constants=[tensor("w", [1] * 6, bytes(4))])), [[[[[[1]]]]]])
 
 
+def region(trial: Trial, **attributes: Any) -> Outcome:
+    constants = [tensor("corners", [1, 4], bytes(16)), tensor("image", [1], bytes(8), INT64)]
+    aligner = node("RoiAlign", ["x", "corners", "image"], ["y"], **attributes)
+    return infer(trial, model(graph([aligner], constants=constants)), [[[[1]]]])
+
+
 ROWS: Rows = {
     "A tensor": [
         Case(
@@ -121,6 +127,9 @@ ROWS: Rows = {
     "Convolution and pooling": [
         Case("A convolution in 4 dimensions", 3, "dimensions", lambda t: four_dimensional(t, "Conv", "x", "w")),
         Case("Pooling in 4 dimensions", 3, "dimensions", lambda t: four_dimensional(t, "MaxPool", "x")),
+    ],
+    "RoiAlign": [
+        Case("81 samples for each cell", 2, "64 samples", lambda t: region(t, output_height=32768, sampling_ratio=9)),
     ],
     "Trees and features": [
         Untried("2²⁸ + 1 nodes in an ensemble", "the file would take several GiB"),

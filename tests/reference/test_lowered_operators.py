@@ -154,7 +154,7 @@ def test_other_forms(check):
         ("Resize", [normal(4, 4), None, np.float32([1, 1e30])], "too large"),
         ("GridSample", [normal(1, 1, 4, 4), normal(2, 3, 3, 2)], "a grid of points for each"),
         ("RoiAlign", [normal(1, 1, 4, 4), normal(1, 4), np.int64([1])], "not in the batch"),
-        ("RoiAlign", [normal(1, 1, 4, 4), np.float32([[0, 0, np.inf, 1]]), np.int64([0])], "4096 samples"),
+        ("RoiAlign", [normal(1, 1, 4, 4), np.float32([[0, 0, np.inf, 1]]), np.int64([0])], "64 samples"),
         ("NonMaxSuppression", [normal(1, 3, 4), normal(1, 1, 5)], r"scores \[n, classes, boxes\]"),
         ("NegativeLogLikelihoodLoss", [normal(2, 3), np.int64([0, 3])], "index 3 is outside"),
     ],

@@ -98,7 +98,7 @@ hearth_error *hx_cpu_grid_sample(const hx_cpu_call *call) {
 
 /* ---- Regions ---- */
 
-enum { ACROSS, DOWN, MOST_SAMPLES = 4096 };
+enum { ACROSS, DOWN, SAMPLES_PER_PLACE = 64 };
 
 /* One side of a region's cells. */
 typedef struct side {
@@ -159,10 +159,18 @@ static void pool_cell(const hx_lines *lines, size_t line, void *spare) {
     hx_lane_write(hx_line_of(lines, result, lines->length, line), lines->length, HX_F32, pooled);
 }
 
+static double cell_samples(const hx_cpu_call *call, size_t region) {
+    return fmax(side_of(call, region, DOWN).samples, 1) * fmax(side_of(call, region, ACROSS).samples, 1);
+}
+
+/* An attribute or a corner alone could ask for hours of work, so a region's samples are tied to the tensors' sizes. */
 hearth_error *hx_cpu_region_align(const hx_cpu_call *call) {
-    for (size_t region = 0; region < hx_cpu_output(call, 0)->shape.dims[0]; region++)
-        if (fmaxf(side_of(call, region, DOWN).samples, side_of(call, region, ACROSS).samples) > MOST_SAMPLES)
-            return hx_node_refuse(call->node, call->tensors, "a region's cells are more than 4096 samples long");
+    const size_t *image = hx_cpu_input(call, 0)->shape.dims, *result = hx_cpu_output(call, 0)->shape.dims;
+    double cells = (double)result[2] * (double)result[3], pixels = (double)image[2] * (double)image[3];
+    for (size_t region = 0; region < result[0]; region++)
+        if (cells * cell_samples(call, region) > SAMPLES_PER_PLACE * (cells + pixels))
+            return hx_node_refuse(call->node, call->tensors,
+                                  "a region needs more than 64 samples for each of its cells and the image's pixels");
     hx_lines lines = lines_across_channels(call, NULL);
     return hx_lines_run(&lines, lines.length, pool_cell);
 }
