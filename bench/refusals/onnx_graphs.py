@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.onnx_bytes import (
     BOOL,
+    FLOAT,
     INT64,
     LOCAL,
     MICROSOFT,
@@ -81,6 +82,20 @@ def four_dimensional(trial: Trial, operator: str, *inputs: str) -> Outcome:
     return infer(trial, model(graph([window], constants=[tensor("w", [1] * 6, bytes(4))])), [[[[[[1]]]]]])
 
 
+def decoder(trial: Trial, vocabulary: int) -> Outcome:
+    past, present = "past_key_values.0.key", "present.0.key"
+    nodes = node("Cast", ["input_ids"], ["logits"], to=FLOAT), node("Identity", [past], [present])
+    inputs = port("input_ids", INT64), port(past, FLOAT, [1, 1, "past", 1])
+    outputs = port("logits", FLOAT, [1, "tokens", vocabulary]), port(present)
+    return trial.run("bench", trial.file("m.onnx", model(graph(nodes, inputs, outputs))))
+
+
+def encoder(trial: Trial, length: int, width: int) -> Outcome:
+    inputs = [port(name, INT64, [1, length]) for name in ("input_ids", "attention_mask")]
+    states = graph([node("Cast", ["input_ids"], ["y"], to=FLOAT)], inputs, [port("y", FLOAT, [1, length, width])])
+    return trial.run("embed", trial.file("m.onnx", model(states)), "hi")
+
+
 def region(trial: Trial, **attributes: Any) -> Outcome:
     constants = [tensor("corners", [1, 4], bytes(16)), tensor("image", [1], bytes(8), INT64)]
     aligner = node("RoiAlign", ["x", "corners", "image"], ["y"], **attributes)
@@ -97,6 +112,11 @@ ROWS: Rows = {
                 t, model(graph([node("Add", ["x", "w"], ["y"])], constants=[tensor("w", [1] * 9, bytes(4))]))
             ),
         ),
+    ],
+    "A text model's ports": [
+        Case("2²² + 1 logits", 3, "2^22 tokens", lambda t: decoder(t, 2**22 + 1)),
+        Case("A fixed length of 2²⁰ + 1", 3, "2^20 tokens", lambda t: encoder(t, 2**20 + 1, 1)),
+        Case("2²⁰ + 1 values for each token", 3, "usable width", lambda t: encoder(t, 1, 2**20 + 1)),
     ],
     "A node or function": [
         Case("257 attributes", 3, "256 attributes", lambda t: one_node(t, "Relu", **{f"a{i}": "" for i in range(257)})),

@@ -6,7 +6,11 @@
 #include "base/memory.h"
 #include "graph/tensor_geometry.h"
 
-enum { UNSTATED_CONTEXT = 1 << 17 };
+enum {
+    UNSTATED_CONTEXT = 1 << 17,
+    LARGEST_VOCABULARY =
+        1 << 22 /* no weights need stand behind the stated size, yet a search has memory for each token */
+};
 
 typedef struct finder {
     const hx_json *genai_model, *genai_decoder; /* parts of genai_config.json */
@@ -193,8 +197,10 @@ static hearth_error *read_sizes(const finder *f) {
     hx_graph *graph = &f->ported->graph;
     const hx_port *logits = &f->ported->outputs[decoder->logits];
     int64_t declared = logits->has_shape && logits->rank ? logits->sizes[logits->rank - 1] : 0;
-    decoder->vocabulary =
-        declared > 0 && declared <= INT32_MAX ? (size_t)declared : SETTING(f, "vocab_size", "vocab_size");
+    uint64_t vocabulary = declared > 0 ? (uint64_t)declared : SETTING(f, "vocab_size", "vocab_size");
+    if (vocabulary > LARGEST_VOCABULARY)
+        return hx_error(HEARTH_UNSUPPORTED, "its vocabulary has more than 2^22 tokens");
+    decoder->vocabulary = (size_t)vocabulary;
     if (!decoder->vocabulary)
         return hx_error(HEARTH_UNSUPPORTED, "nothing gives the size of its vocabulary; put its config beside it");
     decoder->context = SETTING(f, "context_length", "max_position_embeddings", "n_positions", "n_ctx", "max_seq_len");

@@ -23,8 +23,10 @@ static hearth_error *find_input(const hx_port *port, size_t index, hx_exported_e
     if (i == HX_COUNT(known))
         return hx_error(HEARTH_UNSUPPORTED, "its input %.200s is none that a tokenizer makes", port->name);
     *known[i].role = index;
-    if (port->has_shape && (port->rank != 2 || port->sizes[0] > 1 || port->sizes[1] > 1 << 30))
+    if (port->has_shape && (port->rank != 2 || port->sizes[0] > 1))
         return hx_error(HEARTH_UNSUPPORTED, "its input %s does not take one text as [1, tokens]", port->name);
+    if (port->has_shape && port->sizes[1] > 1 << 20)
+        return hx_error(HEARTH_UNSUPPORTED, "its input %s pads each text to more than 2^20 tokens", port->name);
     if (port->has_shape && port->sizes[1] > 0)
         roles->padded_length = (size_t)port->sizes[1];
     return NULL;
