@@ -104,9 +104,10 @@ def same(program):
 
 
 def test_a_typical_script_needs_only_its_import_changed(capsys):
-    outputs = []
+    outputs, folder = [], smollm2_genai("fp32")
+    capsys.readouterr()  # the builder talks, if it had to make the model
     for script in (SCRIPT, SCRIPT.replace("import onnxruntime_genai as og", "import hearth.genai as og")):
-        names = {"folder": str(smollm2_genai("fp32"))}
+        names = {"folder": str(folder)}
         exec(script, names)
         assert names["guided"][:-2] in ("Answer:yes ", "Answer:no ")
         outputs.append(capsys.readouterr().out)
