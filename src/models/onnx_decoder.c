@@ -6,11 +6,9 @@
 #include "base/memory.h"
 #include "graph/tensor_geometry.h"
 
-enum {
-    UNSTATED_CONTEXT = 1 << 17,
-    LARGEST_VOCABULARY =
-        1 << 22 /* no weights need stand behind the stated size, yet a search has memory for each token */
-};
+enum { UNSTATED_CONTEXT = 1 << 17 };
+/* As for a tokenizer. No weights need stand behind the stated size, yet a search takes memory for each token. */
+enum { LARGEST_VOCABULARY = 1 << 22 };
 
 typedef struct finder {
     const hx_json *genai_model, *genai_decoder; /* parts of genai_config.json */
